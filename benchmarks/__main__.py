@@ -4,7 +4,13 @@ import subprocess
 import sys
 
 folder = sys.argv[1:]
-runs = [["interfaces"], ["propagation", *folder, "--scale"], ["traces"], ["reading"], ["placement"]]
+runs = [
+    ["interfaces"],
+    ["propagation", *folder, "--scale"],
+    ["measurement"],
+    ["reading"],
+    ["placement"],
+]
 runs += [["localizers", *folder], ["joint", *folder]]
 runs += [[name, *folder] for name in ("realism", "calibration") if folder]
 for name, *arguments in runs:

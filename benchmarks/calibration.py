@@ -23,7 +23,7 @@ from scenarios.scans import to_scans
 from simulator import Scenario, generate, trace
 from simulator.plan.floors import footprint
 from simulator.plan.importing import import_plan
-from simulator.traces.residual import residual_db
+from simulator.scenario.residual import residual_db
 
 SHIFT, CROP = (1106.85, 770.9), (845, 865, 990, 940)
 METHODS = "wknn", "sorensen", "joint"
@@ -35,12 +35,14 @@ def recovery(name: str, shadowing_db: float, labels: bool) -> dict[str, object]:
     plan, walls, powers, start = scenarios.load(name), [], [], time.perf_counter()
     # No survey point lies behind an outer wall, so nothing measures its loss.
     inside = footprint(plan).buffer(-0.5)
-    inner = {w.make_up for w in plan.walls if inside.intersects(shapely.LineString(w.points))}
+    inner = {w.construction for w in plan.walls if inside.intersects(shapely.LineString(w.points))}
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
-        loss = {kind: rng.uniform(2, 12) for kind in dict.fromkeys(w.make_up for w in plan.walls)}
+        loss = {
+            kind: rng.uniform(2, 12) for kind in dict.fromkeys(w.construction for w in plan.walls)
+        }
         truth = plan.replace(
-            walls=[w.model_copy(update={"loss_db": loss[w.make_up]}) for w in plan.walls],
+            walls=[w.model_copy(update={"loss_db": loss[w.construction]}) for w in plan.walls],
             access_points=[
                 ap.model_copy(update={"power_dbm": ap.power_dbm + rng.uniform(-8, 2)})
                 for ap in plan.access_points
@@ -53,7 +55,7 @@ def recovery(name: str, shadowing_db: float, labels: bool) -> dict[str, object]:
         guess = plan.replace(walls=[w.model_copy(update={"loss_db": 5.0}) for w in plan.walls])
         fitted = calibrate_scans(guess, survey).scenario
         pairs = zip(plan.walls, fitted.walls, strict=True)
-        found_db = {drawn.make_up: found.loss_db for drawn, found in pairs}
+        found_db = {drawn.construction: found.loss_db for drawn, found in pairs}
         walls += [found_db[kind] - loss[kind] for kind in inner]
         pairs = zip(fitted.access_points, truth.access_points, strict=True)
         powers += [found.power_dbm - true.power_dbm for found, true in pairs]

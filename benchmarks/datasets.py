@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, number_bursts
-from localization.scans import Scans
 
 WORLDS = [
     f"{plan}-{devices}"

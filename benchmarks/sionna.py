@@ -16,8 +16,8 @@ import sionna.rt as rt
 
 from benchmarks.references.ray_traced import read_reference, reference_plans, rms
 from benchmarks.timing import best_time, show
-from doorwave.sionna import export_scene
 from simulator import trace
+from simulator.propagation.sionna import export_scene
 
 CELL = 0.5
 # Rays for each access point and depth: the least that brings Sionna within about 3 dB.

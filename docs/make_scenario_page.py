@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from simulator import Scenario
-from simulator.plan.materials import MATERIALS
+from simulator.propagation.materials import MATERIALS
 from simulator.propagation.slabs import slab_power
 
 INTRODUCTION = """\
@@ -104,11 +104,11 @@ def section(model, title, seen):
 def materials():
     rows = []
     for name, material in MATERIALS.items():
-        make_up = name, material.usual_thickness, None
-        passed = [slab_power(make_up, ghz, np.array(1.0), 0.0)[0] for ghz in (2.437, 5.18)]
+        construction = name, material.default_thickness, None
+        passed = [slab_power(construction, ghz, np.array(1.0), 0.0)[0] for ghz in (2.437, 5.18)]
         losses = " | ".join(f"{-10 * np.log10(share):.1f}" for share in passed)
         constants = f"{material.permittivity:g} | {material.c:g} f^{material.d:g}"
-        rows.append(f"| `{name}` | {constants} | {material.usual_thickness:g} | {losses} |\n")
+        rows.append(f"| `{name}` | {constants} | {material.default_thickness:g} | {losses} |\n")
     return (
         "\n## Materials\n\nConstants are those of ITU-R P.2040-4 as Sionna RT 2.2.0 has them,"
         " with f in GHz. Losses are head-on,\nat the usual thickness, and capped at 150 dB."

@@ -12,6 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
+from doorwave.commands.flags import with_flags
+from doorwave_base.errors import InputError
+
 COMMANDS = {
     "run": "run",
     "map": "radio_map",
@@ -27,6 +30,9 @@ COMMANDS = {
     "export": "export",
 }
 EXTRAS = {"distributed": "cluster", "ezdxf": "plans", "pyproj": "plans"}
+BUG = (
+    "This is a bug in Doorwave, not a fault in your input. Please report it, with the lines above."
+)
 
 app = typer.Typer(
     help="Indoor Wi-Fi simulator and localization bench, with doors that open and close.",
@@ -38,36 +44,23 @@ app = typer.Typer(
 )
 
 
-def _announce_compiling(command: Callable[..., None]) -> Callable[..., None]:
-    """Say so, once, when Numba starts to compile. Only a command that runs pays for the import."""
+def _for_the_terminal(name: str, command: Callable[..., None]) -> Callable[..., None]:
+    """Show a command's notices, and word them and its errors with the command's own flags."""
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
-        from numba.core import event
+        from doorwave.terminal import notices
 
-        from doorwave.terminal import console
-
-        class Notice(event.Listener):
-            said = False
-
-            def on_start(self, _: object) -> None:
-                if not self.said:
-                    self.said = True
-                    console.print("Compiling for this machine. This happens once, and is cached.")
-
-            def on_end(self, _: object) -> None:
-                pass
+        def in_flags(message: str) -> str:
+            group: Any = typer.main.get_command(app)
+            return with_flags(message, group.commands[name].params)
 
         try:
-            with event.install_listener("numba:compile", Notice()):
+            with notices(in_flags):
                 command(*arguments, **options)
-        except RuntimeError as error:
-            if not str(error).startswith("cannot cache function"):
-                raise
-            raise OSError(
-                "neither the install nor your home folder can be written, to keep compiled code; "
-                "set NUMBA_CACHE_DIR to a folder that can"
-            ) from error
+        except InputError as error:
+            error.args = (in_flags(str(error)),)
+            raise
 
     return run
 
@@ -88,30 +81,40 @@ def _options(
 
 
 for name, module in COMMANDS.items():
-    app.command(name)(_announce_compiling(import_module(f"doorwave.commands.{module}").command))
+    command = import_module(f"doorwave.commands.{module}").command
+    app.command(name)(_for_the_terminal(name, command))
 
 
-def _message(error: Exception) -> str:
-    module = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
-    if module in EXTRAS:
-        extra = EXTRAS[module]
-        return f'this needs {module}; in the Doorwave folder, run: pip install ".[{extra}]"'
+def _message(error: Exception) -> str | None:
+    """What to tell the user of a fault that is theirs or their machine's. None for our own."""
+    if isinstance(error, ModuleNotFoundError):
+        module = (error.name or "").partition(".")[0]
+        if module in EXTRAS:
+            install = f'pip install ".[{EXTRAS[module]}]"'
+            return f"this needs {module}; in the Doorwave folder, run: {install}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return None
 
 
 def main() -> None:
-    """Run a command. Faults in the input are messages; `DOORWAVE_DEBUG=1` keeps the traceback."""
+    """Run a command. A fault in the input is a message; `DOORWAVE_DEBUG=1` keeps its traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that its encoding lacks
     # A job queue's polite kill clears up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
-    except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
-        if os.environ.get("DOORWAVE_DEBUG"):
+    except Exception as error:
+        message = _message(error)
+        if message is None:
+            error.add_note(BUG)
+        if message is None or os.environ.get("DOORWAVE_DEBUG"):
             raise
-        sys.exit(f"error: {_message(error)}")
+        sys.exit(f"error: {message}")
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from doorwave.tables import read_scans
+from doorwave_base.errors import InputError
 from localization import JointLocalizer, Scans, methods
 from localization.estimator import number_bursts
 
@@ -29,21 +30,21 @@ def prepare(
     if isinstance(estimator, JointLocalizer):
         estimator.walk |= walk
     elif feature := next(filter(wanted.get, wanted), None):
-        raise ValueError(f"{feature} is for the joint localizer, and not for --method {method}")
+        raise InputError(f"{feature} is for the joint localizer, and not for --method {method}")
 
     if saved:
         if plan:
-            raise ValueError(f"{survey_path} is already fitted; give --plan with the survey")
+            raise InputError(f"{survey_path} is already fitted; give --plan with the survey")
         model = JointLocalizer.load(survey_path)
         if not hasattr(model, "survey_names_"):
-            raise ValueError(
+            raise InputError(
                 f"{survey_path} names no access points; fit it with localization.methods.fit"
             )
         return lambda: model.set_params(**estimator.get_params())
 
     survey = read_scans(survey_path, **reading)
     if survey.xy is None:
-        raise ValueError(f"{survey_path}: a survey needs the columns x and y")
+        raise InputError(f"{survey_path}: a survey needs the columns x and y")
     if not plan:
         return lambda: methods.fit(estimator, survey)
 

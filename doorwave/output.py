@@ -10,18 +10,22 @@ from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
+from doorwave_base.errors import ExistingFileError, InputError
+
 RESULTS = ("results.csv", "report.html")
 
 
 def refuse_existing(path: Path, force: bool) -> None:
     if path.exists() and not force:
-        raise FileExistsError(f"{path} exists; choose another name, or replace it with --force")
+        raise ExistingFileError(
+            f"{path} exists; choose another name, or replace it with `force=True`"
+        )
 
 
 def refuse_input(output: Path, *inputs: Path | None) -> None:
     """Measurements are never replaced by what was made from them, even with `--force`."""
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
-        raise ValueError(f"{output} is an input too; choose another name for the output")
+        raise InputError(f"{output} is an input too; choose another name for the output")
 
 
 @contextmanager
@@ -31,7 +35,7 @@ def new_file(path: Path, force: bool = False) -> Iterator[Path]:
     Enter it before long work, so that an unwritable place fails at once.
     """
     if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give a file name")
+        raise InputError(f"{path} is a folder; give a file name")
     refuse_existing(path, force)
     with _scratch(path.parent, path) as scratch:
         yield scratch / path.name
@@ -53,9 +57,9 @@ def new_folder(path: Path, force: bool = False, names: Iterable[str] = RESULTS) 
     Whatever else `path` holds is left alone, even with `force`.
     """
     if path.exists() and not path.is_dir():
-        raise NotADirectoryError(f"{path} is a file; give a folder name")
+        raise InputError(f"{path} is a file; give a folder name")
     if (path / ".zgroup").exists():
-        raise FileExistsError(f"{path} is a data set; give another folder for the output")
+        raise ExistingFileError(f"{path} is a data set; give another folder for the output")
     for name in names:
         refuse_existing(path / name, force)
     with _scratch(path, path) as scratch:
@@ -105,7 +109,7 @@ def _move_in(scratch: Path, folder: Path, force: bool) -> None:
         replaceable = force and (item.suffix == ".zarr" or not old.is_dir())
         if (old.exists() and not replaceable) or inside.is_file():
             kept = scratch.rename(fresh_path(folder / "new-results"))
-            raise FileExistsError(f"{old} is in the way, so the results are in {kept}")
+            raise ExistingFileError(f"{old} is in the way, so the results are in {kept}")
     replaced = Path(tempfile.mkdtemp(dir=scratch))
     stale = _files_of(folder / "report.html") if Path("report.html") in items else []
     for number, item in enumerate([*reversed(items), *stale]):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import simulator
 from doorwave.output import RESULTS, new_folder
+from doorwave_base.errors import InputError
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Sandbox
 from localization.evaluation.trials import DEFAULT_METHODS, Methods, label_methods
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 DATASET = "dataset.zarr"
-MOST_READINGS = 10_000_000  # of the survey that the methods get; the data set has them all
+MAX_READINGS = 10_000_000  # of the survey that the methods get; the data set has them all
 LARGEST_PLAN = 5e6  # square metres times access points times doors; a 64-door office is 3.5e6
 Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 
@@ -40,7 +41,7 @@ def run(
     `stage` is entered for each step, as `doorwave.terminal.progress` is.
     """
     if not (scenario.test.count or scenario.test.points):
-        raise ValueError(f"{scenario.name}: test, count: a run needs at least one test point")
+        raise InputError(f"{scenario.name}: test, count: a run needs at least one test point")
     with (
         new_folder(Path(output), force, [DATASET, *RESULTS]) as folder,
         ThreadPoolExecutor(1) as background,
@@ -70,7 +71,7 @@ def run(
                 estimators,
                 seeds=[seed],
                 budget=budget,
-                most_readings=MOST_READINGS,
+                max_readings=MAX_READINGS,
                 progress=progress,
                 sandbox=sandbox,
             )
@@ -87,14 +88,14 @@ def run(
 
 def _check_size(data: "xr.DataTree", name: str) -> None:
     """Refuse before simulating what thinning cannot bring into memory afterwards."""
-    from scenarios.comparison import MOST_READINGS as MOST_HELD
+    from scenarios.comparison import MAX_READINGS as MAX_HELD
 
     survey, test = data["survey"]["rss"], data["test"]["rss"]
     for table, readings in ("survey", survey.size // survey.sizes["time"]), ("test", test.size):
-        if readings > MOST_HELD:
-            raise ValueError(
+        if readings > MAX_HELD:
+            raise InputError(
                 f"{name}: [{table}] would give each method at least {readings:,} readings, and the "
-                f"limit is {MOST_HELD:,}; use fewer points, or doorwave generate"
+                f"limit is {MAX_HELD:,}; use fewer points, or doorwave generate"
             )
 
 

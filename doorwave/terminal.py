@@ -1,12 +1,49 @@
 """Messages and progress. They go to standard error, and never read users' text as markup."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from doorwave_base.errors import InputWarning
+
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once, when Numba starts to compile."""
+
+    shown = False
+
+    def on_start(self, _: object) -> None:
+        if not self.shown:
+            self.shown = True
+            console.print("Compiling for this machine. This happens once, and is cached.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextmanager
+def notices(reword: Callable[[str], str]) -> Iterator[None]:
+    """Print each `InputWarning` of the block once, as a plain line, and announce compiling."""
+    show_other, shown = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if not issubclass(category, InputWarning):
+            show_other(message, category, *where)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            console.print(f"note: {reword(str(message))}")
+
+    with warnings.catch_warnings(), event.install_listener("numba:compile", _CompileNotice()):
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 @contextmanager

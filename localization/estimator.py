@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans
 from localization.parameters import Rules
-from localization.scans import Scans
 
 NOT_HEARD_MARK = 100
 """Public data sets write +100 dBm for not heard. It is read as NaN, never as a strong signal."""
@@ -54,7 +55,7 @@ class Localizer(RegressorMixin, BaseEstimator):
         """Raise ValueError if a parameter is out of range. `fit` does this first."""
         for rule in self._rules:
             if not rule.allows(value := getattr(self, rule.name)):
-                raise ValueError(
+                raise InputError(
                     f"{type(self).__name__}: {rule.name} must be {rule}, not {value!r}"
                 )
 
@@ -129,7 +130,7 @@ def _scans(rss: NDArray[np.float32], **labels: Any) -> Scans:
         if labels.get(name) is not None and np.asarray(labels[name]).dtype.kind not in "biu":
             value = np.asarray(labels[name], float)
             if not np.array_equal(value, value.round()):
-                raise ValueError(f"{name} must be a whole number for every scan, with no gaps")
+                raise InputError(f"{name} must be a whole number for every scan, with no gaps")
             labels[name] = value
     arrays: dict[str, Any] = {
         name: np.asarray(value, kinds.get(name))

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.scans import Scans, find_names
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans, find_names
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
@@ -54,7 +55,7 @@ def make(spec: str) -> Any:
     elif name in METHODS:
         factory, settings = METHODS[name], rest
     else:
-        raise ValueError(
+        raise InputError(
             f"unknown method {spec!r}; choose from {', '.join(METHODS)}, "
             "or name a regressor as package.module:Class"
         )
@@ -65,9 +66,9 @@ def make(spec: str) -> Any:
         cause = re.sub(r"^\S+\(\) ", "", str(error))  # the name of a constructor helps nobody
         ours = factory is METHODS.get(name)
         known = f"; it takes {', '.join(factory().get_params())}" if ours else ""
-        raise ValueError(f"method {spec!r}: {cause}{known}") from None
+        raise InputError(f"method {spec!r}: {cause}{known}") from None
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise ValueError(f"method {spec!r}: {class_name} needs a fit and a predict method")
+        raise InputError(f"method {spec!r}: {class_name} needs a fit and a predict method")
     if hasattr(estimator, "check_parameters"):
         estimator.check_parameters()
     return estimator
@@ -77,7 +78,7 @@ def _import_class(spec: str, module: str, class_name: str) -> Callable[..., Any]
     try:
         return getattr(import_module(module.removesuffix(".py")), class_name)
     except (ImportError, AttributeError, TypeError) as error:
-        raise ValueError(f"method {spec!r} cannot be imported: {error}") from None
+        raise InputError(f"method {spec!r} cannot be imported: {error}") from None
 
 
 def _parse_settings(spec: str, text: str) -> dict[str, Any]:
@@ -87,7 +88,7 @@ def _parse_settings(spec: str, text: str) -> dict[str, Any]:
     for setting in filter(None, re.split(r",(?=\s*\w+\s*=)", text.strip(", "))):
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not (equals and key.isidentifier() and value):
-            raise ValueError(f"method {spec!r}: write {setting!r} as name=value")
+            raise InputError(f"method {spec!r}: write {setting!r} as name=value")
         try:
             parameters[key] = ast.literal_eval(value)
         except (ValueError, SyntaxError):
@@ -105,7 +106,7 @@ def fit(estimator: Any, survey: Scans) -> Any:
     from localization.estimator import Localizer
 
     if survey.xy is None:
-        raise ValueError("the survey has no positions; it needs columns x and y")
+        raise InputError("the survey has no positions; it needs columns x and y")
     if isinstance(estimator, Localizer):
         labels = {key: getattr(survey, key) for key in ("door_open", "floor", "device", "time")}
         estimator.fit(survey.rss, survey.xy, **labels)
@@ -142,7 +143,7 @@ def locate(estimator: Any, scans: Scans) -> Estimate:
     rss = mean_heard(scans.rss, number_bursts(scans.burst, len(scans)))
     xy = np.array(estimator.predict(_features(estimator, rss)), float)
     if xy.shape != (len(rss), 2):
-        raise ValueError(f"predict must return x and y for each scan, not shape {xy.shape}")
+        raise InputError(f"predict must return x and y for each scan, not shape {xy.shape}")
     xy[np.isnan(rss).all(axis=1)] = np.nan
     return Estimate(xy)
 
@@ -163,5 +164,5 @@ def _doors_in_order(scans: Scans, doors: tuple[str, ...]) -> NDArray[np.bool_] |
     order = find_names(doors, scans.doors)
     if order.min() < 0:
         missing = doors[order.argmin()]
-        raise ValueError(f"the true state is needed, and the scans lack column door:{missing}")
+        raise InputError(f"the true state is needed, and the scans lack column door:{missing}")
     return scans.door_open[:, order]

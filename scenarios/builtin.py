@@ -3,7 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from simulator import Scenario, ScenarioError
+from doorwave_base.errors import InputError
+from simulator import Scenario
 
 BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).with_name("buildings").glob("*.toml"))
@@ -18,4 +19,4 @@ def load(scenario: str | PathLike[str] = "two-labs") -> Scenario:
     if (name := str(scenario).lower()) in BUILT_IN:
         return Scenario.load(BUILT_IN[name])
     cause = "a folder, not a scenario file" if path.is_dir() else "no such file"
-    raise ScenarioError(f"{scenario}: {cause}; the built-in scenarios are {', '.join(BUILT_IN)}")
+    raise InputError(f"{scenario}: {cause}; the built-in scenarios are {', '.join(BUILT_IN)}")

@@ -1,12 +1,13 @@
 """Calibration from a scan table, whose columns are matched to the scenario by name."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.scans import Scans, find_names
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
+from doorwave_base.scans import Scans, find_names
 from simulator import Scenario
 from simulator.calibration import Calibration, calibrate
 
@@ -17,7 +18,7 @@ def calibrate_scans(
     *,
     residual: bool = True,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Calibration:
     """`simulator.calibration.calibrate` for `Scans`. Names match in any letter case."""
     result = calibrate(
@@ -48,17 +49,17 @@ def calibrate_scans(
 def scan_points(scenario: Scenario, scans: Scans) -> NDArray[np.float64]:
     """Where each scan was taken. Without `z`, at the scenario's survey height above its floor."""
     if scans.xy is None:
-        raise ValueError("a survey needs the columns x and y")
+        raise InputError("a survey needs the columns x and y")
     floors, storey = scenario.floors, scenario.ceiling_height
     if scans.floor is None and scans.z is None and len(floors) > 1:
-        raise ValueError(
+        raise InputError(
             f"the plan has {len(floors)} floors, so the survey needs a column floor or z"
         )
     floor = np.full(len(scans), floors[0])
     if scans.floor is not None and (len(floors) > 1 or np.ptp(scans.floor) > 0):
         floor = scans.floor  # one floor of each is the same floor, whatever its number
         if strangers := sorted(set(floor.tolist()) - set(floors)):
-            raise ValueError(
+            raise InputError(
                 f"column floor has {strangers[0]}, "
                 f"and the plan's floors are {floors[0]} to {floors[-1]}"
             )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import simulator
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from localization import Scans, evaluation
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Sandbox
@@ -23,7 +25,7 @@ from simulator import Scenario
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_READINGS = 200_000_000  # 0.8 GB, held once here and once by the method
+MAX_READINGS = 200_000_000  # 0.8 GB, held once here and once by the method
 WITH_PLAN = "+plan"
 
 
@@ -34,18 +36,18 @@ def compare(
     plan: Scenario | None = None,
     seeds: Iterable[int] = (0,),
     budget: Budget = Budget(),  # noqa: B008 (frozen)
-    most_readings: int = MOST_READINGS,
-    progress: Callable[[int, int], None] | None = None,
+    max_readings: int = MAX_READINGS,
+    progress: Progress = None,
     sandbox: Sandbox | None = None,
 ) -> Comparison:
     """Run each method on a scenario, a data set, or a survey and a test set.
 
     A scenario gives new data for each seed. Each method that can use `plan` runs both without it
-    and, as `NAME+plan`, with it. A simulated survey is thinned in time to `most_readings`.
+    and, as `NAME+plan`, with it. A simulated survey is thinned in time to `max_readings`.
     """
     seeds, parts, notes = list(seeds), list[Comparison](), list[str]()
     if not seeds:
-        raise ValueError("a comparison needs at least one seed")
+        raise InputError("a comparison needs at least one seed")
 
     rounds = len(seeds) + (plan is not None)  # tracing the plan counts as one
 
@@ -56,14 +58,14 @@ def compare(
     with nullcontext(sandbox) if sandbox else Sandbox() as box:
         estimators = label_methods(methods)
         if plan is not None and not any(map(takes_plan, estimators.values())):
-            raise ValueError("none of these methods can use a floor plan; joint can")
+            raise InputError("none of these methods can use a floor plan; joint can")
         for seed in seeds:
             if isinstance(data, tuple):
                 survey, test = data
             elif isinstance(data, Scenario):
-                survey, test, notes = simulated_scans(simulator.generate(data, seed), most_readings)
+                survey, test, notes = simulated_scans(simulator.generate(data, seed), max_readings)
             elif not parts:
-                survey, test, notes = simulated_scans(data, most_readings)
+                survey, test, notes = simulated_scans(data, max_readings)
             if plan is not None and not parts:
                 estimators = with_plan(
                     estimators, plan, survey.access_points, survey.doors, partial(advance, 0)
@@ -101,7 +103,7 @@ def with_plan(
     plan: Scenario,
     access_points: Sequence[str],
     doors: Sequence[str],
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> dict[str, Any]:
     """The same methods, and after each that can use a floor plan, a copy that has it."""
     from scenarios.prior import plan_prior
@@ -114,18 +116,18 @@ def with_plan(
     return both
 
 
-def simulated_scans(data: xr.DataTree, most_readings: int) -> tuple[Scans, Scans, list[str]]:
+def simulated_scans(data: xr.DataTree, max_readings: int) -> tuple[Scans, Scans, list[str]]:
     """A data set's survey and test scans, and a note if the survey had to be thinned."""
     if "test" not in data.children:
-        raise ValueError("there are no test points to compare on; set count in the table [test]")
+        raise InputError("there are no test points to compare on; set count in the table [test]")
     survey, test = (data[name].to_dataset()[["rss", "door_open"]] for name in ("survey", "test"))
-    if test["rss"].size > MOST_READINGS:
-        raise ValueError(
+    if test["rss"].size > MAX_READINGS:
+        raise InputError(
             f"the test set has {test['rss'].size:,} readings, and the limit for comparing is "
-            f"{MOST_READINGS:,}; lower count, seconds or rate_hz in the table [test]"
+            f"{MAX_READINGS:,}; lower count, seconds or rate_hz in the table [test]"
         )
     notes, readings = [], survey["rss"].size
-    if (stride := math.ceil(readings / most_readings)) > 1:
+    if (stride := math.ceil(readings / max_readings)) > 1:
         survey = survey.isel(time=slice(None, None, stride))
         notes.append(
             f"The survey has {readings:,} readings. To save time and memory, every method was "

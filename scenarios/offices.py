@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from doorwave_base.errors import InputError
 from simulator import Scenario
 
 CORRIDOR = 2.4
@@ -36,7 +37,7 @@ def office(
 ) -> Scenario:
     """An office with this many doors in all. By default it has an access point per 2.5 rooms."""
     if not 0 <= doors <= MAX_DOORS or floors < 1:
-        raise ValueError(f"an office has 0 to {MAX_DOORS:,} doors and at least one floor")
+        raise InputError(f"an office has 0 to {MAX_DOORS:,} doors and at least one floor")
     rng = np.random.default_rng(seed)
     rooms = max(math.ceil(doors / floors), 2)
     corridors = max(round(math.sqrt(rooms / 20)), 1)

@@ -1,6 +1,5 @@
 """Where to put access points, for coverage and low localization error in any door state."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -8,19 +7,21 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from simulator import Scenario, trace
 from simulator.calibration.physics import coarsened
-from simulator.plan.elements import AccessPoint
+from simulator.measurement.devices import find_devices
 from simulator.plan.floors import floor_area, footprint, grid
 from simulator.plan.importing.access_points import CLEARANCE, mounting_height
-from simulator.traces.devices import find_devices
+from simulator.scenario.elements import AccessPoint
 
-MOST_ACCESS_POINTS = 250
+MAX_ACCESS_POINTS = 250
 CANDIDATES, CANDIDATES_EACH = 200, 4  # at least this many in all, and for each access point
 POINTS, FINEST_SPACING = 1200, 0.7  # where a receiver may be
 NEAR, FAR = 32, 32  # the rivals of each point: its neighbours, and a sample of the rest
 STATES = 16
-LEAST_NOISE_DB = 2.0
+MIN_NOISE_DB = 2.0
 FLOOR_METRES = 15.0  # what a wrong floor costs, as in the IPIN score
 UNCOVERED_METRES = 50.0  # 2 % more coverage is worth a metre of error
 PASSES = 6
@@ -43,18 +44,18 @@ def place(
     keep: bool = False,
     coverage_dbm: float = -67.0,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Placement:
     """Choose `count` access points in place of the scenario's, or with `keep`, besides them."""
-    if not 1 <= count <= MOST_ACCESS_POINTS:
-        raise ValueError(f"the count must be between 1 and {MOST_ACCESS_POINTS}, not {count}")
+    if not 1 <= count <= MAX_ACCESS_POINTS:
+        raise InputError(f"the count must be between 1 and {MAX_ACCESS_POINTS}, not {count}")
     if not -120 <= coverage_dbm <= 0:
-        raise ValueError(f"the coverage level must be between -120 and 0 dBm, not {coverage_dbm}")
+        raise InputError(f"the coverage level must be between -120 and 0 dBm, not {coverage_dbm}")
     kept = scenario.access_points if keep else ()
     area = floor_area(scenario)
     mounts = _mounts(scenario, area, max(CANDIDATES, CANDIDATES_EACH * count))
     if len(mounts) < count:
-        raise ValueError(f"{scenario.name} has room for {len(mounts)} access points, not {count}")
+        raise InputError(f"{scenario.name} has room for {len(mounts)} access points, not {count}")
     model = _like_the_others(scenario)
     candidates = [AccessPoint(name="new", position=xyz, **model) for xyz in mounts.tolist()]
     spacing = max((area / POINTS) ** 0.5, min(FINEST_SPACING, area**0.5 / 10))
@@ -147,7 +148,7 @@ class _Search(NamedTuple):
         (device,) = find_devices(scenario, 0, [scenario.survey.device])
         heard = rss.clip(min=device.sensitivity_dbm)
         unsure = noise.fading_db**2 + noise.fast_db**2 + noise.drift_db**2
-        mean, variance = heard.mean(axis=0), heard.var(axis=0) + max(unsure, LEAST_NOISE_DB**2)
+        mean, variance = heard.mean(axis=0), heard.var(axis=0) + max(unsure, MIN_NOISE_DB**2)
         likeness = np.empty((*mean.shape, len(sizes)), np.float32)
         for point, others in enumerate(rivals):
             total = variance[point] + variance[others]

@@ -1,21 +1,23 @@
 """A floor plan's traced radio map, as the prior of the joint localizer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
+from doorwave_base.scans import find_names
 from localization.joint.doors import per_link
 from localization.joint.prior import Prior
-from localization.scans import find_names
 from simulator import RadioMap, Scenario, trace
 from simulator.plan.floors import floor_area, grid
 
 FINEST_STEP = 0.5  # metres
-MOST_LINKS = 2_000_000  # points times access points
+MAX_LINKS = 2_000_000  # points times access points
 DEEPEST_DBM = -110.0  # what a door does further down, no receiver hears
-LEAST_EFFECT_DB = 0.5
+MIN_EFFECT_DB = 0.5
 
 
 def plan_prior(
@@ -24,7 +26,7 @@ def plan_prior(
     doors: Sequence[str] | None = None,
     *,
     height: float | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Prior:
     """Trace the building on a fine grid, `height` metres above each floor.
 
@@ -37,7 +39,7 @@ def plan_prior(
     access_points = scenario.ap_names if access_points is None else access_points
     link = find_names(access_points, scenario.ap_names)
     if (link < 0).all():
-        raise ValueError(
+        raise InputError(
             f"the plan and the survey share no access point: {scenario.name} has "
             f"{', '.join(scenario.ap_names[:3])}, the survey {', '.join(access_points[:3])}"
         )
@@ -51,7 +53,7 @@ def plan_prior(
     door = find_names(names, scenario.door_names)
 
     area = floor_area(scenario)
-    step = max(FINEST_STEP, float(np.sqrt(area * len(link) / MOST_LINKS)))
+    step = max(FINEST_STEP, float(np.sqrt(area * len(link) / MAX_LINKS)))
     points = grid(scenario, step, scenario.survey.height if height is None else height)
     radio_map = trace(scenario, points, progress=progress)
     rss, effects = _additive(radio_map, link, door)
@@ -74,9 +76,9 @@ def _additive(
     points, aps = radio_map.shape
     effects = sparse.csr_array((points, len(pinned) * aps + 1), dtype=np.float32)
     for state in ends:
-        point, ap, which, delta_db = radio_map.door_effects(state, LEAST_EFFECT_DB / 5, DEEPEST_DBM)
+        point, ap, which, delta_db = radio_map.door_effects(state, MIN_EFFECT_DB / 5, DEEPEST_DBM)
         effects += sparse.csr_array((delta_db / 2, (point, which * aps + ap)), effects.shape)
-    effects.data[np.abs(effects.data) < LEAST_EFFECT_DB] = 0
+    effects.data[np.abs(effects.data) < MIN_EFFECT_DB] = 0
     effects.eliminate_zeros()
     # The spare last column is empty, and stands for whatever the plan lacks.
     known = (door[:, None] >= 0) & (link >= 0)

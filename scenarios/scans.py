@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from localization.scans import Scans
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans
 
 
 def to_scans(data: xr.DataTree, group: str = "survey") -> Scans:
@@ -13,7 +14,7 @@ def to_scans(data: xr.DataTree, group: str = "survey") -> Scans:
     In `test` each point is one burst.
     """
     if group not in data.children:
-        raise ValueError(f"the data set has no {group} group, only {', '.join(data.children)}")
+        raise InputError(f"the data set has no {group} group, only {', '.join(data.children)}")
     return group_scans(data[group].to_dataset(), group)
 
 

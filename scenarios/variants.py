@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from doorwave_base.errors import InputError
 from simulator import Scenario
-from simulator.schema import keyword
+from simulator.scenario.schema import keyword
 
 DOORS = "doors"
 ACCESS_POINTS = "access_points"
@@ -30,7 +31,7 @@ def with_setting(scenario: Scenario, setting: str, value: Any) -> Scenario:
     if not isinstance(getattr(scenario, head, None), tuple):
         return scenario.replace(**{head: {key: value}})
     if not getattr(scenario, head):
-        raise ValueError(f"{scenario.name} has no {head}, so {setting} would change nothing")
+        raise InputError(f"{scenario.name} has no {head}, so {setting} would change nothing")
     return with_each(scenario, head, **{key: value})
 
 
@@ -42,7 +43,7 @@ def with_each(scenario: Scenario, table: str, /, **changes: Any) -> Scenario:
 
 def _check_count(count: Any, least: int, most: int, what: str, scenario: Scenario) -> None:
     if not isinstance(count, int | np.integer) or not least <= count <= most:
-        raise ValueError(
+        raise InputError(
             f"{scenario.name} has {most} {what}, so their number must be "
             f"a whole number from {least} to {most}, not {count!r}"
         )

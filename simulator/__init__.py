@@ -1,26 +1,14 @@
 """Floor plan to radio map to scans."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from simulator.scenario import Scenario
-from simulator.schema import ScenarioError
+from doorwave_base.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from simulator.measurement.dataset import generate
     from simulator.propagation.radio_map import RadioMap, trace
-    from simulator.traces.dataset import generate
+    from simulator.scenario.scenario import Scenario
 
-__all__ = ["RadioMap", "Scenario", "ScenarioError", "generate", "trace"]
+__all__ = ["RadioMap", "Scenario", "generate", "trace"]
 
-# Loaded on first use: Numba, Dask and xarray take a second to import.
-_HOMES = {
-    "RadioMap": "propagation.radio_map",
-    "trace": "propagation.radio_map",
-    "generate": "traces.dataset",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'simulator' has no attribute {name!r}")
-    return getattr(import_module(f"simulator.{_HOMES[name]}"), name)
+__getattr__, __dir__ = lazy_names(__name__, __file__)

@@ -11,11 +11,11 @@ def frozen(scenario: Scenario, is_open) -> Scenario:
         {"points": [a, b], "floor": floor}
         | {
             key: value
-            for key, value in zip(keys, make_up, strict=True)
+            for key, value in zip(keys, construction, strict=True)
             if value or key == "loss_db"
         }
         for floor in scenario.floors
-        for a, b, make_up, door in wall_network(scenario, floor)
+        for a, b, construction, door in wall_network(scenario, floor)
         if door < 0 or not is_open[door]
     ]
     return scenario.replace(walls=walls, doors=[])

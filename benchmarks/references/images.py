@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from simulator.plan.materials import MATERIALS, slab_fields, wavelength
+from simulator.propagation.materials import MATERIALS, slab_fields, wavelength
 
 
 def box_dbm(size, source, point, material, thickness, frequency_ghz, orders):

@@ -60,7 +60,7 @@ def log_distance(scenario_path, survey_path):
 def noise(scenario_path):
     """Doorwave's traced map, with its noise model in NumPy."""
     import scenarios
-    from benchmarks.references.traces import numpy_survey
+    from benchmarks.references.measurement import numpy_survey
 
     return numpy_survey(scenarios.load(scenario_path), 0)
 

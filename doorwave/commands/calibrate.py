@@ -7,6 +7,7 @@ import typer
 
 from doorwave.commands.options import Force, ScenarioName, Workers
 from doorwave.commands.table_options import Reading, scan_options
+from doorwave_base.errors import InputError
 
 
 @scan_options
@@ -29,7 +30,7 @@ def command(
     from doorwave.terminal import console, progress
 
     if output.suffix.lower() != ".toml":
-        raise ValueError(f"{output}: a scenario's name must end in .toml")
+        raise InputError(f"{output}: a scenario's name must end in .toml")
     with new_file(output, force) as path:
         import scenarios
         from doorwave.tables import read_scans

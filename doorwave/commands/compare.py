@@ -8,6 +8,7 @@ import typer
 from doorwave.commands.comparing import Folder, MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, Seed
 from doorwave.commands.table_options import Reading, scan_options
+from doorwave_base.errors import InputError, MissingFileError
 
 
 @scan_options
@@ -66,7 +67,7 @@ def command(
     print_summary(comparison)
     console.print(f"Wrote {output / 'report.html'}")
     if (comparison.runs["status"] != "ok").all():
-        raise ValueError("no method finished")
+        raise InputError("no method finished")
 
 
 def _open(data: str, test: Path | None, reading: Reading) -> Any:
@@ -77,14 +78,14 @@ def _open(data: str, test: Path | None, reading: Reading) -> Any:
     if test is not None:
         return read_scans(path, **reading), read_scans(test, **reading)
     if path.suffix.lower() in (".csv", ".gz", ".tsv", ".txt", ".parquet", ".xlsx"):
-        raise ValueError(f"{data} is one scan table; give two, as: doorwave compare SURVEY TEST")
+        raise InputError(f"{data} is one scan table; give two, as: doorwave compare SURVEY TEST")
     if (path / "dataset.zarr").is_dir():
         path /= "dataset.zarr"
     elif path.suffix.lower() == ".toml" or data.lower() in scenarios.BUILT_IN:
         return scenarios.load(data)
     if not path.exists():
         names = ", ".join(scenarios.BUILT_IN)
-        raise FileNotFoundError(f"{data}: no such file; the built-in scenarios are {names}")
+        raise MissingFileError(f"{data}: no such file; the built-in scenarios are {names}")
     from doorwave.datasets import open_dataset
 
     return open_dataset(path)

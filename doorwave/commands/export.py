@@ -17,8 +17,8 @@ def command(
     """Write one door state as a Sionna RT scene."""
     import scenarios
     from doorwave.output import new_folder
-    from doorwave.sionna import FILES, export_scene
     from doorwave.terminal import console
+    from simulator.propagation.sionna import FILES, export_scene
 
     site = scenarios.load(scenario)
     is_open = site.door_state(open_doors(doors, site.door_names))

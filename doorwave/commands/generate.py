@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from doorwave.commands.options import Force, ScenarioName, Scheduler, Seed, Workers
+from doorwave_base.errors import InputError
 
 
 def command(
@@ -67,7 +68,7 @@ def command(
 
     loaded = scenarios.load(scenario)
     if spacing is not None and loaded.survey.points:
-        raise ValueError(f"{scenario} lists its survey points, so --spacing has nothing to change")
+        raise InputError(f"{scenario} lists its survey points, so --spacing has nothing to change")
     if survey := {k: v for k, v in {"hours": hours, "spacing": spacing}.items() if v is not None}:
         loaded = loaded.replace(survey=survey)
     options: dict = {"uji": uji, "force": force, "workers": workers, "scheduler": scheduler}
@@ -78,7 +79,7 @@ def command(
         terminal.console.print(f"Wrote {output}")
         return
     if suffix:
-        raise ValueError("--format is for --buildings; one data set's format is its name's ending")
+        raise InputError("--format is for --buildings; one data set's format is its name's ending")
     datasets.check_output(output, force, uji)
     data = generate(loaded, seed, truth=truth)
     for name, group in data.children.items():

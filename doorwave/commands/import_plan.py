@@ -7,6 +7,7 @@ import typer
 
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import Reading, pairs, point_options
+from doorwave_base.errors import InputError
 
 
 @point_options
@@ -61,7 +62,7 @@ def command(
     from doorwave.terminal import console, progress
 
     if output.suffix.lower() != ".toml":
-        raise ValueError(f"{output}: a scenario's name must end in .toml")
+        raise InputError(f"{output}: a scenario's name must end in .toml")
     picture = picture or output.with_suffix(".png")
     check_picture(picture)
 
@@ -96,7 +97,7 @@ def _numbers(flag: str, text: str, count: int) -> Any:
     except ValueError:
         numbers = ()
     if len(numbers) != count:
-        raise ValueError(f"{flag}: give {count} numbers with commas between them, not {text!r}")
+        raise InputError(f"{flag}: give {count} numbers with commas between them, not {text!r}")
     return numbers
 
 

@@ -7,6 +7,7 @@ import typer
 
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import Reading, scan_options
+from doorwave_base.errors import InputError
 
 
 @scan_options
@@ -52,7 +53,7 @@ def command(
 
     table_format(output)
     if save and save.suffix.lower() != ".npz":
-        raise ValueError(f"--save {save}: a model's name must end in .npz")
+        raise InputError(f"--save {save}: a model's name must end in .npz")
     for target in filter(None, (output, save)):
         refuse_input(target, survey, scans)
 
@@ -62,7 +63,7 @@ def command(
         fit = prepare(survey, method, plan, walk=walk, saving=bool(save), reading=reading)
         queries = read_scans(scans, **reading)
         if walk and queries.time is None:
-            raise ValueError(f"{scans}: --walk needs a column time")
+            raise InputError(f"{scans}: --walk needs a column time")
         with progress("Learning the survey"):
             estimator = fit()
         if plan and not estimator.plan_trust_:

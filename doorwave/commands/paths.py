@@ -8,6 +8,7 @@ import typer
 
 from doorwave.commands.options import Force, OpenDoors, ScenarioName, open_doors
 from doorwave.figures import check_picture
+from doorwave_base.errors import InputError
 
 
 def command(
@@ -53,5 +54,5 @@ def _position(text: str) -> list[float]:
         x, y, *z = map(float, text.split(","))
         (height,) = z or [1.5]
     except ValueError:
-        raise ValueError(f"--at: write X,Y or X,Y,Z in metres, not {text!r}") from None
+        raise InputError(f"--at: write X,Y or X,Y,Z in metres, not {text!r}") from None
     return [x, y, height]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from doorwave.commands.options import Force, ScenarioName, Workers
+from doorwave_base.errors import InputError
 
 
 def command(
@@ -27,7 +28,7 @@ def command(
     from doorwave.terminal import console, progress
 
     if output.suffix.lower() != ".toml":
-        raise ValueError(f"{output}: a scenario's name must end in .toml")
+        raise InputError(f"{output}: a scenario's name must end in .toml")
     with new_file(output, force) as path:
         import scenarios
         from scenarios.placement import place

@@ -8,6 +8,7 @@ import typer
 from doorwave.commands.options import Force, OpenDoors, ScenarioName, Workers, open_doors
 from doorwave.commands.table_options import Reading, point_options
 from doorwave.figures import PICTURES
+from doorwave_base.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,7 +87,7 @@ def _check_table_name(output: Path) -> None:
     try:
         table_format(output)
     except ValueError as error:
-        raise ValueError(f"{error}; a picture's in one of {', '.join(PICTURES)}") from None
+        raise InputError(f"{error}; a picture's in one of {', '.join(PICTURES)}") from None
 
 
 def _grid(site: "Scenario", spacing: float | None, height: float, is_picture: bool) -> "np.ndarray":
@@ -95,7 +96,7 @@ def _grid(site: "Scenario", spacing: float | None, height: float, is_picture: bo
     if spacing is None:
         spacing = (floor_area(site) / PICTURE_POINTS) ** 0.5 if is_picture else TABLE_SPACING
     if not len(xyz := grid(site, spacing, height)):
-        raise ValueError(f"a spacing of {spacing:g} m puts no point inside; lower --spacing")
+        raise InputError(f"a spacing of {spacing:g} m puts no point inside; lower --spacing")
     return xyz
 
 
@@ -125,7 +126,7 @@ def _with_power(
         elif table[column].isin([0, 1]).all():
             states[:, door] = table[column]
         else:
-            raise ValueError(f"column {column!r} must hold 0 or 1; or give the state with --open")
+            raise InputError(f"column {column!r} must hold 0 or 1; or give the state with --open")
     rss = radio_map.rss_at(np.arange(len(table)), states).astype(float).round(3)
     names = {name.casefold() for name in site.ap_names}
     kept = table[[column for column in table.columns if column.casefold() not in names]]

@@ -7,6 +7,7 @@ import typer
 
 from doorwave.commands.comparing import MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, ScenarioName, Seed
+from doorwave_base.errors import InputError
 
 DEFAULT_FOLDER = "doorwave-run"
 
@@ -44,4 +45,4 @@ def command(
     print_summary(comparison)
     console.print(f"Wrote {output / 'report.html'}, with results.csv and dataset.zarr beside it")
     if (comparison.runs["status"] != "ok").all():
-        raise ValueError("no method finished")
+        raise InputError("no method finished")

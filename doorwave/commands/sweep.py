@@ -8,6 +8,7 @@ import typer
 
 from doorwave.commands.comparing import Folder, MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, Scheduler, Seed
+from doorwave_base.errors import InputError
 
 UNFINISHED = ".doorwave-sweep"
 
@@ -82,17 +83,17 @@ def command(
     print_sweep(results)
     console.print(f"Wrote {output / 'report.html'}")
     if not results["status"].isin(["ok", "projected"]).any():
-        raise ValueError("no method finished")
+        raise InputError("no method finished")
 
 
 def _choice(doors: str | None, vary: str | None) -> tuple[str, list[Any] | None]:
     if doors is not None and vary is not None:
-        raise ValueError("a sweep varies one setting; give --doors or --vary, not both")
+        raise InputError("a sweep varies one setting; give --doors or --vary, not both")
     if doors is None and vary is None:
         return "doors", None
     setting, equals, values = (f"doors={doors}" if vary is None else vary).partition("=")
     if not equals:
-        raise ValueError(f"--vary: write SETTING=V,V,..., such as survey.spacing=1,2, not {vary!r}")
+        raise InputError(f"--vary: write SETTING=V,V,..., such as survey.spacing=1,2, not {vary!r}")
     return setting.strip(), [_value(text) for text in values.replace(",", " ").split()]
 
 

@@ -16,6 +16,8 @@ from typing import Annotated, Any
 
 import typer
 
+from doorwave_base.errors import InputError
+
 Reading = dict[str, Any]
 Command = Callable[..., None]
 
@@ -48,7 +50,7 @@ def pairs(flag: str, values: list[str], shape: str) -> list[tuple[str, str]]:
     """Split each `KEY=VALUE` of a repeated option."""
     for value in values:
         if "=" not in value:
-            raise ValueError(f"{flag}: write {shape}, not {value!r}")
+            raise InputError(f"{flag}: write {shape}, not {value!r}")
     return [(key.strip(), value.strip()) for key, _, value in (v.partition("=") for v in values)]
 
 
@@ -60,7 +62,7 @@ def _parsed(given: Reading) -> Reading:
         try:
             given["not_heard"] = [float(v) for v in given["not_heard"] if v.lower() != "none"]
         except ValueError:
-            raise ValueError("--not-heard: give a number, such as -95, or none") from None
+            raise InputError("--not-heard: give a number, such as -95, or none") from None
     return given
 
 

@@ -4,13 +4,14 @@ from os import PathLike
 from pathlib import Path
 
 import scenarios
-from doorwave.datasets.files import FORMATS, estimate_bytes, part_of, write_dataset
+from doorwave.datasets.files import FORMATS, estimate_bytes, write_dataset
 from doorwave.datasets.staging import check_replaceable, staged
-from scenarios.scheduler import Progress
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress, part_of
 from simulator import Scenario
-from simulator.traces.dataset import generate
-from simulator.traces.randomness import named_key
-from simulator.traces.settings import Campaign
+from simulator.measurement.dataset import generate
+from simulator.measurement.randomness import named_key
+from simulator.scenario.campaign import Campaign
 
 
 def write_buildings(
@@ -34,9 +35,9 @@ def write_buildings(
     """
     folder, suffix = Path(folder), f".{suffix.lower().lstrip('.')}"
     if suffix not in FORMATS:
-        raise ValueError(f"unknown format {suffix}; choose from {', '.join(FORMATS)}")
+        raise InputError(f"unknown format {suffix}; choose from {', '.join(FORMATS)}")
     if like.survey.points or like.test.points:
-        raise ValueError(
+        raise InputError(
             f"{like.name}: its survey or test points fit no other building; remove them"
         )
     check_replaceable(folder, force)

@@ -9,8 +9,10 @@ from dask.base import tokenize
 from doorwave.datasets.netcdf import copy_to_netcdf
 from doorwave.datasets.staging import check_replaceable, staged
 from doorwave.datasets.store import stored_bytes, write_store
-from scenarios.scheduler import Progress, use_scheduler
-from simulator.traces.dataset import FORMAT_VERSION
+from doorwave_base.errors import InputError, MissingFileError
+from doorwave_base.progress import Progress, part_of
+from doorwave_base.scheduler import use_scheduler
+from simulator.measurement.dataset import FORMAT_VERSION
 
 TABLES = ".parquet", ".csv", ".csv.gz"
 FORMATS = ".zarr", ".nc", *TABLES
@@ -20,9 +22,9 @@ def check_output(path: Path, force: bool = False, uji: bool = False) -> str:
     """Refuse a name that cannot be written, before any work. Returns the format."""
     suffix = next((suffix for suffix in FORMATS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
-        raise ValueError(f"{path}: a data set's name must end in one of {', '.join(FORMATS)}")
+        raise InputError(f"{path}: a data set's name must end in one of {', '.join(FORMATS)}")
     if uji and suffix not in TABLES:
-        raise ValueError(f"{path}: the UJIIndoorLoc layout is a table: {', '.join(TABLES)}")
+        raise InputError(f"{path}: the UJIIndoorLoc layout is a table: {', '.join(TABLES)}")
     check_replaceable(path, force)
     return suffix
 
@@ -90,7 +92,7 @@ def open_dataset(path: str | PathLike[str]) -> xr.DataTree:
     if not path.exists():
         unfinished = path.with_name(f"{path.name}.partial").exists()
         cause = "unfinished; run its command again to resume" if unfinished else "no such data set"
-        raise FileNotFoundError(f"{path}: {cause}")
+        raise MissingFileError(f"{path}: {cause}")
     try:
         if path.is_dir():
             data = xr.open_datatree(path, engine="zarr", chunks={}, consolidated=True)
@@ -99,18 +101,11 @@ def open_dataset(path: str | PathLike[str]) -> xr.DataTree:
     except PermissionError:
         raise
     except (OSError, ValueError, KeyError) as error:
-        raise ValueError(f"{path}: not a finished Zarr or NetCDF data set") from error
+        raise InputError(f"{path}: not a finished Zarr or NetCDF data set") from error
     found = data.attrs.get("format_version")
     if found == FORMAT_VERSION:
         return data
     data.close()
     if found is None:
-        raise ValueError(f"{path}: not a finished Doorwave data set, as it has no format_version")
-    raise ValueError(f"{path}: this Doorwave reads format version {FORMAT_VERSION}, not {found}")
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    """Report one step's progress as this part of the whole."""
-    if progress is None:
-        return None
-    return lambda done, total: progress(round(1000 * (start + (end - start) * done / total)), 1000)
+        raise InputError(f"{path}: not a finished Doorwave data set, as it has no format_version")
+    raise InputError(f"{path}: this Doorwave reads format version {FORMAT_VERSION}, not {found}")

@@ -10,9 +10,10 @@ import xarray as xr
 
 from doorwave.datasets.store import is_packed
 from doorwave.tables import read_scans, scans_frame, table_format, write_table
-from localization.scans import Scans
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
+from doorwave_base.scans import Scans
 from scenarios.scans import group_scans
-from scenarios.scheduler import Progress
 
 CELLS_AT_ONCE = 2**22
 LABEL_CELLS = 20  # what a row's labels cost, in readings
@@ -46,7 +47,7 @@ def check_names(data: xr.DataTree) -> None:
             return  # the reader will name the column, and the option that settles it
     if len(read) < len(names):
         lost = ", ".join(repr(name) for name in names if name not in read)
-        raise ValueError(
+        raise InputError(
             f"access_points: in a scan table, {lost} would be read as metadata, not as an access "
             "point; choose another name, or write .zarr or .nc"
         )
@@ -58,7 +59,7 @@ def table_bytes(data: xr.DataTree, path: Path, uji: bool) -> int:
     for group in data.children.values():
         sizes, whole = group.sizes, is_packed(group["rss"].variable)
         if uji and sizes["ap"] > UJI_COLUMNS:
-            raise ValueError(
+            raise InputError(
                 f"the UJIIndoorLoc layout has {UJI_COLUMNS} access points, not {sizes['ap']}"
             )
         row = 80 + 2 * sizes["door"] + (UJI_COLUMNS if uji else sizes["ap"]) * (5 if whole else 11)

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 from dask.callbacks import Callback
 
-from scenarios.scheduler import Progress
+from doorwave_base.progress import Progress
 
 
 class _ShieldedFile(io.FileIO):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from doorwave.output import refuse_existing
+from doorwave_base.errors import ExistingFileError
 
 MARKER = "unfinished.txt"
 NOTE = "Doorwave did not finish this. Run the same command again to resume, or delete the folder.\n"
@@ -26,14 +27,16 @@ def human_size(size: float) -> str:
 def check_replaceable(path: Path, force: bool) -> None:
     """Even with `force`, a folder is replaced only if it is a Zarr store or a set of buildings."""
     if path.absolute() == Path.cwd() or path.name == "..":
-        raise FileExistsError(f"{path} holds the current folder; give the name of a new one")
+        raise ExistingFileError(f"{path} holds the current folder; give the name of a new one")
     names = [item.name for item in path.iterdir()] if path.is_dir() else None
     if names != []:
         refuse_existing(path, force)
     if names:
         is_store = ".zgroup" in names or "zarr.json" in names
         if not is_store and not all(map(BUILDING_FILE.fullmatch, names)):
-            raise FileExistsError(f"{path} is a folder that holds other files; choose another name")
+            raise ExistingFileError(
+                f"{path} is a folder that holds other files; choose another name"
+            )
 
 
 @contextmanager
@@ -82,9 +85,9 @@ def staged(outputs: Sequence[Path], job: str, size: int, force: bool) -> Iterato
 def _discard(partial: Path, force: bool) -> None:
     names = {item.name for item in partial.iterdir()} if partial.is_dir() else {partial.name}
     if names and MARKER not in names:
-        raise FileExistsError(f"{partial} is in the way; move it, or choose another name")
+        raise ExistingFileError(f"{partial} is in the way; move it, or choose another name")
     if names - {MARKER} and not force:
-        raise FileExistsError(
+        raise ExistingFileError(
             f"{partial} holds unfinished work on other data; resume that with its own scenario, "
             "seed and options, or discard it with --force"
         )

@@ -11,10 +11,12 @@ import xarray as xr
 import zarr
 from numpy.typing import NDArray
 
-from scenarios.scheduler import Progress, Run
-from simulator.kernels import kernel
-from simulator.traces.blocks import BLOCK_READINGS
-from simulator.traces.dataset import NOT_HEARD, PACKED
+from doorwave_base.errors import InputError
+from doorwave_base.kernels import kernel
+from doorwave_base.progress import Progress
+from doorwave_base.scheduler import Run
+from simulator.measurement.blocks import BLOCK_READINGS
+from simulator.measurement.dataset import NOT_HEARD, PACKED
 
 # Version 2 of the format, because every reader opens it, and its consolidated metadata is standard.
 ZARR_FORMAT: Final = 2
@@ -105,7 +107,7 @@ def _write_block(array: zarr.Array, index: tuple[int, ...], packed: bool, block:
 def _pack(readings: NDArray[np.float32]) -> NDArray[np.int8]:
     packed = np.empty(readings.shape, np.int8)
     if not _to_bytes(np.ravel(readings), packed.ravel()):
-        raise ValueError("rss is to be stored as whole dB, but holds others; clear its encoding")
+        raise InputError("rss is to be stored as whole dB, but holds others; clear its encoding")
     return packed
 
 

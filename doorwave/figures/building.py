@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 
 from doorwave.figures.plan import CLOSED, OPEN, WALL, draw_plan, draw_radio_map
 from doorwave.figures.style import COLOURS, WIDTH, new_figure, plain, styled
+from doorwave.report.showcase import Showcase
 from localization.papers.fingerprints import FEWEST_FOR_RPCA, MISSING_DBM
 from localization.papers.rpca import denoise
-from scenarios.showcase import Showcase
 from simulator import Scenario
 
-MOST_FLOORS = 6
+MAX_FLOORS = 6
 MANY_POINTS = 2000  # more are drawn as pixels, to keep the file small
 
 
@@ -33,7 +33,7 @@ def _side_by_side(scenario: Scenario, count: int, extra: float) -> tuple[Figure,
 @styled()
 def campaign(scenario: Scenario, data: xr.DataTree) -> Figure:
     """The plan of the lowest storeys, with the reference points and test points."""
-    floors = scenario.floors[:MOST_FLOORS]
+    floors = scenario.floors[:MAX_FLOORS]
     figure, axes = _side_by_side(scenario, len(floors), 0.4)
     looks = {"survey": ("o", COLOURS[0], "Reference point"), "test": (".", "#9aa3ad", "Test point")}
     for ax, floor in zip(axes, floors, strict=True):

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from doorwave.figures.style import COLOURS, line_styles, new_figure, plain, styled
 
-MOST_STEPS = 300
+MAX_STEPS = 300
 
 
 @styled()
@@ -23,7 +23,7 @@ def error_cdfs(panels: Mapping[str, pd.DataFrame]) -> Figure:
     for ax, (title, errors) in zip(axes, panels.items(), strict=True):
         for method, error in errors.groupby("method", sort=False)["error_m"]:
             located = np.sort(error.dropna())
-            rank = np.linspace(1, len(located), min(len(located), MOST_STEPS)).round().astype(int)
+            rank = np.linspace(1, len(located), min(len(located), MAX_STEPS)).round().astype(int)
             x, y = np.r_[0, located[rank - 1]], np.r_[0, rank / len(error)]
             ax.step(x, y, where="post", **looks[method])
         ax.set(title=plain(title), xlabel="Horizontal error (m)")

@@ -14,7 +14,7 @@ from simulator.plan.importing import Imported
 from simulator.plan.network import wall_network
 
 WIDTH = 14.0  # inches
-MOST_FLOORS = 12
+MAX_FLOORS = 12
 DRAWN = "#b4bac0"
 STRAY: dict[str, Any] = {"marker": "x", "linestyle": "", "color": CLOSED}
 TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick": "#8c5a3c"}
@@ -23,7 +23,7 @@ TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick
 @styled()
 def imported_figure(imported: Imported) -> Figure:
     """A panel for each floor: the drawing in grey, and the scenario on top."""
-    scenario, floors = imported.scenario, list(imported.sources)[:MOST_FLOORS]
+    scenario, floors = imported.scenario, list(imported.sources)[:MAX_FLOORS]
     x0, y0, x1, y1 = scenario.bounds
     columns = 1 if len(floors) <= 3 else 2
     rows = -(-len(floors) // columns)
@@ -39,7 +39,7 @@ def imported_figure(imported: Imported) -> Figure:
         ax.add_collection(drawn, autolim=False)
         draw_plan(ax, scenario, floor)
         walls = [piece for piece in wall_network(scenario, floor) if piece.door < 0]
-        ax.collections[1].set_color([tints.get(wall.make_up[0] or "", WALL) for wall in walls])
+        ax.collections[1].set_color([tints.get(wall.construction[0] or "", WALL) for wall in walls])
         # On a large plan, a door is too short to see as a line.
         middles = [np.mean(door.points, axis=0) for door in scenario.doors if door.floor == floor]
         ax.plot(*np.reshape(middles, (-1, 2)).T, ".", color=CLOSED, markersize=4)

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 WALL, CLOSED, OPEN = "#1c2126", "#e03131", "#12b886"
 BACKING = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.7, "linewidth": 0}
-MOST_LABELS = 30
-MOST_PIXELS = 2000  # along one side
+MAX_LABELS = 30
+MAX_PIXELS = 2000  # along one side
 
 
 def draw_plan(
@@ -35,7 +35,7 @@ def draw_plan(
     is_open = np.zeros(len(scenario.doors), bool) if door_open is None else np.asarray(door_open)
     walls, doors = [p for p in pieces if p.door < 0], [p for p in pieces if p.door >= 0]
     scale = 1.0 if len(pieces) < 300 else 0.5
-    widths = [scale * (0.9 + 5 * min(wall.make_up[1], 0.3)) for wall in walls]
+    widths = [scale * (0.9 + 5 * min(wall.construction[1], 0.3)) for wall in walls]
     ax.add_collection(LineCollection([w[:2] for w in walls], colors=WALL, linewidths=widths))
     colours = [OPEN if is_open[door.door] else CLOSED for door in doors]
     ax.add_collection(LineCollection([d[:2] for d in doors], colors=colours, linewidths=3 * scale))
@@ -43,7 +43,7 @@ def draw_plan(
     aps = [ap for ap, is_here in here if is_here]
     x, y = np.reshape([ap.position[:2] for ap in aps], (-1, 2)).T
     ax.plot(x, y, "^", markersize=6 * scale**0.5, color="white", markeredgecolor=WALL)
-    for ap in aps if len(aps) <= MOST_LABELS else ():
+    for ap in aps if len(aps) <= MAX_LABELS else ():
         offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "bbox": BACKING}
         ax.annotate(plain(ap.name, 16), ap.position[:2], fontsize=7, **offset).set_in_layout(False)
     ax.autoscale_view()
@@ -59,7 +59,7 @@ def draw_radio_map(
     xy = radio_map.points[here, :2]
     low, size = xy.min(axis=0), np.ptp(xy, axis=0)
     steps = np.concatenate([np.diff(np.unique(axis.round(4))) for axis in xy.T])
-    step = max(steps.min() if len(steps) else 1.0, size.max() / MOST_PIXELS)
+    step = max(steps.min() if len(steps) else 1.0, size.max() / MAX_PIXELS)
     column, row = ((xy - low) / step).round().astype(int).T
     pixels = np.full((row.max() + 1, column.max() + 1), np.nan)
     pixels[row, column] = np.asarray(values)[here]

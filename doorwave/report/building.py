@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from doorwave.figures.building import MOST_FLOORS, campaign, closed_and_open, link_trace
+from doorwave.figures.building import MAX_FLOORS, campaign, closed_and_open, link_trace
 from doorwave.report.doors import DoorsView, power_range
 from doorwave.report.page import Facts, Picture, Section
-from scenarios.showcase import showcase
+from doorwave.report.showcase import showcase
 from simulator import Scenario
 
 
@@ -23,8 +23,8 @@ def building_sections(scenario: Scenario, data: xr.DataTree) -> Iterator[Section
         "Test bursts": f"{data['test'].sizes['point']:,} of {scenario.test.seconds:g} s",
         "Seed": data.attrs["seed"],
     }
-    caption = "The plan, in metres." + f" These are the lowest {MOST_FLOORS} floors." * (
-        floors > MOST_FLOORS
+    caption = "The plan, in metres." + f" These are the lowest {MAX_FLOORS} floors." * (
+        floors > MAX_FLOORS
     )
     yield Section(
         "The building", [Facts(facts), Picture("plan", campaign(scenario, data), caption)]

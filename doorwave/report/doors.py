@@ -21,7 +21,7 @@ from simulator.plan.network import wall_network
 from simulator.propagation.terms import Terms, select
 
 FAINTEST_DBM = -100.0
-MOST_BYTES = 2_500_000  # access points that would pass it are left out
+MAX_BYTES = 2_500_000  # access points that would pass it are left out
 TOLERANCE = 0.08  # of a link's weakest state: a third of a dB at worst, and a tenth as a rule
 STEPS_PER_DB = 10
 ZERO = -32768  # the code of no power
@@ -91,7 +91,7 @@ class DoorsView:
 
     def _access_points(self, origin: NDArray[np.float64]) -> list[dict[str, Any]]:
         scenario, (points, aps) = self.radio_map.scenario, self.radio_map.shape
-        packed, room = dict[int, str](), MOST_BYTES
+        packed, room = dict[int, str](), MAX_BYTES
         for ap in [self.ap, *(ap for ap in range(aps) if ap != self.ap)]:
             text = _pack(select(self.radio_map.terms, ap + aps * np.arange(points)))
             if (room := room - len(text)) < 0 and packed:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from doorwave.figures.style import save
 from doorwave.report.cells import heading, readable
 
-MOST_ROWS = 400  # on the page; the CSV has them all
+MAX_ROWS = 400  # on the page; the CSV has them all
 OPEN_ROWS = 40  # a longer table starts folded
 
 _templates = jinja2.Environment(
@@ -45,7 +45,7 @@ class Table:
 
         (folder / "tables").mkdir(exist_ok=True)
         write_table(self.frame, folder / "tables" / f"{self.name}.csv")
-        shown = self.frame.head(MOST_ROWS)
+        shown = self.frame.head(MAX_ROWS)
         if self.columns is not None:
             shown = shown[[name for name in self.columns if name in shown]]
         shown = shown.dropna(axis="columns", how="all")

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doorwave.tables.names import METRES, SECONDS, split_unit
+from doorwave_base.errors import InputError
 
 BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "<na>"}
 BLANKS |= {"not heard", "no signal"}
@@ -43,7 +44,7 @@ def refuse(column: pd.Series, bad: Any, cause: str) -> NoReturn:
     first = int(np.argmax(np.asarray(bad)))
     value = column.iloc[first]
     shown = "an empty cell" if pd.isna(value) else repr(str(value)[:40])
-    raise ValueError(f"row {column.index[first]}, column {column.name!r}: {shown} {cause}")
+    raise InputError(f"row {column.index[first]}, column {column.name!r}: {shown} {cause}")
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -71,7 +72,7 @@ def metres(column: pd.Series) -> NDArray[np.float64]:
     """Lengths, converted from the unit that the header gives in brackets."""
     unit = split_unit(str(column.name))[1]
     if unit in ("px", "deg", "°"):
-        raise ValueError(f"column {column.name!r}: positions must be lengths, such as metres")
+        raise InputError(f"column {column.name!r}: positions must be lengths, such as metres")
     values = numbers(column) * METRES.get(unit, 1.0)
     if (bad := np.abs(values) > 1e8).any():
         refuse(column, bad, "is too large for a position in metres")

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from doorwave.tables import layout
 from doorwave.tables.names import has_role, listed
+from doorwave_base.errors import InputError
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_CELLS = 200_000_000
@@ -39,9 +40,9 @@ class Cells(NamedTuple):
 def check_size(rows: int, columns: int, limit: int | None = None) -> None:
     limit = limit or MAX_CELLS
     if columns > MAX_COLUMNS:
-        raise ValueError(f"{columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+        raise InputError(f"{columns:,} columns, and the limit is {MAX_COLUMNS:,}")
     if rows * columns > limit:
-        raise ValueError(f"{rows:,} rows of {columns:,} columns; the limit is {limit:,} cells")
+        raise InputError(f"{rows:,} rows of {columns:,} columns; the limit is {limit:,} cells")
 
 
 def read_parquet(path: Path) -> Cells:
@@ -83,9 +84,9 @@ def read_excel(path: Path, sheet: str | None, decimal_comma: bool) -> Cells:
         with zipfile.ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist())
     except (zipfile.BadZipFile, RuntimeError):
-        raise ValueError("not an Excel workbook; save it as .xlsx or .csv") from None
+        raise InputError("not an Excel workbook; save it as .xlsx or .csv") from None
     if size > MAX_EXCEL_BYTES:
-        raise ValueError(f"unzips to over the limit of {MAX_EXCEL_BYTES:,} bytes; save it as .csv")
+        raise InputError(f"unzips to over the limit of {MAX_EXCEL_BYTES:,} bytes; save it as .csv")
     # openpyxl warns of the styles and extensions that it skips; only values are read here.
     with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         try:
@@ -95,7 +96,7 @@ def read_excel(path: Path, sheet: str | None, decimal_comma: bool) -> Cells:
                 types = _text_columns(header, sample, decimal_comma)
                 return _squared(_sheet_rows(page), header, types, pad=True)
         except _DAMAGE as error:
-            raise ValueError(f"a damaged Excel workbook ({error}); save it again") from None
+            raise InputError(f"a damaged Excel workbook ({error}); save it again") from None
 
 
 def _decoded(path: Path, encoding: str) -> str:
@@ -104,15 +105,15 @@ def _decoded(path: Path, encoding: str) -> str:
         while part := stream.read(2**24):
             parts.append(part)
             if max(size := size + len(part), path.stat().st_size) > MAX_TEXT_BYTES:
-                raise ValueError(f"holds more than the limit of {MAX_TEXT_BYTES:,} bytes of text")
+                raise InputError(f"holds more than the limit of {MAX_TEXT_BYTES:,} bytes of text")
     try:
         return b"".join(parts).decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise ValueError(
+        raise InputError(
             f"not {encoding} text; save it as CSV UTF-8, or use --encoding (cp1252, utf-16...)"
         ) from None
     except LookupError:
-        raise ValueError(f"--encoding: unknown encoding {encoding!r}") from None
+        raise InputError(f"--encoding: unknown encoding {encoding!r}") from None
 
 
 def _header(sample: list[list[str]]) -> layout.Header:
@@ -120,8 +121,8 @@ def _header(sample: list[list[str]]) -> layout.Header:
         check_size(0, len(header.names))
         return header
     if any(cell.strip() for row in sample for cell in row):
-        raise ValueError("no header; add a first row that names each column")
-    raise ValueError("is empty")
+        raise InputError("no header; add a first row that names each column")
+    raise InputError("is empty")
 
 
 def _text_columns(header: layout.Header, sample: list[list[str]], decimal_comma: bool) -> set[int]:
@@ -174,14 +175,14 @@ def _squared(rows: Iterable[list[str]], header: layout.Header, text: set[int], p
         if pad and blank:
             continue
         if not (pad or blank) and (len(row) < width or "".join(row[len(header.names) :]).strip()):
-            raise ValueError(
+            raise InputError(
                 f"row {number} has {len(row)} cells and the header has {len(header.names)}; "
                 "look for a missing or stray separator, or a file cut short"
             )
         writer.writerow((row + [""] * len(header.names))[: len(header.names)])
         row_numbers.append(number)
     if not row_numbers:
-        raise ValueError("has a header but no rows")
+        raise InputError("has a header but no rows")
     table = _parse(clean.getvalue().encode(), header.names, text, ",", skip=0)
     return Cells(table, np.array(row_numbers))
 
@@ -202,7 +203,7 @@ def _choose_sheet(pages: list[Any], wanted: str | None) -> tuple[Any, list[list[
     else:
         pages = [page for page in pages if page.title.casefold() == wanted.casefold()]
     if not pages:
-        raise ValueError(f"--sheet: choose from {titles}")
+        raise InputError(f"--sheet: choose from {titles}")
     samples = [list(islice(_sheet_rows(page), layout.SAMPLE_ROWS)) for page in pages]
 
     def likeness(sample: list[list[str]]) -> tuple[bool, bool]:
@@ -212,6 +213,6 @@ def _choose_sheet(pages: list[Any], wanted: str | None) -> tuple[Any, list[list[
 
     scores = [likeness(sample) for sample in samples]
     if scores.count(max(scores)) > 1 and any(max(scores)):
-        raise ValueError(f"several sheets hold a table; choose with --sheet from {titles}")
+        raise InputError(f"several sheets hold a table; choose with --sheet from {titles}")
     best = scores.index(max(scores))
     return pages[best], samples[best]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from doorwave.tables import cells, signals
 from doorwave.tables.files import check_size
+from doorwave_base.errors import InputError
 
 
 def gather(
@@ -32,7 +33,7 @@ def gather(
     scan = _split_repeats(frame, roles, group, ap, values)
     count = int(scan.max()) + 1
     if "scan" not in roles and "time" in roles and len(names) > 2 and count > 0.8 * len(frame) > 4:
-        raise ValueError(
+        raise InputError(
             f"column {roles['time']!r} differs from reading to reading, so it does not show which "
             f"form a scan; use --column scan=NAME, or --ignore '{roles['time']}'"
         )

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from doorwave_base.errors import InputError
+
 # The spellings of each role, the most trusted first. They are compared by `key`.
 ROLES = {
     role: spellings.split()
@@ -68,20 +70,20 @@ def find_roles(
     free, found = list(names), {}
     for role, wanted in (chosen or {}).items():
         if role not in ROLES:
-            raise ValueError(f"--column: unknown role {role!r}; choose from {', '.join(ROLES)}")
+            raise InputError(f"--column: unknown role {role!r}; choose from {', '.join(ROLES)}")
         # Tables that one command reads share their options, and only some hold positions.
         if match := [name for name in free if name.casefold() == wanted.strip().casefold()]:
             found[role] = match[0]
             free.remove(match[0])
         elif role not in ("x", "y", "z", "floor"):
-            raise ValueError(f"--column: no column {wanted!r} among {listed(free)}")
+            raise InputError(f"--column: no column {wanted!r} among {listed(free)}")
     for role in roles:
         fits = [name for name in free if has_role(name, role)]
         if role in found or not fits:
             continue
         first, *others = sorted(fits, key=lambda name: ROLES[role].index(key(name)))
         if others and key(others[0]) == key(first):
-            raise ValueError(
+            raise InputError(
                 f"columns {first!r} and {others[0]!r} could both be {role}; "
                 f"choose with --column {role}=NAME"
             )

@@ -12,6 +12,7 @@ import pandas as pd
 from doorwave.tables import cells
 from doorwave.tables.names import find_roles, key, listed
 from doorwave.tables.reading import naming, read_table
+from doorwave_base.errors import InputError
 
 PLACE = ("x", "y", "z", "floor")
 _SETTINGS = {
@@ -39,7 +40,7 @@ def read_points(
         roles = find_roles(frame.columns, PLACE, columns)
         values = places(frame, roles)
         if "x" not in values:
-            raise ValueError(_lacking("x", frame))
+            raise InputError(_lacking("x", frame))
     blank = [roles[role] for role in PLACE if role in roles and role not in values]
     frame = frame.drop(columns=blank + [r for r in values if r in frame and roles[r] != r])
     return frame.rename(columns={roles[role]: role for role in values}).assign(**values)
@@ -59,7 +60,7 @@ def read_access_points(
         roles = find_roles(frame.columns, (*PLACE, "name", *_SETTINGS), columns)
         values = places(frame, roles, degrees=True)
         if "x" not in values:
-            raise ValueError(_lacking("x", frame))
+            raise InputError(_lacking("x", frame))
         table = pd.DataFrame(values)
         if "name" in roles:
             table["name"] = cells.labels(frame[roles["name"]])
@@ -89,7 +90,7 @@ def places(
     """Whichever of x, y, z and floor the table fills in."""
     given = {r: frame[roles[r]] for r in PLACE if r in roles and frame[roles[r]].notna().any()}
     if ("x" in given) != ("y" in given):
-        raise ValueError(_lacking("y" if "x" in given else "x", frame))
+        raise InputError(_lacking("y" if "x" in given else "x", frame))
     values = {
         role: cells.floors(column) if role == "floor" else cells.metres(column)
         for role, column in given.items()
@@ -98,7 +99,7 @@ def places(
         # UJIIndoorLoc uses these names for projected coordinates.
         x, y = values["x"], values["y"]
         if np.abs(x).max() <= 180 and np.abs(y).max() <= 90 and np.ptp(x) + np.ptp(y) < 0.5:
-            raise ValueError(
+            raise InputError(
                 f"columns {roles['x']!r} and {roles['y']!r} are in degrees; add x and y in "
                 "metres, or leave them out with --ignore"
             )

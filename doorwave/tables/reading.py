@@ -21,6 +21,7 @@ from doorwave.tables import files
 from doorwave.tables.cells import BLANKS, plain, readings_of
 from doorwave.tables.names import ROLES, has_role
 from doorwave.tables.writing import FORMULA_START
+from doorwave_base.errors import InputError, MissingFileError
 
 DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 UNNAMED = "unnamed column"
@@ -35,7 +36,7 @@ def naming(path: str | PathLike[str]) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
 
 
 def read_table(
@@ -53,11 +54,11 @@ def read_table(
     """
     path = Path(path)
     if decimal is not None and decimal.lower() not in DECIMAL_MARKS:
-        raise ValueError(f"--decimal: choose point or comma, not {decimal!r}")
+        raise InputError(f"--decimal: choose point or comma, not {decimal!r}")
     if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give a table, such as a .csv file")
+        raise InputError(f"{path} is a folder; give a table, such as a .csv file")
     if not path.exists():
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     mark = DECIMAL_MARKS[decimal.lower()] if decimal else None
     with naming(path):
         try:
@@ -65,7 +66,7 @@ def read_table(
         except PermissionError:
             raise
         except (pa.ArrowException, OSError, csv.Error, zlib.error) as error:
-            raise ValueError(f"cannot be read as a table: {error}") from None
+            raise InputError(f"cannot be read as a table: {error}") from None
 
 
 def _cells(path: Path, sheet: str | None, mark: str | None, encoding: str) -> files.Cells:
@@ -75,7 +76,7 @@ def _cells(path: Path, sheet: str | None, mark: str | None, encoding: str) -> fi
         case ".xlsx" | ".xlsm":
             return files.read_excel(path, sheet, mark == ",")
         case ".xls" | ".xlsb" | ".ods" | ".numbers":
-            raise ValueError("this kind of workbook is not read; save it as .xlsx or .csv")
+            raise InputError("this kind of workbook is not read; save it as .xlsx or .csv")
     return files.read_text(path, encoding, mark == ",")
 
 
@@ -90,7 +91,7 @@ def _tidy(cells: files.Cells, mark: str | None) -> pd.DataFrame:
     twice = [name for name, count in Counter(n.casefold() for n in names).items() if count > 1]
     for number, (name, column) in enumerate(zip(names, table.columns, strict=True), 1):
         if name and name.casefold() in twice:
-            raise ValueError(f"column {name!r} appears more than once; rename or delete one")
+            raise InputError(f"column {name!r} appears more than once; rename or delete one")
         if not name and column.null_count == len(column):
             continue
         name = name or f"{UNNAMED} {number}"
@@ -117,7 +118,7 @@ def _tidy(cells: files.Cells, mark: str | None) -> pd.DataFrame:
         empty = frame[unlabelled].isna().all(axis=1)
         frame = frame.drop(index=empty.index[empty])
     if frame.empty:
-        raise ValueError("has a header but no rows")
+        raise InputError("has a header but no rows")
     return frame
 
 

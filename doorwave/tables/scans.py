@@ -12,7 +12,8 @@ from doorwave.tables import cells, long_form, signals
 from doorwave.tables.names import find_roles, key, listed, split_unit
 from doorwave.tables.points import PLACE, matching, places
 from doorwave.tables.reading import naming, read_table
-from localization.scans import Scans
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans
 
 LABELS = (*PLACE, "time", "device", "burst")
 
@@ -55,7 +56,7 @@ def read_scans(
             rss = signals.readings(frame, names, not_heard)
             names = _without_unit(names)
         if not names:
-            raise ValueError(
+            raise InputError(
                 f"no readings in dBm (negative numbers) among {listed(frame.columns)}; for a row "
                 "per reading, use --column bssid=NAME --column rssi=NAME"
             )

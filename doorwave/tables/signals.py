@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from doorwave.tables import cells
 from doorwave.tables.names import split_unit, words
 from doorwave.tables.reading import UNNAMED
+from doorwave_base.errors import InputError
 
 WEAKEST, STRONGEST = -150, 30  # no receiver reports beyond these, in dBm
 TYPICAL_MOST = -15  # a column of readings has its median below this
 STRONGEST_FLOOR = -80
 SAMPLE_CELLS = 2_000_000  # enough to show a floor
-USUAL_FLOORS = (-100, -105, -110, -115, -120, -125, -127, -128, -130, -140)
+DEFAULT_FLOORS = (-100, -105, -110, -115, -120, -125, -127, -128, -130, -140)
 
 # Quantities that can be negative, so that their values could pass for readings.
 SIGNED = frozenset(
@@ -48,7 +49,7 @@ def signal_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
     if len(found) == 1 and not sure:  # perhaps long form, under headers that we do not know
         for name in (name for name in names if not cells.is_numeric(frame[name])):
             if sum(map(is_access_point, frame[name].dropna().astype("str").unique()[:50])) > 1:
-                raise ValueError(
+                raise InputError(
                     f"column {name!r} seems to name access points; if so, use --column "
                     f"'bssid={name}' --column 'rssi={found[0]}', or else --ignore '{name}'"
                 )
@@ -79,12 +80,12 @@ def _is_signal(frame: pd.DataFrame, name: str, sure: Collection[str]) -> bool:
     if heard.min() > TYPICAL_MOST:
         return False
     if name.startswith(UNNAMED):
-        raise ValueError(f"{name} holds readings; give it a name, or use --ignore '{name}'")
+        raise InputError(f"{name} holds readings; give it a name, or use --ignore '{name}'")
     fits = np.median(heard) < TYPICAL_MOST and heard.max() <= STRONGEST
     is_fraction = "ap" not in parts and (heard % 0.5 != 0).any()
     is_odd_one = is_fraction and len(sure) > 1 and _all_whole(frame, sure)
     if not fits or parts & SIGNED or is_odd_one:
-        raise ValueError(
+        raise InputError(
             f"column {name!r} ({heard.min():g} to {heard.max():g}) may or may not be an access "
             f"point; settle it with --signal '{name}' or --ignore '{name}'"
         )
@@ -131,7 +132,7 @@ def _floors(rss: NDArray[np.float32], names: Sequence[str]) -> list[int]:
         beside = np.delete(counts, level)[max(level - 5, 0) : level + 5].max()
         if counts[level] <= 3 * beside or (count := int((weak == value).sum())) <= 3 * beside:
             continue
-        if value in USUAL_FLOORS:
+        if value in DEFAULT_FLOORS:
             alone_suffices = (value < -100 or not has_gaps) and count >= total / 500
             if count >= 10 or alone_suffices:
                 floors.append(value)
@@ -141,7 +142,7 @@ def _floors(rss: NDArray[np.float32], names: Sequence[str]) -> list[int]:
             if value <= -105 or (value <= -90 and is_plain):
                 floors.append(value)
             elif len(columns) > 1 and value == weak.min():
-                raise ValueError(
+                raise InputError(
                     f"column {names[columns[0]]!r} and others hold {value} unusually often, "
                     f"which may mean not heard; use --not-heard={value} or --not-heard=none"
                 )

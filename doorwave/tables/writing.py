@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from doorwave_base.errors import InputError
+
 FORMATS = (".csv", ".csv.gz", ".parquet", ".xlsx")
 FORMULA_START = r"[=+\-@\t\r]"
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_576, 16_384
@@ -26,7 +28,7 @@ def table_format(path: str | PathLike[str]) -> str:
     for suffix in FORMATS:
         if Path(path).name.lower().endswith(suffix):
             return suffix
-    raise ValueError(f"{Path(path).name}: a table's name must end in one of {', '.join(FORMATS)}")
+    raise InputError(f"{Path(path).name}: a table's name must end in one of {', '.join(FORMATS)}")
 
 
 def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
@@ -34,7 +36,7 @@ def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathL
     suffix = table_format(path)
     parts = iter([frames] if isinstance(frames, pd.DataFrame) else frames)
     if (frame := next(parts, None)) is None:
-        raise ValueError(f"{Path(path).name}: nothing to write")
+        raise InputError(f"{Path(path).name}: nothing to write")
     first = _arrow(frame)
     tables = chain([first], map(_arrow, parts))
     if suffix == ".parquet":
@@ -105,7 +107,7 @@ def _write_excel(tables: Iterator[pa.Table], names: list[str], path: Path) -> No
     for table in tables:
         kept.append(table)
         if (rows := rows + len(table)) > EXCEL_ROWS or len(names) > EXCEL_COLUMNS:
-            raise ValueError(
+            raise InputError(
                 f"{path.name}: a sheet holds {EXCEL_ROWS:,} rows and {EXCEL_COLUMNS:,} columns at "
                 "most; write .csv or .parquet"
             )

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple, Self
 import cloudpickle
 import psutil
 
+from doorwave_base.errors import InputError
+
 POLL_SECONDS = 0.01
 FAMILY_SECONDS = 0.25  # between searches for processes that the call started, which are slow
 COMPILER_BYTES = 500e6  # allowed on top of the budget while Numba compiles
@@ -37,7 +39,7 @@ class Budget:
 
     def __post_init__(self) -> None:
         if not self.seconds > 0 or not (self.memory_gb is None or self.memory_gb > 0):
-            raise ValueError("the time and memory budgets must be greater than 0")
+            raise InputError("the time and memory budgets must be greater than 0")
 
     def memory_bytes(self) -> float:
         return min(1e9 * (self.memory_gb or math.inf), psutil.virtual_memory().available / 2)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from doorwave_base.errors import InputError
 from localization.evaluation.metrics import accuracy, mean, mean_interval
 
 ACCURACY = [
@@ -72,7 +73,7 @@ class Comparison:
         """Accuracy per method and `device`, `device_group`, `door_state`, `floor` or `seed`."""
         keys, rows = ["method", *by], []
         if missing := [name for name in by if name not in self.errors]:
-            raise ValueError(f"the test set has no {missing[0]} to split by")
+            raise InputError(f"the test set has no {missing[0]} to split by")
         ordered = self.errors.sort_values(list(by), kind="stable") if by else self.errors
         arrays = [ordered[name].to_numpy() for name in _SCORED]
         for _, chosen in ordered.reset_index(drop=True).groupby(keys, sort=False)[keys]:
@@ -95,7 +96,7 @@ class Comparison:
         elif reference in names:
             pairs = [(name, reference) for name in names if name != reference]
         else:
-            raise ValueError(f"{reference!r} has no results; choose from {', '.join(names)}")
+            raise InputError(f"{reference!r} has no results; choose from {', '.join(names)}")
         point = wide.index.get_level_values("point").to_numpy()
         rows: list[tuple[Any, ...]] = []
         for name, other in pairs:

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import cloudpickle
 import pandas as pd
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
+from doorwave_base.scans import Scans
 from localization import methods as registry
 from localization.evaluation.isolation import Budget, Sandbox
 from localization.evaluation.results import Comparison
 from localization.evaluation.truth import Truth
-from localization.scans import Scans
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
@@ -51,7 +53,7 @@ def label_methods(
             label = method.strip() if isinstance(method, str) else " ".join(repr(method).split())
             labelled[label] = method
     if not labelled:
-        raise ValueError("there are no methods to compare")
+        raise InputError("there are no methods to compare")
     return {key: make(m) if isinstance(m, str) else m for key, m in labelled.items()}
 
 
@@ -62,7 +64,7 @@ def compare(
     *,
     seeds: Iterable[int] = (0,),
     budget: Budget = Budget(),  # noqa: B008 (frozen)
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
     sandbox: Sandbox | None = None,
 ) -> Comparison:
     """Fit each method to `survey` and score it on `test`, once for each seed.
@@ -72,7 +74,7 @@ def compare(
     """
     seeds, runs, errors = list(seeds), [], []
     if not seeds:
-        raise ValueError("a comparison needs at least one seed")
+        raise InputError("a comparison needs at least one seed")
     with nullcontext(sandbox) if sandbox else Sandbox() as box:
         estimators, truth = label_methods(methods), Truth(survey, test)
         for seed in seeds:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans, find_names
 from localization.evaluation.metrics import horizontal_error
-from localization.scans import Scans, find_names
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
@@ -34,7 +35,7 @@ class Truth:
         self._xy = self._per_query(xy)
         spread = horizontal_error(xy, self._xy[self._burst])
         if test.burst is not None and spread.max() > WIDEST_BURST_M:
-            raise ValueError(
+            raise InputError(
                 f"test set: the scans of burst {test.burst[spread.argmax()]} are not at one spot; "
                 "give each spot its own burst, or remove the column"
             )
@@ -68,7 +69,7 @@ class Truth:
         """`queries`, with a method's answers and their errors."""
         xy = np.asarray(estimate.xy, float)
         if xy.shape != self._xy.shape:
-            raise ValueError(f"it gave positions of shape {xy.shape}, not {self._xy.shape}")
+            raise InputError(f"it gave positions of shape {xy.shape}, not {self._xy.shape}")
         return self.queries.assign(
             estimate_x=xy[:, 0],
             estimate_y=xy[:, 1],
@@ -141,9 +142,9 @@ def _numbered(labels: NDArray[Any]) -> NDArray[np.intp]:
 
 def _check_positions(scans: Scans, name: str) -> NDArray[np.float64]:
     if len(scans) == 0:
-        raise ValueError(f"the {name} has no scans")
+        raise InputError(f"the {name} has no scans")
     if scans.xy is None:
-        raise ValueError(f"the {name} has no positions; a comparison needs its columns x and y")
+        raise InputError(f"the {name} has no positions; a comparison needs its columns x and y")
     if (missing := ~np.isfinite(scans.xy).all(axis=1)).any():
-        raise ValueError(f"the {name} has no position for scan {missing.argmax() + 1}")
+        raise InputError(f"the {name} has no position for scan {missing.argmax() + 1}")
     return scans.xy

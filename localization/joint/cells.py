@@ -10,8 +10,8 @@ from localization.joint.spots import nearest
 REACH = 1.1  # of the survey beyond its spots, in spacings
 BANDWIDTH = 0.55  # of the density of spots
 FINEST_STEP = 0.25
-LEAST_SHARE = 0.08  # of a place, for a zone to get a cell there
-MOST_LINKS = 4_000_000  # cells times access points
+MIN_SHARE = 0.08  # of a place, for a zone to get a cell there
+MAX_LINKS = 4_000_000  # cells times access points
 
 
 def lattice(spots: NDArray[np.float64], access_points: int) -> NDArray[np.float64]:
@@ -24,7 +24,7 @@ def lattice(spots: NDArray[np.float64], access_points: int) -> NDArray[np.float6
         nodes = (np.round(spots / [step, step, 1])[:, None] + around).reshape(-1, 3)
         nodes = nodes[np.lexsort(nodes.T)]
         nodes = nodes[np.r_[True, (nodes[1:] != nodes[:-1]).any(axis=1)]]
-        excess = len(nodes) * access_points / MOST_LINKS
+        excess = len(nodes) * access_points / MAX_LINKS
         if excess <= 1 or step >= 1:
             return nodes * [step, step, 1]
         step = min(step * max(np.sqrt(excess), 1.1), 1)
@@ -57,5 +57,5 @@ def split_by_zone(
     same = zone[:, :, None] == zone[:, None]
     share = np.einsum("pij,pj->pi", same, weight) / weight.sum(axis=1, keepdims=True)
     first = same.argmax(axis=2) == np.arange(zone.shape[1])
-    place, rank = np.nonzero(first & (share >= LEAST_SHARE))
+    place, rank = np.nonzero(first & (share >= MIN_SHARE))
     return place, zone[place, rank], share[place, rank]

@@ -9,7 +9,7 @@ from localization.joint.likelihood import Answers, Queries
 from localization.joint.scoring import Scorer
 
 LINK_VARIANCE = 3.0  # dB^2, of a device's own offset to each access point
-LEAST_GAIN_VARIANCE = 0.2
+MIN_GAIN_VARIANCE = 0.2
 
 
 def pool(scorer: Scorer, queries: Queries, device: NDArray[np.int64]) -> tuple[Scorer, Queries]:
@@ -53,7 +53,7 @@ def _with_offsets(
     mean = (others(weight * gain) + centre / scale2) / precision
     # Where gains differ by more than their errors, as with a phone in and out of a pocket.
     excess = others(weight * ((gain - mean) ** 2 - doubt)) / precision
-    scale2 = 1 / precision + np.maximum(excess, LEAST_GAIN_VARIANCE)
+    scale2 = 1 / precision + np.maximum(excess, MIN_GAIN_VARIANCE)
 
     grid = scorer.grid
     error = queries.level - grid.level[:, first.cell].T - gain[:, None]

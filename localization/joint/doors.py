@@ -8,7 +8,7 @@ from scipy import sparse
 
 from localization.joint.process import Sites
 from localization.joint.spots import Spots, blend, nearest
-from localization.joint.traces import LEAST_EFFECT_DB
+from localization.joint.traces import MIN_EFFECT_DB
 
 
 class DoorTable(NamedTuple):
@@ -69,7 +69,7 @@ def spread_effects(weights: sparse.csr_array, spots: Spots) -> tuple[sparse.csr_
 
 
 def prune(effects: sparse.csr_array) -> sparse.csr_array:
-    return effects.multiply(abs(effects) >= LEAST_EFFECT_DB).tocsr()
+    return effects.multiply(abs(effects) >= MIN_EFFECT_DB).tocsr()
 
 
 def tabulate(effects: sparse.csr_array, links: int) -> DoorTable:

@@ -8,8 +8,8 @@ from scipy.special import expit
 from localization.joint.spots import Spots, blend, nearest
 
 # On the log odds at near spots, those in the wider area, the trend's level, and a constant.
-USUAL_WEIGHTS = np.array([0.5, 0.3, 1.0, 0.0])
-LEAST_CHANCE, MOST_CHANCE = 0.003, 0.95
+DEFAULT_WEIGHTS = np.array([0.5, 0.3, 1.0, 0.0])
+MIN_CHANCE, MAX_CHANCE = 0.003, 0.95
 
 
 def smoother(
@@ -37,11 +37,11 @@ def fit_hearing(spots: Spots, margin_db: NDArray[np.float32]) -> NDArray[np.floa
     columns = [part.ravel()[sample] for part in _evidence(spots.place, margin_db, spots, skip=1)]
     design = np.column_stack([*columns, np.ones(len(sample))])
     rate = (spots.heard / spots.scans[:, None]).ravel()[sample]
-    weights, stiffness = USUAL_WEIGHTS.copy(), 10.0
+    weights, stiffness = DEFAULT_WEIGHTS.copy(), 10.0
     for _ in range(8):
         chance = expit(design @ weights)
         curvature = design.T * (chance * (1 - chance)) @ design + stiffness * np.eye(4)
-        gradient = design.T @ (rate - chance) + stiffness * (USUAL_WEIGHTS - weights)
+        gradient = design.T @ (rate - chance) + stiffness * (DEFAULT_WEIGHTS - weights)
         weights += np.linalg.solve(curvature, gradient).clip(-0.5, 0.5)
     return weights
 
@@ -56,7 +56,7 @@ def chance_heard(
     *slopes, odds = weights.tolist()
     for slope, part in zip(slopes, _evidence(places, margin_db, spots), strict=True):
         odds = odds + slope * part
-    return LEAST_CHANCE + (MOST_CHANCE - LEAST_CHANCE) * expit(odds)
+    return MIN_CHANCE + (MAX_CHANCE - MIN_CHANCE) * expit(odds)
 
 
 def independence(spots: Spots, weakest: float) -> NDArray[np.float32]:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from doorwave_base.kernels import fast_inline, fast_kernel
 from localization.joint.doors import DoorTable
 from localization.joint.mapping import Grid
-from localization.kernels import inline, kernel
 
 Floats = NDArray[np.float32]
 
@@ -64,7 +64,7 @@ class Scratch(NamedTuple):
     likely: NDArray[np.int64]
 
 
-@inline
+@fast_inline
 def _log(x: f32) -> f32:
     """To 1e-4, from the exponent's bits and a short series in the mantissa."""
     bits = f32(x).view(np.int32)
@@ -74,20 +74,20 @@ def _log(x: f32) -> f32:
     return f32(np.int32(exponent)) * f32(0.6931472) + t * (f32(2) + f32(0.677) * t * t)
 
 
-@inline
+@fast_inline
 def _student(error: f32, variance: f32, tails: f32) -> f32:
     """Log density, but for a constant."""
     far = f32(1) + error * error / (tails * variance)
     return f32(-0.5) * ((tails + f32(1)) * _log(far) + _log(variance))
 
 
-@inline
+@fast_inline
 def _precision(error: f32, variance: f32, tails: f32) -> f32:
     """The weight that the Student t gives a reading: a deep drop gets next to none."""
     return (tails + f32(1)) / (tails * variance + error * error)
 
 
-@inline
+@fast_inline
 def _shrunk_gain(pull: f32, precision: f32, centre: f32, scale2: f32) -> f32:
     """The gain that balances the readings' pull against its heavy-tailed prior."""
     pull -= centre * precision
@@ -95,7 +95,7 @@ def _shrunk_gain(pull: f32, precision: f32, centre: f32, scale2: f32) -> f32:
     return centre + pull / (precision + _precision(away, scale2, f32(GAIN_TAILS)))
 
 
-@inline
+@fast_inline
 def _score_cells(grid: Grid, queries: Queries, q: int, work: Floats) -> None:
     """Fill `work` with each cell's log likelihood, best gain, and that gain's precision.
 
@@ -141,7 +141,7 @@ def _score_cells(grid: Grid, queries: Queries, q: int, work: Floats) -> None:
                 score[c] += weight * (fit + share * odds[c])
 
 
-@inline
+@fast_inline
 def _sum_out_doors(
     grid: Grid,
     table: DoorTable,
@@ -189,7 +189,7 @@ def _sum_out_doors(
     return total
 
 
-@inline
+@fast_inline
 def _tempered(score: Floats, temper: f32, log_prior: Floats, out: Floats) -> f32:
     best = f32(-np.inf)
     for c in range(len(out)):
@@ -198,7 +198,7 @@ def _tempered(score: Floats, temper: f32, log_prior: Floats, out: Floats) -> f32
     return best
 
 
-@inline
+@fast_inline
 def _centre(
     grid: Grid, likely: NDArray[np.int64], weight: Floats, answers: Answers, q: int
 ) -> None:
@@ -222,7 +222,7 @@ def _centre(
     answers.spread[q] = spread
 
 
-@kernel
+@fast_kernel
 def infer(
     grid: Grid,
     table: DoorTable,

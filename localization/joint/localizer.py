@@ -9,6 +9,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.joint import storage
 from localization.joint.devices import pool
@@ -18,7 +20,6 @@ from localization.joint.scoring import Bursts, gather
 from localization.joint.training import train
 from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
-from localization.scans import Scans
 
 PARTS = "doors", "gain", "hearing", "holdout", "pooling", "trend", "weights", "zones"
 _SAVED = "n_features_in_", "n_outputs_", "has_floors_", "survey_names_", "_single_output"
@@ -73,15 +74,15 @@ class JointLocalizer(Localizer):
     def check_parameters(self) -> None:
         super().check_parameters()
         if not self._left_out <= set(PARTS):
-            raise ValueError(f"without takes any of {', '.join(PARTS)}, not {self.without!r}")
+            raise InputError(f"without takes any of {', '.join(PARTS)}, not {self.without!r}")
         if not isinstance(self.prior, Prior | None):
-            raise ValueError("prior must come from scenarios.prior.plan_prior, or from --plan")
+            raise InputError("prior must come from scenarios.prior.plan_prior, or from --plan")
 
     def _fit(self, survey: Scans) -> None:
         if self.prior is not None:
             labelled = 0 if survey.door_open is None else survey.door_open.shape[1]
             if self.prior.rss.shape[1] != survey.rss.shape[1] or labelled > len(self.prior.doors):
-                raise ValueError(
+                raise InputError(
                     f"the prior has {self.prior.rss.shape[1]} access points and "
                     f"{len(self.prior.doors)} doors, the survey {survey.rss.shape[1]} and "
                     f"{labelled}; give plan_prior the survey's names for both"
@@ -100,7 +101,7 @@ class JointLocalizer(Localizer):
         queries = scorer.pose(bursts, model.settings)
         if self.true_state and len(model.door_column):
             if scans.door_open is None or scans.door_open.shape[1] != len(model.door_column):
-                raise ValueError("true_state needs the state of each door with the scans")
+                raise InputError("true_state needs the state of each door with the scans")
             queries.open_chance[:, model.door_column] = scans.door_open[first]
 
         device = np.zeros(len(first), np.int64)
@@ -114,7 +115,7 @@ class JointLocalizer(Localizer):
         if not self.walk:
             return self._estimate(bursts, scorer.answer(queries))
         if scans.time is None or not np.isfinite(scans.time).all():
-            raise ValueError("following a walk needs the time of every scan, in a column time")
+            raise InputError("following a walk needs the time of every scan, in a column time")
         speed = self.speed / model.spacing
         return self._estimate(bursts, follow(scorer, queries, scans.time[first], device, speed))
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from doorwave_base.kernels import blocks, in_threads
 from localization.joint import doors
 from localization.joint.cells import indoors, lattice, split_by_zone, spot_density
 from localization.joint.gains import spot_gains
 from localization.joint.hearing import (
-    LEAST_CHANCE,
-    MOST_CHANCE,
+    MAX_CHANCE,
+    MIN_CHANCE,
     chance_heard,
     fit_hearing,
     independence,
@@ -23,7 +24,6 @@ from localization.joint.process import Covariance, Sites, fit_covariance, krige
 from localization.joint.spots import Spots
 from localization.joint.trend import audible, fit_trend, trend_at
 from localization.joint.zones import find_zones
-from localization.kernels import blocks, in_threads
 
 CELLS_AT_ONCE = 8000  # door effects are many until they are pruned
 REPEATED_SCANS = 3
@@ -195,7 +195,7 @@ def _remember(
     level[own] += say * np.nan_to_num(spots.level - level[own])
     variance[own] *= 1 - say
     rate = (spots.heard + chance[own]) / (spots.scans[:, None] + 1)
-    chance[own] = rate.clip(LEAST_CHANCE, MOST_CHANCE)
+    chance[own] = rate.clip(MIN_CHANCE, MAX_CHANCE)
 
 
 def _level_noise(spots: Spots) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from localization.joint.prior import Prior
 from localization.joint.spots import Spots
 from localization.joint.trend import audible, fit_trend, trend_at
 
-LEAST_TRUST = 0.4  # below this the plan is of another building, and is set aside
+MIN_TRUST = 0.4  # below this the plan is of another building, and is set aside
 FOLDS = 5
 
 
@@ -49,7 +49,7 @@ def judge_plan(
         error = np.where(usable, spots.level - audible(planned + offset, weakest), 0)
         offset += (error.sum(axis=0) + error.sum() / usable.sum()) / (usable.sum(axis=0) + 1)
     trust = _trust(spots, audible(planned + offset, weakest), usable, weakest) * drawn
-    if np.average(trust, weights=usable.sum(axis=0)) < LEAST_TRUST:
+    if np.average(trust, weights=usable.sum(axis=0)) < MIN_TRUST:
         return None
 
     scale = _door_scale(spots, effects, links) * np.minimum(1, 1.5 * trust)

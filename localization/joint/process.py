@@ -9,8 +9,8 @@ from scipy.linalg.lapack import dposv
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
+from doorwave_base.kernels import blocks
 from localization.joint.spots import nearest
-from localization.kernels import blocks
 
 PATCH_SPOTS, PATCHES = 56, 48  # the sample on which the covariance is fitted
 TILE_SPOTS = 500  # no system is much larger, so time grows in step with the survey
@@ -29,7 +29,7 @@ class Covariance(NamedTuple):
 
 
 USUAL = Covariance(16.0, 2.0, 16.0, 10.0, 1.0, 1.2)
-USUAL_LOG_SD = np.array([1.5, 1.0, 2.0, 1.0, 1.0, 0.5])
+DEFAULT_LOG_SD = np.array([1.5, 1.0, 2.0, 1.0, 1.0, 0.5])
 OFFSET_VARIANCE = 9.0  # of an access point's power
 
 
@@ -95,9 +95,9 @@ def fit_covariance(
             np.einsum("pii", slope).sum() * kind.nugget,
             -np.vdot(by_clutter, separation[1]) * kind.floor_fade,
         ]
-        unusual = (logs - np.log(USUAL)) / USUAL_LOG_SD
+        unusual = (logs - np.log(USUAL)) / DEFAULT_LOG_SD
         total = np.vdot(alpha, value) + np.linalg.slogdet(matrix)[1].sum() + unusual @ unusual
-        return total / 2, gradient + unusual / USUAL_LOG_SD
+        return total / 2, gradient + unusual / DEFAULT_LOG_SD
 
     start = np.log(USUAL)
     bounds, options = np.column_stack([start - 4, start + 4]), {"maxfun": 25, "ftol": 1e-4}

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.kernels import blocks, in_threads
 from localization.joint.doors import DoorTable
 from localization.joint.likelihood import Answers, Floats, Queries, Scratch, infer
 from localization.joint.mapping import Grid
 from localization.joint.traces import CLIP_DB
-from localization.kernels import blocks, in_threads
 
 STEADY_SHARE = 0.08  # of the noise, which a burst is too short to average out
 LINKS_PER_JOB = 20_000_000

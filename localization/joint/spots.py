@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from doorwave_base.scans import Scans
 from localization.joint.traces import fit_links, hidden_states
-from localization.scans import Scans
 
-MOST_SCANS = 1200  # of one spot; more would not change its levels
-MOST_SPOTS = 20_000
-USUAL_NOISE = 4.0  # dB^2, for a survey that never repeats a scan
+MAX_SCANS = 1200  # of one spot; more would not change its levels
+MAX_SPOTS = 20_000
+DEFAULT_NOISE = 4.0  # dB^2, for a survey that never repeats a scan
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Spots:
     def noise(self) -> float:
         """Variance of a single reading about its level."""
         repeats = np.maximum(self.heard - 1, 0).clip(max=30)
-        return float(((self.scatter * repeats).sum() + 30 * USUAL_NOISE) / (repeats.sum() + 30))
+        return float(((self.scatter * repeats).sum() + 30 * DEFAULT_NOISE) / (repeats.sum() + 30))
 
 
 def nearest(
@@ -78,7 +78,7 @@ def find_spots(
     while True:
         snapped = np.round(distinct / [step, step, 1])
         spot = np.unique(snapped, axis=0, return_inverse=True)[1]
-        if spot.max() < MOST_SPOTS or step > np.ptp(distinct[:, :2]):
+        if spot.max() < MAX_SPOTS or step > np.ptp(distinct[:, :2]):
             break
         step *= 1.3
     spacing = max(spacing, 1.5 * step)
@@ -101,7 +101,7 @@ def summarize(survey: Scans, places: NDArray[np.float64], rows: list[NDArray[np.
     heard, scatter = np.zeros((2, count, links), np.float32)
     level = np.full((count, links), np.nan, np.float32)
     moves = []
-    rows = [scans[:: -(-len(scans) // MOST_SCANS)] for scans in rows]
+    rows = [scans[:: -(-len(scans) // MAX_SCANS)] for scans in rows]
     for spot, scans in enumerate(rows):
         rss = survey.rss[scans]
         heard[spot] = np.isfinite(rss).sum(axis=0)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from doorwave_base.errors import InputError
 from localization.joint.doors import DoorTable
 from localization.joint.mapping import Grid
 from localization.joint.scoring import Scorer, Settings
@@ -48,8 +49,8 @@ def read(path: Path) -> tuple[Model, dict[str, Any]]:
         except (*faults, NotImplementedError):
             version = None
     if version is None:
-        raise ValueError(f"{path}: not a saved joint localizer, or a damaged one")
-    raise ValueError(
+        raise InputError(f"{path}: not a saved joint localizer, or a damaged one")
+    raise InputError(
         f"{path}: this Doorwave reads models of version {FORMAT_VERSION}, not {version}; fit again"
     )
 
@@ -62,7 +63,7 @@ def _model(header: dict[str, Any], arrays: Any) -> Model:
     others = {name: arrays[name] for name in _ARRAYS}
     model = Model(scorer, settings, spacing=float(header["spacing"]), **others)
     if not _is_sound(model, header["notes"]["n_features_in_"]):
-        raise ValueError("inconsistent arrays")
+        raise InputError("inconsistent arrays")
     return model
 
 

@@ -8,10 +8,10 @@ from scipy.ndimage import median_filter
 
 CLIP_DB = 5.0  # a reading pulls on a level by no more than this
 DROP_DB = 10.0  # and not at all when it is this far below
-LEAST_EFFECT_DB = 1.0
+MIN_EFFECT_DB = 1.0
 RIDGE = 0.05  # noise variance over that of a door's effect
 SHORTEST_STAY = 7  # scans; a briefer change of level is a drop, not a door
-MOST_HIDDEN_DOORS = 6
+MAX_HIDDEN_DOORS = 6
 
 
 class Links(NamedTuple):
@@ -62,7 +62,7 @@ def fit_links(rss: NDArray[np.float32], door_open: NDArray[np.bool_]) -> Links:
 
     doubt = np.sqrt(np.outer(covariance.diagonal(), scatter() * len(rss) / count))
     resolved = covariance.diagonal()[:, None] < 1
-    effect[resolved & (np.abs(effect) < np.maximum(LEAST_EFFECT_DB, 3 * doubt))] = 0
+    effect[resolved & (np.abs(effect) < np.maximum(MIN_EFFECT_DB, 3 * doubt))] = 0
     return Links(level, scatter(), effect * resolved, resolved[:, 0])
 
 
@@ -77,7 +77,7 @@ def hidden_states(rss: NDArray[np.float32]) -> NDArray[np.bool_]:
         return states
     rss = rss[:, np.isfinite(rss).mean(axis=0) > 0.5]
     left = np.nan_to_num(rss - median_heard(rss)).T
-    while left.size and states.shape[1] < MOST_HIDDEN_DOORS:
+    while left.size and states.shape[1] < MAX_HIDDEN_DOORS:
         steady = median_filter(left.ravel(), SHORTEST_STAY).reshape(left.shape)
         jitter = np.abs(np.diff(left, axis=1)).clip(max=CLIP_DB).mean(axis=1)
         threshold, gap, share = _two_levels(steady)

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from doorwave_base.errors import InputError
+from doorwave_base.scans import Scans
 from localization.joint.doors import per_link, tie_doors
 from localization.joint.gains import device_gains
 from localization.joint.holdout import choose_settings
@@ -17,7 +19,6 @@ from localization.joint.prior import Prior
 from localization.joint.scoring import Scorer, Settings
 from localization.joint.spots import Spots, find_spots, nearest, summarize
 from localization.joint.trend import weakest_level
-from localization.scans import Scans
 
 RAREST_STATE = 0.15  # a door that the survey hardly saw move may still do so
 
@@ -80,7 +81,7 @@ def _surveyed(rss: NDArray[np.float32]) -> NDArray[np.int64]:
     """The columns that were heard, in an order of their own, so the table's does not matter."""
     count = np.isfinite(rss).sum(axis=0)
     if not count.any():
-        raise ValueError("the survey heard no access point")
+        raise InputError("the survey heard no access point")
     order = np.lexsort((np.nansum(rss[:: len(rss) // 5000 + 1], axis=0, dtype=float), count))
     return order[count[order] > 0]
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from localization.joint.spots import Spots
 
 FLOOR_LOSS_DB = 6.0
-MOST_HEARD, MOST_UNHEARD = 192, 96  # spots in one access point's fit
+MAX_HEARD, MAX_UNHEARD = 192, 96  # spots in one access point's fit
 # x, y, floor, power at unit distance, dB per neper of distance, log of the height above the phone
 PRIOR_SD = np.array([5.0, 5.0, 1.0, 30.0, 4.0, 0.5])
 
@@ -82,5 +82,5 @@ def _informative(heard: NDArray[np.bool_], loss: NDArray[np.float32]) -> NDArray
     """For each access point, a sample of the spots that heard it, then the nearest that did not."""
     draw = np.random.default_rng(0).random(heard.shape[1])
     rank = np.where(heard, draw, 2).argsort(axis=1).argsort(axis=1)
-    order = np.where(heard, np.where(rank < MOST_HEARD, -1e6, 1e6), loss).argsort(axis=1)
-    return order[:, : MOST_HEARD + MOST_UNHEARD]
+    order = np.where(heard, np.where(rank < MAX_HEARD, -1e6, 1e6), loss).argsort(axis=1)
+    return order[:, : MAX_HEARD + MAX_UNHEARD]

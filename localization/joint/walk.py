@@ -4,18 +4,18 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
+from doorwave_base.kernels import fast_kernel, in_threads
 from localization.joint.likelihood import Answers, Floats, Queries
 from localization.joint.scoring import Scorer
-from localization.kernels import in_threads, kernel
 
 LOST = 1e-4  # the chance at each step that the track is wrong, and must start afresh
 STAIRS = 0.02  # the weight of a step to another floor
 PERSISTENCE = 1.7  # walkers keep their heading, so they outrun a random walk of their own stride
 DOOR_MEMORY_S = 120.0
-MOST_SOURCES = 500  # of the likeliest cells are moved; the rest count as lost
+MAX_SOURCES = 500  # of the likeliest cells are moved; the rest count as lost
 
 
-@kernel
+@fast_kernel
 def _move(
     place: Floats,
     usual: Floats,
@@ -83,7 +83,7 @@ def _filter(
             elapsed = time[now] - time[last]
             stride2 = min((PERSISTENCE * speed * elapsed) ** 2, 1e8) + 0.1
             sources = np.flatnonzero(belief > 1e-4 * belief.max())
-            sources = sources[belief[sources].argsort()[-MOST_SOURCES:]]
+            sources = sources[belief[sources].argsort()[-MAX_SOURCES:]]
             ahead = np.zeros((2, len(usual)), f32)
             _move(grid.place, usual, belief, sources, f32(stride2), ahead)
             log_prior = np.log(ahead[0] + usual * f32(LOST + max(1 - belief[sources].sum(), 0)))

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from localization.joint.spots import nearest
 
-LEAST_SPOTS = 4  # fewer are a spot of bad fading, and no room
-LEAST_JUMP = 1.6  # squared, in units of the usual difference between neighbours
+MIN_SPOTS = 4  # fewer are a spot of bad fading, and no room
+MIN_JUMP = 1.6  # squared, in units of the usual difference between neighbours
 
 
 def find_zones(place: NDArray[np.float64], residual: NDArray[np.float32]) -> NDArray[np.int64]:
@@ -42,7 +42,7 @@ def find_zones(place: NDArray[np.float64], residual: NDArray[np.float32]) -> NDA
         jump, a, b = heapq.heappop(queue)
         if b not in borders[a] or _jump(borders[a][b]) > jump:
             continue
-        if jump >= LEAST_JUMP and min(len(members[a]), len(members[b])) >= LEAST_SPOTS:
+        if jump >= MIN_JUMP and min(len(members[a]), len(members[b])) >= MIN_SPOTS:
             continue
         if len(members[a]) < len(members[b]):
             a, b = b, a

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.kernels import fast_kernel
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
-from localization.kernels import kernel
 from localization.papers.fingerprints import MISSING_DBM, SUMMARIES, Floats, levels, variances
 from localization.papers.matching import (
     ReferencePoints,
@@ -22,7 +23,6 @@ from localization.papers.matching import (
     squared_distances,
 )
 from localization.parameters import Number, OneOf
-from localization.scans import Scans
 
 LONG_TRACE = 100
 """From this many scans a point, a survey is a set of long traces, and `auto` keeps means only."""
@@ -133,7 +133,7 @@ def sorensen_distances(database: NDArray[np.float32], online: NDArray[np.float32
     return np.where(distance < 1e-12, 0, distance)
 
 
-@kernel
+@fast_kernel
 def _add_minima(by_ap: NDArray[np.float32], online: NDArray[np.float32], shared: Floats) -> None:
     for query in range(len(online)):
         for ap in range(len(by_ap)):

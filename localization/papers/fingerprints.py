@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.kernels import blocks
+from doorwave_base.kernels import blocks
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from doorwave_base.kernels import blocks
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate
-from localization.kernels import blocks
 from localization.papers.fingerprints import Floats, Indices, distinct_rows, share_heard
-from localization.scans import Scans
 
 Weights: TypeAlias = csr_array
 """(query, reference point), not yet normalized."""

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.errors import InputError
+from doorwave_base.kernels import blocks
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
-from localization.kernels import blocks
 from localization.papers import states as stage
 from localization.papers.fingerprints import MISSING_DBM, SUMMARIES, Floats, Indices
 from localization.papers.matching import ReferencePoints, Weights, bursts, in_groups, neighbours
 from localization.papers.reconstructions import largest_group, stable_access_points, tori
 from localization.parameters import Number, OneOf
-from localization.scans import Scans
 
 
 class MFNB(Localizer):
@@ -122,7 +123,7 @@ class MFNB(Localizer):
         if not doors:
             return np.zeros(burst.max() + 1, np.intp)
         if scans.door_open is None or scans.door_open.shape[1] != doors:
-            raise ValueError(
+            raise InputError(
                 f"the true-state classifier must be told all {doors} doors with each scan: "
                 "give the scans door:NAME columns, or pass door_open"
             )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.papers.fingerprints import (
     MISSING_DBM,
@@ -33,7 +34,6 @@ from localization.papers.matching import (
 )
 from localization.papers.rpca import rpca
 from localization.parameters import Number, OneOf
-from localization.scans import Scans
 
 
 def stable_access_points(scans: Scans, online: NDArray[Any]) -> NDArray[Any]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from localization.kernels import inline, kernel
+from doorwave_base.errors import InputError
+from doorwave_base.kernels import fast_inline, fast_kernel
 from localization.papers.fingerprints import Floats, Indices
 
 RANK_TOLERANCE = 1e-7
@@ -25,7 +26,7 @@ def minimize_l1(basis: Floats, target: Floats) -> Floats:
     tableau, values = np.array(basis, float, order="C"), np.array(target, float)
     theta, columns = np.zeros(tableau.shape[1]), np.empty(len(tableau), np.intp)
     if not _simplex(tableau, values, columns, theta):
-        raise ValueError("l1 recovery needs independent rows; orthogonalize them first")
+        raise InputError("l1 recovery needs independent rows; orthogonalize them first")
     return theta
 
 
@@ -40,7 +41,7 @@ def nearest_mixture(sensing: Floats, measured: Floats) -> Floats:
     return theta / theta.sum()
 
 
-@inline
+@fast_inline
 def _rotate_apart(matrix: Floats, target: Floats, p: int, q: int, negligible: float) -> bool:
     """Turn two rows until they are orthogonal; false if they already were."""
     first = second = cross = 0.0
@@ -60,7 +61,7 @@ def _rotate_apart(matrix: Floats, target: Floats, p: int, q: int, negligible: fl
     return True
 
 
-@inline
+@fast_inline
 def _longest_row_squared(matrix: Floats, start: int, stop: int) -> float:
     longest = 0.0
     for i in range(start, stop):
@@ -71,7 +72,7 @@ def _longest_row_squared(matrix: Floats, start: int, stop: int) -> float:
     return longest
 
 
-@kernel
+@fast_kernel
 def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
     """One-sided Jacobi, which leaves S Vᵀ and Uᵀ y; then the division by S. Returns the rank."""
     rows, columns = matrix.shape
@@ -96,7 +97,7 @@ def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
     return int(rank)
 
 
-@inline
+@fast_inline
 def _pivot(tableau: Floats, values: Floats, row: int, column: int, sign: float) -> None:
     """Make `sign` times the column the unit vector of `row`."""
     leading, scale = tableau[row], sign / tableau[row, column]
@@ -111,7 +112,7 @@ def _pivot(tableau: Floats, values: Floats, row: int, column: int, sign: float) 
                 other[j] -= factor * leading[j]
 
 
-@inline
+@fast_inline
 def _largest(line: Floats) -> int:
     best = 0
     for j in range(len(line)):
@@ -120,7 +121,7 @@ def _largest(line: Floats) -> int:
     return best
 
 
-@inline
+@fast_inline
 def _leaving_row(tableau: Floats, values: Floats, column: int, sign: float) -> int:
     """The row whose value reaches zero first as the column comes in."""
     row, least = -1, math.inf
@@ -132,7 +133,7 @@ def _leaving_row(tableau: Floats, values: Floats, column: int, sign: float) -> i
     return row
 
 
-@kernel
+@fast_kernel
 def _simplex(tableau: Floats, values: Floats, columns: Indices, theta: Floats) -> bool:
     """Simplex on θ = θ⁺ - θ⁻ with one copy of the columns; `values` are the |θ| in use."""
     rows, count = tableau.shape

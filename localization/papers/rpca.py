@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from localization.kernels import blocks, in_threads, kernel
+from doorwave_base.errors import InputError
+from doorwave_base.kernels import blocks, fast_kernel, in_threads
 from localization.papers.lanes import WIDTH
 from localization.papers.singular import threshold_singular_values
 
@@ -21,7 +22,7 @@ def rpca(matrices: ArrayLike) -> NDArray[np.float64]:
     """The low-rank part of each matrix in (..., rows, columns). The rest is its sparse noise."""
     data = np.asarray(matrices, float)
     if data.ndim < 2 or not np.isfinite(data).all():
-        raise ValueError("RPCA takes matrices of finite numbers; fill in unheard readings first")
+        raise InputError("RPCA takes matrices of finite numbers; fill in unheard readings first")
     rows, columns = data.shape[-2:]
     if rows > columns:
         return rpca(data.mT).mT
@@ -75,7 +76,7 @@ def _ialm(data: NDArray[np.float64]) -> NDArray[np.float64]:
     return result
 
 
-@kernel
+@fast_kernel
 def _update(
     data: NDArray[np.float64],
     low_rank: NDArray[np.float64],

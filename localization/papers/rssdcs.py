@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.papers.fingerprints import (
     MISSING_DBM,
@@ -24,9 +25,8 @@ from localization.papers.matching import (
 )
 from localization.papers.recovery import minimize_l1, nearest_mixture, orthogonalize
 from localization.parameters import Number, OneOf
-from localization.scans import Scans
 
-MOST_CLUSTERED = 1000
+MAX_CLUSTERED = 1000
 """Clustering is quadratic, so past this many points an even sample picks the exemplars."""
 
 
@@ -43,7 +43,7 @@ def cluster(fingerprints: NDArray[Any], alpha: float = 1.0) -> tuple[Indices, In
     from sklearn.cluster import affinity_propagation
 
     count = len(fingerprints)
-    sample = np.linspace(0, count - 1, min(count, MOST_CLUSTERED)).round().astype(np.intp)
+    sample = np.linspace(0, count - 1, min(count, MAX_CLUSTERED)).round().astype(np.intp)
     similarity = similarities(fingerprints[sample], fingerprints[sample])
     others = similarity[np.triu_indices(len(sample), 1)]
     found: Any = []

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.kernels import inline, kernel
+from doorwave_base.kernels import fast_inline, fast_kernel
 from localization.papers import lanes
 from localization.papers.lanes import WIDTH, any_above, full
 
@@ -39,13 +39,13 @@ def threshold_singular_values(
     return result
 
 
-@inline
+@fast_inline
 def _span(start: Any, stop: int) -> range:
     """A range of unsigned indices, which need no test for counting from the end."""
     return range(np.uintp(start), np.uintp(stop))
 
 
-@inline
+@fast_inline
 def _multiply(x: Lanes, y: Lanes, out: Lanes, shape: tuple[int, int, int, np.bool_]) -> None:
     """out = x y, in 2 x 2 tiles. Of a symmetric product, half is computed and mirrored."""
     rows, inner, columns, symmetric = shape
@@ -65,7 +65,7 @@ def _multiply(x: Lanes, y: Lanes, out: Lanes, shape: tuple[int, int, int, np.boo
                 out[j, i], out[j2, i], out[j, i2], out[j2, i2] = a, b, c, d
 
 
-@inline
+@fast_inline
 def _dot(x: Lanes, y: Lanes, start: int, stop: int) -> Any:
     total = full(0.0)
     for i in _span(start, stop):
@@ -73,7 +73,7 @@ def _dot(x: Lanes, y: Lanes, start: int, stop: int) -> Any:
     return total
 
 
-@inline
+@fast_inline
 def _reflection(v: Lanes, start: int, stop: int) -> Any:
     """Turn x into v, such that I - v vᵀ takes x onto its first axis; return what is left there."""
     v[start] += math.copysign(_NUDGE, v[start])
@@ -85,7 +85,7 @@ def _reflection(v: Lanes, start: int, stop: int) -> Any:
     return 0.0 - length
 
 
-@inline
+@fast_inline
 def _tridiagonalize(gram: Lanes, diagonal: Lanes, beside: Lanes, w: Lanes) -> None:
     """Householder reduction of the upper triangle. Row k is left holding reflection k."""
     n = len(diagonal)
@@ -111,7 +111,7 @@ def _tridiagonalize(gram: Lanes, diagonal: Lanes, beside: Lanes, w: Lanes) -> No
     diagonal[n - 1], beside[n - 1] = gram[n - 1, n - 1], full(0.0)
 
 
-@inline
+@fast_inline
 def _compose_reflections(gram: Lanes, vectors: Lanes, n: int) -> None:
     """Set the rows of `vectors` to the basis in which the matrix is tridiagonal, two at a time."""
     for i in range(0, n, 2):
@@ -129,7 +129,7 @@ def _compose_reflections(gram: Lanes, vectors: Lanes, n: int) -> None:
                 upper[j], lower[j] = upper[j] - a * v[j], lower[j] - b * v[j]
 
 
-@inline
+@fast_inline
 def _shift(diagonal: Lanes, beside: Lanes, top: int, largest: bool) -> Any:
     """An eigenvalue of the 2 x 2 block at `top`: the nearer one (Wilkinson's), or the larger."""
     gap = 0.5 * (diagonal[top + 1] - diagonal[top])
@@ -137,7 +137,7 @@ def _shift(diagonal: Lanes, beside: Lanes, top: int, largest: bool) -> Any:
     return diagonal[top] + gap + (root if largest else 0.0 - math.copysign(root, gap))
 
 
-@inline
+@fast_inline
 def _sweep(diagonal: Lanes, beside: Lanes, vectors: Lanes, top: int, shift: Any) -> None:
     """One QL step from `top` down. The shift is explicit, so lanes need not split alike."""
     n = len(diagonal)
@@ -156,7 +156,7 @@ def _sweep(diagonal: Lanes, beside: Lanes, vectors: Lanes, top: int, shift: Any)
     beside[top], diagonal[top] = sin * pivot, cos * pivot + shift
 
 
-@inline
+@fast_inline
 def _eigenvalue_bound(diagonal: Lanes, beside: Lanes, top: int | np.intp) -> Any:
     """Gershgorin's upper bound on the eigenvalues from `top` down."""
     bound = above = full(0.0)
@@ -166,7 +166,7 @@ def _eigenvalue_bound(diagonal: Lanes, beside: Lanes, top: int | np.intp) -> Any
     return bound
 
 
-@inline
+@fast_inline
 def _eigenvectors_above_one(diagonal: Lanes, beside: Lanes, vectors: Lanes) -> int:
     """Diagonalize from the top until no eigenvalue above 1 is left; return how far that went."""
     bound = _eigenvalue_bound(diagonal, beside, np.intp(0))
@@ -184,7 +184,7 @@ def _eigenvectors_above_one(diagonal: Lanes, beside: Lanes, vectors: Lanes) -> i
     return len(diagonal)
 
 
-@kernel
+@fast_kernel
 def _threshold(
     matrices: NDArray[np.float64],
     threshold: NDArray[np.float64],

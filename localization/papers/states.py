@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from localization.kernels import blocks
+from doorwave_base.kernels import blocks
 from localization.papers.baselines import gaussian_log_likelihood
 from localization.papers.fingerprints import Floats, Indices, distinct_rows
 from localization.papers.matching import squared_distances
@@ -17,7 +17,7 @@ States = NDArray[np.bool_]
 Databases = NDArray[np.float32]
 """(state, reference point, access point) in dBm."""
 
-LEAST_DEVIATION_DB = 1.0
+MIN_DEVIATION_DB = 1.0
 
 
 class TooManyStates(MemoryError):
@@ -111,7 +111,7 @@ def state_statistics(databases: Databases) -> tuple[NDArray[np.float32], NDArray
     mean, variance = np.empty((2, count, aps), np.float32)
     for block in blocks(count, 2**20 // databases[0].size):
         mean[block], variance[block] = databases[block].mean(axis=1), databases[block].var(axis=1)
-    return mean, np.maximum(variance, LEAST_DEVIATION_DB**2)
+    return mean, np.maximum(variance, MIN_DEVIATION_DB**2)
 
 
 def naive_bayes_scores(online: NDArray[Any], mean: NDArray[Any], variance: NDArray[Any]) -> Floats:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from localization import MFNB, Scans, methods
 from localization.evaluation.truth import Truth
 from scenarios.builtin import load
@@ -22,7 +24,6 @@ from scenarios.papers.study import (
     run_conditions,
     score,
 )
-from scenarios.scheduler import Progress
 from scenarios.variants import with_each
 from simulator import Scenario
 
@@ -58,7 +59,7 @@ def study_mf_nb(
     """Rerun Figures 4 to 9 and Tables 2 and 3, by default at the paper's site, and vary it."""
     site = scenario or load("two-labs")
     if not any(door.state == "moving" for door in site.doors):
-        raise ValueError(f"{site.name} has no moving door, and the MF-NB study is about them")
+        raise InputError(f"{site.name} has no moving door, and the MF-NB study is about them")
     site = site.replace(test={"devices": [site.survey.device]})
 
     def trial(scenario: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:

@@ -9,6 +9,8 @@ import pandas as pd
 import xarray as xr
 
 import simulator
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from localization import Scans, methods
 from localization.evaluation.truth import Truth
 from scenarios.builtin import load
@@ -24,7 +26,6 @@ from scenarios.papers.study import (
     run_conditions,
     score,
 )
-from scenarios.scheduler import Progress
 from scenarios.variants import with_each
 from simulator import Scenario
 from simulator.plan.floors import grid
@@ -59,7 +60,7 @@ def study_rssd_cs(
     """
     building = scenario or load("two-labs")
     if len(building.access_points) < 2:
-        raise ValueError(f"{building.name} has one access point, and a difference needs two")
+        raise InputError(f"{building.name} has one access point, and a difference needs two")
     moving = vary.with_device(building, GAP_DB).replace(
         survey={"rate_hz": 120 / (3600 * building.survey.hours), "device": "reference"},
         test={"seconds": 30, "rate_hz": 1, "devices": ["reference", vary.OTHER_DEVICE]},

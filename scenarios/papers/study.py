@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from localization import Scans, methods
 from localization.evaluation.metrics import mean_interval
 from localization.evaluation.truth import Truth
 from scenarios.comparison import simulated_scans
-from scenarios.scheduler import Progress
 from simulator import Scenario, generate
 
 Conditions = Mapping[tuple[str, str], Scenario]
 """(what is varied, its setting) to the scenario."""
 
-MOST_READINGS = 50_000_000  # the figures hold several copies of the whole survey
+MAX_READINGS = 50_000_000  # the figures hold several copies of the whole survey
 ENOUGH, TOO_LITTLE = 0.8, 0.2
 """A claim holds if our interval reaches the first share of its effect; under the second, not."""
 
@@ -88,18 +89,18 @@ def run_conditions(
 ) -> pd.DataFrame:
     """Generate each condition with each seed, and stack what `trial` makes of its scans."""
     if not seeds:
-        raise ValueError("a study needs at least one seed")
+        raise InputError("a study needs at least one seed")
     runs, parts = list(product(conditions.items(), seeds)), list[pd.DataFrame]()
     for done, (((varied, setting), scenario), seed) in enumerate(runs, 1):
         data = generate(scenario, seed)
-        if (readings := data["survey"]["rss"].size) > MOST_READINGS:
-            raise ValueError(
+        if (readings := data["survey"]["rss"].size) > MAX_READINGS:
+            raise InputError(
                 f"{scenario.name}: the survey has {readings:,} readings, and a study's limit is "
-                f"{MOST_READINGS:,}; lower the survey's hours or rate_hz, or widen its spacing"
+                f"{MAX_READINGS:,}; lower the survey's hours or rate_hz, or widen its spacing"
             )
-        survey, test, _ = simulated_scans(data, MOST_READINGS)
+        survey, test, _ = simulated_scans(data, MAX_READINGS)
         if not parts and (np.isnan(survey.rss).all() or np.isnan(test.rss).all()):
-            raise ValueError(
+            raise InputError(
                 f"{scenario.name}: no access point is heard; check their positions and power_dbm"
             )
         errors = trial(scenario, survey, test)

@@ -14,21 +14,23 @@ import numpy as np
 import pandas as pd
 
 import scenarios
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
+from doorwave_base.scheduler import use_scheduler
 from localization import methods as registry
 from localization.evaluation import Budget
 from localization.evaluation.isolation import Sandbox
 from localization.evaluation.trials import Methods, label_methods
-from scenarios.scheduler import Progress, use_scheduler
 from scenarios.sweep.step import Row, Step
 from scenarios.variants import ACCESS_POINTS, DOORS, moving_doors, with_setting
 from simulator import Scenario
-from simulator.schema import keyword
+from simulator.scenario.schema import keyword
 
 DOOR_COUNTS = (1, 2, 4, 8, 12, 14, 16, 20, 32, 64)
 METHODS = ("joint", "mf-nb", "mf-nb:states=seen", "wknn")
 BUDGET = Budget(seconds=120, memory_gb=2)
 OFFICE_DOORS = 8  # of the generated building, when the sweep is not over doors
-MOST_DOORS = 1000  # 2^H must fit a float
+MAX_DOORS = 1000  # 2^H must fit a float
 
 
 def sweep(
@@ -78,12 +80,12 @@ def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | Non
     given = () if values is None else values
     chosen = list(dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in given))
     if not chosen:
-        raise ValueError(f"give the values of {setting} to try")
+        raise InputError(f"give the values of {setting} to try")
     if setting not in (DOORS, ACCESS_POINTS):
         return chosen
     for count in chosen:
-        if type(count) is not int or not 0 <= count <= MOST_DOORS:
-            raise ValueError(f"{setting}: {count!r} is not a whole number from 0 to {MOST_DOORS}")
+        if type(count) is not int or not 0 <= count <= MAX_DOORS:
+            raise InputError(f"{setting}: {count!r} is not a whole number from 0 to {MAX_DOORS}")
     return sorted(chosen)
 
 

@@ -19,7 +19,7 @@ from scenarios.variants import moving_doors
 from simulator import Scenario
 
 FORMAT_VERSION = 1
-MOST_READINGS = 10_000_000
+MAX_READINGS = 10_000_000
 Row = dict[str, Any]
 
 
@@ -73,7 +73,7 @@ class Step:
 
     def _simulate(self) -> tuple[Scans, Scans, Row]:
         data, moving = simulator.generate(self.scenario, self.seed), moving_doors(self.scenario)
-        survey, test, _ = simulated_scans(data, MOST_READINGS)
+        survey, test, _ = simulated_scans(data, MAX_READINGS)
         survey, test = _with_doors(survey, moving), _with_doors(test, moving)
         scans = len(survey) // data["survey"].sizes["point"]
         one_point = survey.take(slice(scans))  # all points scan together

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulator.calibration.links import Links, sum_runs
-from simulator.plan.elements import Door
 from simulator.propagation.radio_map import RadioMap
-from simulator.scenario import Scenario
+from simulator.scenario.elements import Door
+from simulator.scenario.scenario import Scenario
 
 DEEPEST_DBM = -140.0
 DRAWS = 16  # door states at each spot, at least, where they are unknown
-LEAST_SWING_DB = 0.1
+MIN_SWING_DB = 0.1
 
 
 class Levels(NamedTuple):
@@ -65,7 +65,7 @@ class DoorStates:
     def pattern(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         """The shape of each link's ups and downs, with mean 0 and variance 1; 0 if it has none."""
         spread = self.spread(rows)
-        scale = np.where(spread > LEAST_SWING_DB, spread, np.inf).astype(np.float32)
+        scale = np.where(spread > MIN_SWING_DB, spread, np.inf).astype(np.float32)
         return self._centred(rows) / scale[self.spot]
 
     def levels(self, rows: NDArray[np.float32], pattern: NDArray[np.float32] | None) -> Levels:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from simulator.calibration.regression import IGNORED, Errors, Solution, neighbourhoods
-from simulator.traces.residual import correlation
+from simulator.scenario.residual import correlation
 
 REGION = 500  # spots
 NEGLIGIBLE = 1e-3  # per dB: an unheard link that pulls less than this is left out

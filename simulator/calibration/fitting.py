@@ -1,11 +1,11 @@
 """The stages of a calibration, in order."""
 
-from collections.abc import Callable
 from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from doorwave_base.progress import Progress
 from simulator.calibration.doors import DoorStates, guesses
 from simulator.calibration.hearing import Misses
 from simulator.calibration.links import Links, Spots
@@ -18,10 +18,10 @@ from simulator.calibration.unknowns import find_unknowns
 from simulator.calibration.validation import FOLDS, left_out_errors
 from simulator.calibration.writing import write_up
 from simulator.propagation.radio_map import trace
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
-LEAST_ERROR_DB = 0.1  # of a link's mean, however many scans it has
-USUAL_ROUNDS = 5
+MIN_ERROR_DB = 0.1  # of a link's mean, however many scans it has
+DEFAULT_ROUNDS = 5
 
 
 def calibrate(
@@ -34,7 +34,7 @@ def calibrate(
     time: ArrayLike | None = None,
     residual: bool = True,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Calibration:
     """Fit powers, losses, clutter, device offsets, noise and a residual field to a survey.
 
@@ -53,7 +53,7 @@ def calibrate(
     building = scenario.model_copy(update={"access_points": heard})
     unknowns, labels = find_unknowns(building), survey.door_open[links.scan]
     states = {g: DoorStates.of(building, links, labels, g) for g in guesses(building, labels)}
-    done, expected = count(1), USUAL_ROUNDS * (len(unknowns) + 1) + FOLDS
+    done, expected = count(1), DEFAULT_ROUNDS * (len(unknowns) + 1) + FOLDS
 
     def tick() -> None:
         if progress:
@@ -78,7 +78,7 @@ def _observed(scenario: Scenario, survey: Survey, spots: Spots, links: Links) ->
     level = links.mean - misses.bias_db(links.heard_share, noise.fast_db)
 
     memory = (1 + noise.fast_correlation) / (1 - noise.fast_correlation)
-    variance = noise.fast_db**2 / np.maximum(links.heard / memory, 1) + LEAST_ERROR_DB**2
+    variance = noise.fast_db**2 / np.maximum(links.heard / memory, 1) + MIN_ERROR_DB**2
     variance += (links.device[:, None] > 0) * scenario.population.per_ap_db**2
     wait = np.log(scans / np.median(scans))
     deaf = misses.deaf_dbm(float(np.median(scans)), noise.fast_db) - survey.devices[0].offset_db

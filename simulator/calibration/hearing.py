@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_ndtr, logit, ndtr, ndtri
 
 LOGISTIC_SD = 1.7  # of the normal curve that is nearest a logistic one of unit width
-MOST_LINKS = 5000  # plenty for three or four numbers
+MAX_LINKS = 5000  # plenty for three or four numbers
 FEW_SCANS = 5
 
 
@@ -29,7 +29,7 @@ class Censoring(NamedTuple):
 
     def refitted(self, level: NDArray, variance: NDArray, heard: NDArray, wait: NDArray) -> Self:
         """The likeliest curve, given measured levels of heard links and predictions of the rest."""
-        stride = -(-len(level) // MOST_LINKS)
+        stride = -(-len(level) // MAX_LINKS)
         sample = np.random.default_rng(0).permutation(len(level))[::stride]
         level, variance, heard, wait = (a[sample] for a in (level, variance, heard, wait))
         scale = np.array([5, 3, 0.03, 1])
@@ -79,7 +79,7 @@ class Misses(NamedTuple):
         usable = np.flatnonzero((heard > 0) & (scans >= FEW_SCANS))
         if not len(usable):
             return self
-        usable = np.random.default_rng(0).permutation(usable)[:MOST_LINKS]
+        usable = np.random.default_rng(0).permutation(usable)[:MAX_LINKS]
         mean, heard, scans = mean[usable], heard[usable], scans[usable]
         scale = np.array([10, 4, 0.1])
 

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.traces.readings import PIVOT_DBM
-from simulator.traces.settings import Device
+from simulator.measurement.readings import PIVOT_DBM
+from simulator.scenario.campaign import Device
 
-MOST_LINKS = 300_000
+MAX_LINKS = 300_000
 SPOTS = 500, 3000  # the cap on spots lies between these, by the number of access points
-MOST_READINGS = 3_000_000
+MAX_READINGS = 3_000_000
 SCANS = 30, 400  # and the cap on scans at each spot, between these
 WELL_HEARD = 0.8
 
@@ -33,7 +33,7 @@ class Spots:
         keys = keys[order]
         first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
         scans = np.split(order, first[1:])
-        most = int(np.clip(MOST_LINKS // access_points, *SPOTS))
+        most = int(np.clip(MAX_LINKS // access_points, *SPOTS))
         # Devices with few spots keep them, so that each still gets an offset.
         share = np.bincount(device[order[first]])[device[order[first]]]
         rank = np.random.default_rng(0).random(len(first)) * np.minimum(share, most // 20)
@@ -60,7 +60,7 @@ class Links:
 
     @classmethod
     def of(cls, spots: Spots, rss: NDArray[np.float32], devices: list[Device]) -> Self:
-        most = int(np.clip(MOST_READINGS // (len(spots.scans) * rss.shape[1]), *SCANS))
+        most = int(np.clip(MAX_READINGS // (len(spots.scans) * rss.shape[1]), *SCANS))
         chosen = [scans[:: -(-len(scans) // most)] for scans in spots.scans]
         counts, scan = np.array([len(scans) for scans in chosen]), np.concatenate(chosen)
         offset, slope = np.array([(d.offset_db, d.slope) for d in devices], np.float32)[

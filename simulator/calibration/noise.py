@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from simulator.calibration.hearing import FEW_SCANS
 from simulator.calibration.links import Links, Spots
-from simulator.traces.settings import Noise
+from simulator.scenario.campaign import Noise
 
-MOST_READINGS = 5_000_000
-LEAST_PAIRS = 100
+MAX_READINGS = 5_000_000
+MIN_PAIRS = 100
 DROP_DB, DROP_DEVIATIONS = 8.0, 4.0  # a drop is deeper than both
 VERY_BAD_DB = 30.0
 STEADY_DB = 0.3
@@ -30,9 +30,9 @@ def fit_noise(
     """The `[noise]` settings that the `usable` links (spot, ap) measure. Others are left out."""
     heard = rss[np.isfinite(rss)]
     whole = bool((heard == heard.round()).all())
-    series, repeats, hours, left = [], [], [], MOST_READINGS
+    series, repeats, hours, left = [], [], [], MAX_READINGS
     for spot in np.random.default_rng(0).permutation(len(spots.scans)):
-        scans = spots.scans[spot][: MOST_READINGS // rss.shape[1]]
+        scans = spots.scans[spot][: MAX_READINGS // rss.shape[1]]
         if len(scans) < FEW_SCANS or not usable[spot].any() or left <= 0:
             continue
         readings = rss[scans]
@@ -42,8 +42,8 @@ def fit_noise(
         hours.append(0 if time is None else np.ptp(time[scans]) / 3600)
         readings = readings[fresh][:, usable[spot] & np.isfinite(readings).any(axis=0)]
         series += list((readings - np.nanmedian(readings, axis=0)).T)
-    if sum(len(link) for link in series) < LEAST_PAIRS:
-        noiseless = sum(counts[1] for counts in repeats) >= LEAST_PAIRS
+    if sum(len(link) for link in series) < MIN_PAIRS:
+        noiseless = sum(counts[1] for counts in repeats) >= MIN_PAIRS
         return {"whole_db": whole} | ({"fast_db": 0.0, "drop_links": 0.0} if noiseless else {})
 
     link = np.arange(len(series)).repeat([len(link) for link in series])
@@ -75,7 +75,7 @@ def _wander(
     rounding, halves = whole / 12, []
     for lag in 1, 2:
         change = (deviation[lag:] - deviation[:-lag])[link[lag:] == link[:-lag]]
-        if np.isfinite(change).sum() < LEAST_PAIRS / 2:
+        if np.isfinite(change).sum() < MIN_PAIRS / 2:
             return {}
         halves.append(max(np.nanmean(change**2) / 2 - rounding, 1e-6))
     correlation = float(np.clip(halves[1] / halves[0] - 1, 0, 0.9))
@@ -97,7 +97,7 @@ def _drops(
     # The noise's own tails are as often high as low.
     excess = dropped.sum() - (deviation >= depth).sum()
     if excess <= 3 * np.sqrt(dropped.sum()):
-        return {"drop_links": 0.0} if heard.sum() > 20 * LEAST_PAIRS else {}
+        return {"drop_links": 0.0} if heard.sum() > 20 * MIN_PAIRS else {}
     very_bad = np.bincount(link, deviation <= -VERY_BAD_DB) > np.maximum(drops / 2, 1)
     ordinary = dropped & ~very_bad[link]
     follows = (link[1:] == link[:-1]) & dropped[:-1] & np.isfinite(deviation[1:])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.calibration.doors import LEAST_SWING_DB, DoorStates, Levels
+from simulator.calibration.doors import MIN_SWING_DB, DoorStates, Levels
 from simulator.calibration.links import Links
 from simulator.calibration.regression import (
     Errors,
@@ -19,7 +19,7 @@ from simulator.calibration.regression import (
 )
 from simulator.calibration.unknowns import Unknown, with_values
 from simulator.propagation.radio_map import RadioMap, trace
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
 ROUGH = {"rays": 180, "cutoff_db": 20.0}  # enough for differences, at a fraction of the cost
 ROUNDS = 6, 3  # at most: before and after choosing which unknowns to keep
@@ -28,7 +28,7 @@ EVIDENCE = 1.0  # in natural logs, that a change to the scenario must earn
 VAGUE = 2.0  # steps: an unknown with a larger standard error must earn its change too
 DEVICE_OFFSET_DB = 15.0
 VISIBLE_DB = 2.0  # a swing that stands out of the noise without labels
-LEAST_SWING_ERROR_DB = 0.2
+MIN_SWING_ERROR_DB = 0.2
 
 Values = dict[Unknown, float]
 
@@ -135,7 +135,7 @@ class Fitter:
             _, weight, rows, targets = physics.swings
             if len(weight):
                 misfit = (rows @ solve(model, self.errors).step - targets) / weight
-                self.swing_error = max(float(np.sqrt(np.mean(misfit**2))), LEAST_SWING_ERROR_DB)
+                self.swing_error = max(float(np.sqrt(np.mean(misfit**2))), MIN_SWING_ERROR_DB)
             if len(self.guesses) > 1:
                 self._guess_doors(model, traces.centre)
             physics = self._linear(traces)
@@ -157,7 +157,7 @@ class Fitter:
         back, sd, *bounds = np.reshape(priors, (-1, 4)).T
         model = Linear(levels.mean, by_mean, np.diag(1 / sd), back / sd, np.transpose(bounds))
 
-        least = LEAST_SWING_DB if self.labelled else VISIBLE_DB if self.seen_moving else np.inf
+        least = MIN_SWING_DB if self.labelled else VISIBLE_DB if self.seen_moving else np.inf
         moved = np.nonzero(self.links.well_heard & (spread > least))
         weight = 1 / np.sqrt(self.observed.variance[moved] + self.swing_error**2)
         gap = self.states.measured_swing(self.pattern, self.links.well_heard) - levels.swing

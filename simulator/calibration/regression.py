@@ -16,8 +16,8 @@ from scipy.optimize import lsq_linear
 from scipy.spatial.distance import cdist
 
 from simulator.calibration.hearing import Censoring
-from simulator.traces.fields import FADING_DISTANCE
-from simulator.traces.residual import correlation
+from simulator.measurement.fields import FADING_DISTANCE
+from simulator.scenario.residual import correlation
 
 BLOCK = 80  # spots whose errors are correlated with one another; keeps the cost linear
 IGNORED = 1e6  # the variance of an observation that says nothing

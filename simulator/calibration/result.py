@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
 
 class Fitted(NamedTuple):

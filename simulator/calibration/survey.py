@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulator.scenario import Scenario
-from simulator.traces.settings import Device
+from doorwave_base.errors import InputError
+from simulator.scenario.campaign import Device
+from simulator.scenario.scenario import Scenario
 
-LEAST_POINTS = 5
-MOST_DEVICES = 200
+MIN_POINTS = 5
+MAX_DEVICES = 200
 OUTSIDE = 50.0  # metres beyond the plan, at which a survey is in other coordinates
 
 
@@ -47,7 +48,7 @@ class Survey:
         if door_open is not None:
             labels = _shaped("door_open", door_open, np.float32, *labels.shape)
         if (np.isinf(readings) | (readings > 30) | (readings < -200)).any():
-            raise ValueError("readings must be in dBm, with NaN for not heard")
+            raise InputError("readings must be in dBm, with NaN for not heard")
         aps = np.flatnonzero(np.isfinite(readings).any(axis=0))
         _check_places(scenario, places, np.isfinite(readings).any(axis=1))
         names = np.full(scans, "") if device is None else _shaped("device", device, str, scans)
@@ -58,7 +59,7 @@ class Survey:
 def _shaped(name: str, values: ArrayLike, dtype: type, *shape: int) -> NDArray:
     array: NDArray = np.asarray(values, dtype)
     if array.shape != shape:
-        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
     return array
 
 
@@ -69,20 +70,20 @@ def _check_places(scenario: Scenario, points: NDArray[np.float64], heard: NDArra
         ((points[:, 2] < bottom) | (points[:, 2] > top), "is under the floor or over the ceiling"),
     ):
         if wrong.any():
-            raise ValueError(
+            raise InputError(
                 f"scan {wrong.argmax() + 1}, at {points[wrong.argmax()].tolist()}, {cause}"
             )
     places = np.unique(points[heard].round(3) @ [1, np.pi * 1e3, np.e * 1e6])
-    if len(places) < LEAST_POINTS:
-        raise ValueError(
+    if len(places) < MIN_POINTS:
+        raise InputError(
             f"the scenario's access points were heard at {len(places)} points, "
-            f"and calibration needs at least {LEAST_POINTS}"
+            f"and calibration needs at least {MIN_POINTS}"
         )
     low, high = np.reshape(scenario.bounds, (2, 2))
     outside = np.maximum(low - points[:, :2], points[:, :2] - high).max(axis=1)
     if scenario.walls and np.median(outside) > OUTSIDE:
         x, y = np.median(points[:, :2], axis=0)
-        raise ValueError(
+        raise InputError(
             f"the survey lies round ({x:.0f}, {y:.0f}), and the plan between "
             f"({low[0]:.0f}, {low[1]:.0f}) and ({high[0]:.0f}, {high[1]:.0f}); "
             "they must share coordinates, in metres (see doorwave import --shift)"
@@ -94,9 +95,9 @@ def _devices(scenario: Scenario, names: NDArray[np.str_]) -> tuple[NDArray[np.in
     found, index = np.unique(names, return_inverse=True)
     tidy = [name.strip() or scenario.survey.device for name in found.tolist()]
     found, merged = np.unique(tidy, return_inverse=True)
-    if len(found) > MOST_DEVICES:
-        raise ValueError(
-            f"{len(found):,} devices, and the limit is {MOST_DEVICES}; "
+    if len(found) > MAX_DEVICES:
+        raise InputError(
+            f"{len(found):,} devices, and the limit is {MAX_DEVICES}; "
             "to treat them as one, leave the column out with --ignore"
         )
     order = np.argsort(-np.bincount(merged[index]), kind="stable")

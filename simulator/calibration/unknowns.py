@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from simulator.plan.building import BETWEEN_STOREYS
-from simulator.plan.elements import Door, MakeUp, Surface, Wall
 from simulator.propagation.slabs import cost231_wall, slab_power
-from simulator.scenario import Scenario
+from simulator.scenario.building import BETWEEN_STOREYS
+from simulator.scenario.elements import Construction, Door, Surface, Wall
+from simulator.scenario.scenario import Scenario
 
-MOST_OWN_LOSSES = 8, 4  # kinds of wall and of door; rarer ones follow one of their material
+MAX_OWN_LOSSES = 8, 4  # kinds of wall and of door; rarer ones follow one of their material
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
-MOST_LOSS_DB = 80.0
+MAX_LOSS_DB = 80.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Unknown:
     """The scenario stays as it is unless the survey gives evidence for a change."""
     table: str
     key: str
-    factors: Mapping[MakeUp, float] | None = None
+    factors: Mapping[Construction, float] | None = None
     """For a loss: the surfaces that take it, each times its factor."""
     opaque: bool = False
 
@@ -48,26 +48,26 @@ def find_unknowns(scenario: Scenario) -> list[Unknown]:
         return [Unknown("exponent", exponent, 2, 0.1, (1, 7.9), False, "propagation", "exponent")]
     clutter, key = settings.clutter_db_per_m, "clutter_db_per_m"
     unknowns = [Unknown("clutter, per metre", clutter, 0.3, 0.05, (0, 4), True, "propagation", key)]
-    for table, most in zip(("walls", "doors"), MOST_OWN_LOSSES, strict=True):
+    for table, most in zip(("walls", "doors"), MAX_OWN_LOSSES, strict=True):
         unknowns += _losses(scenario, table, getattr(scenario, table), most)
     if len(scenario.floors) > 1 and settings.model == "ray_tracing":
-        deck = _deck(scenario).make_up
+        deck = _deck(scenario).construction
         unknowns.append(_loss("floor", deck, {deck: typical_loss_db(scenario, deck)}))
     return unknowns
 
 
 def with_values(scenario: Scenario, values: Mapping[Unknown, float]) -> Scenario:
     """A copy with these settings. Not validated again, which would take longer than a trace."""
-    losses: dict[str, dict[MakeUp, float]] = defaultdict(dict)
+    losses: dict[str, dict[Construction, float]] = defaultdict(dict)
     changes: dict[str, Any] = {}
     for unknown, value in values.items():
         if unknown.factors is None:
             changes["propagation"] = scenario.propagation.model_copy(update={unknown.key: value})
-        for make_up, factor in (unknown.factors or {}).items():
-            losses[unknown.table][make_up] = round(min(value * factor, 1000), 2)
+        for construction, factor in (unknown.factors or {}).items():
+            losses[unknown.table][construction] = round(min(value * factor, 1000), 2)
 
     def changed(surface: Surface, table: str) -> Surface:
-        loss_db = losses[table].get(surface.make_up)
+        loss_db = losses[table].get(surface.construction)
         return surface if loss_db is None else surface.model_copy(update={"loss_db": loss_db})
 
     for table in "walls", "doors":
@@ -78,40 +78,42 @@ def with_values(scenario: Scenario, values: Mapping[Unknown, float]) -> Scenario
     return scenario.model_copy(update=changes)
 
 
-def typical_loss_db(scenario: Scenario, make_up: MakeUp) -> float:
+def typical_loss_db(scenario: Scenario, construction: Construction) -> float:
     """A surface's fixed loss, or its slab's for rays that come from all sides."""
     if scenario.propagation.model == "multi_wall":
-        make_up = cost231_wall(make_up)
-    if make_up[2] is not None:
-        return make_up[2]
+        construction = cost231_wall(construction)
+    if construction[2] is not None:
+        return construction[2]
     frequencies = [ap.frequency_ghz or scenario.frequency_ghz for ap in scenario.access_points]
     cosines = np.sqrt(1 - ((np.arange(16) + 0.5) / 16) ** 2)
-    through = slab_power(make_up, float(np.median(frequencies)), cosines, 0.0)[0].mean()
-    return min(-10 * math.log10(through), OPAQUE_DB if make_up[0] == "metal" else MOST_LOSS_DB)
+    through = slab_power(construction, float(np.median(frequencies)), cosines, 0.0)[0].mean()
+    return min(-10 * math.log10(through), OPAQUE_DB if construction[0] == "metal" else MAX_LOSS_DB)
 
 
 def _losses(
     scenario: Scenario, table: str, surfaces: tuple[Wall | Door, ...], most: int
 ) -> list[Unknown]:
     """One for each of the commonest make-ups, and at least one for each material."""
-    metres: Counter[MakeUp] = Counter()
+    metres: Counter[Construction] = Counter()
     for surface in surfaces:
-        metres[surface.make_up] += math.ceil(sum(math.dist(*p) for p in pairwise(surface.points)))
-    ranked = [make_up for make_up, _ in metres.most_common()]
-    losses = {make_up: typical_loss_db(scenario, make_up) for make_up in ranked}
-    leaders = list({make_up[0]: make_up for make_up in reversed(ranked)}.values())
-    leaders += [make_up for make_up in ranked if make_up not in leaders][
+        metres[surface.construction] += math.ceil(
+            sum(math.dist(*p) for p in pairwise(surface.points))
+        )
+    ranked = [construction for construction, _ in metres.most_common()]
+    losses = {construction: typical_loss_db(scenario, construction) for construction in ranked}
+    leaders = list({construction[0]: construction for construction in reversed(ranked)}.values())
+    leaders += [construction for construction in ranked if construction not in leaders][
         : max(most - len(leaders), 0)
     ]
-    groups: dict[MakeUp, dict[MakeUp, float]] = {m: {} for m in ranked if m in leaders}
-    for make_up, loss in losses.items():
-        kin = [leader for leader in groups if leader[0] == make_up[0]]
-        nearest = min(kin, key=lambda other: (other != make_up, abs(losses[other] - loss)))
-        groups[nearest][make_up] = loss
+    groups: dict[Construction, dict[Construction, float]] = {m: {} for m in ranked if m in leaders}
+    for construction, loss in losses.items():
+        kin = [leader for leader in groups if leader[0] == construction[0]]
+        nearest = min(kin, key=lambda other: (other != construction, abs(losses[other] - loss)))
+        groups[nearest][construction] = loss
     return [_loss(table, leader, members) for leader, members in groups.items()]
 
 
-def _loss(table: str, leader: MakeUp, losses: Mapping[MakeUp, float]) -> Unknown:
+def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]) -> Unknown:
     material, thickness, fixed = leader
     start = losses[leader]
     kind = [f"{material} {thickness:g} m"] * bool(material) + [f"{start:g} dB"] * (
@@ -123,12 +125,14 @@ def _loss(table: str, leader: MakeUp, losses: Mapping[MakeUp, float]) -> Unknown
         start=start,
         prior_sd=6 + start / 3,
         step=1.0,
-        bounds=(0, max(start, MOST_LOSS_DB)),
+        bounds=(0, max(start, MAX_LOSS_DB)),
         optional=fixed is None,
         table=table,
         key="loss_db",
         opaque=material == "metal" and fixed is None and start == OPAQUE_DB,
-        factors={make_up: max(loss, 1) / max(start, 1) for make_up, loss in losses.items()},
+        factors={
+            construction: max(loss, 1) / max(start, 1) for construction, loss in losses.items()
+        },
     )
 
 

@@ -17,11 +17,11 @@ from simulator.calibration.result import Calibration, Fitted
 from simulator.calibration.survey import Survey
 from simulator.calibration.unknowns import Unknown, with_values
 from simulator.calibration.validation import MODELS
-from simulator.scenario import Scenario
-from simulator.traces.readings import PIVOT_DBM
-from simulator.traces.settings import Noise
+from simulator.measurement.readings import PIVOT_DBM
+from simulator.scenario.campaign import Noise
+from simulator.scenario.scenario import Scenario
 
-LEAST_FIELD_DB = 0.3
+MIN_FIELD_DB = 0.3
 DOOR_NOTES = {
     "closed": "closed",
     "open": "open",
@@ -48,7 +48,7 @@ def write_up(
         settings[unknown.name] = Fitted(unknown.as_drawn, values[unknown], float(errors[column]))
 
     helps = not rmse_db or rmse_db[MODELS[-1]] < rmse_db[MODELS[-2]]
-    residual = residual and helps and physics.errors.scatter.field_db > LEAST_FIELD_DB
+    residual = residual and helps and physics.errors.scatter.field_db > MIN_FIELD_DB
     noise, misses = _noise(scenario, survey, spots, links, physics)
     noise = noise.model_copy(update=_clutter(links, physics, residual))
     devices = _devices(survey, links, physics, solution, noise, misses)

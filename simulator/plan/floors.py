@@ -4,7 +4,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from simulator.plan.building import Building
+from doorwave_base.errors import InputError
+from simulator.scenario.building import Building
 
 WIDEST_GAP = 3.0  # an opening in the outline up to this wide does not make a room outdoors
 OPEN_SPACE = 10.0  # how far a plan with no enclosure extends past its access points
@@ -47,7 +48,7 @@ def grid(
         area = footprint(building, storey)
         x0, y0, x1, y1 = np.round(area.bounds, 4)
         if (count := (x1 - x0) * (y1 - y0) / spacing**2) > MAX_GRID_POINTS:
-            raise ValueError(
+            raise InputError(
                 f"a spacing of {spacing:g} m makes {count:,.0f} points, "
                 f"and the limit is {MAX_GRID_POINTS:,}"
             )

@@ -13,8 +13,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from simulator.plan.building import DOOR_REACH, Building
-from simulator.plan.elements import TOLERANCE, MakeUp
+from doorwave_base.errors import InputError
+from simulator.scenario.building import DOOR_REACH, Building
+from simulator.scenario.elements import TOLERANCE, Construction
 
 Node = tuple[float, float]
 DIGITS = 6  # rounding to microns hides the error of subtracting a far origin
@@ -27,7 +28,7 @@ class Piece(NamedTuple):
 
     a: Node
     b: Node
-    make_up: MakeUp
+    construction: Construction
     door: int  # -1 for a wall
 
 
@@ -36,7 +37,9 @@ def wall_network(building: Building, floor: int, origin: Node = (0.0, 0.0)) -> l
     segments = (building.wall_segments(floor) - origin).round(DIGITS)
     if not len(segments):
         return []
-    make_ups = [w.make_up for w in building.walls if w.floor == floor for _ in w.points[1:]]
+    constructions = [
+        w.construction for w in building.walls if w.floor == floor for _ in w.points[1:]
+    ]
     numbers = [number for number, door in enumerate(building.doors) if door.floor == floor]
     leaves = np.array([building.doors[number].points for number in numbers]).reshape(-1, 2, 2)
     leaves = (leaves - origin).round(DIGITS)
@@ -44,11 +47,11 @@ def wall_network(building: Building, floor: int, origin: Node = (0.0, 0.0)) -> l
     walls = shapely.STRtree(shapely.linestrings(segments))
     joints = [segments.reshape(-1, 2), _jambs(leaves, segments, walls), _crossings(walls)]
     nodes = _distinct(np.concatenate(joints).round(DIGITS))
-    spans = {(a, b): make_ups[segment] for a, b, segment in _cut(segments, walls, nodes)}
-    pieces = [Piece(a, b, make_up, -1) for (a, b), make_up in spans.items()]
+    spans = {(a, b): constructions[segment] for a, b, segment in _cut(segments, walls, nodes)}
+    pieces = [Piece(a, b, construction, -1) for (a, b), construction in spans.items()]
     for leaf, piece in _covered(leaves, np.array(list(spans)).reshape(-1, 2, 2)):
         door = building.doors[numbers[leaf]]
-        pieces[piece] = pieces[piece]._replace(make_up=door.make_up, door=numbers[leaf])
+        pieces[piece] = pieces[piece]._replace(construction=door.construction, door=numbers[leaf])
     return sorted(_join(pieces), key=lambda piece: piece[:2])
 
 
@@ -94,7 +97,7 @@ def _crossings(walls: shapely.STRtree) -> NDArray[np.float64]:
     for start in range(0, len(lines), 64):  # a few at a time, to refuse a tangle early
         first, second = walls.query(lines[start : start + 64], "intersects") + np.c_[[start, 0]]
         if (room := room - len(first)) < 0:
-            raise ValueError(
+            raise InputError(
                 f"walls: they cross or overlap more than {MAX_MEETINGS // 2:,} times on one "
                 "storey; was hatching or a grid taken for walls?"
             )

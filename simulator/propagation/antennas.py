@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline
+from doorwave_base.kernels import inline
 from simulator.propagation.slabs import COSINES
 
 AZIMUTHS = 1440

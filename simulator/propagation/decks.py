@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline, kernel
-from simulator.plan.elements import MakeUp
+from doorwave_base.kernels import inline, kernel
 from simulator.propagation import lanes
 from simulator.propagation.lanes import Lanes
 from simulator.propagation.slabs import COSINES, ROWS, STEPS, cost231_floors_db, slab_power
+from simulator.scenario.elements import Construction
 
 BOUNCES = 16
 UP, DOWN = 0, 1
@@ -39,7 +39,7 @@ class Column(NamedTuple):
 
 @lru_cache(maxsize=64)
 def deck_shares(
-    decks: tuple[MakeUp | None, ...], frequency_ghz: float, source: int
+    decks: tuple[Construction | None, ...], frequency_ghz: float, source: int
 ) -> NDArray[np.float32]:
     """Power left after each count of decks: (storey, count, launch, arrival, sine of elevation).
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline, kernel
+from doorwave_base.kernels import inline, kernel
 from simulator.propagation import lanes
 from simulator.propagation.antennas import Source, azimuth_gain
 from simulator.propagation.decks import Column, spreading
@@ -22,7 +22,7 @@ from simulator.propagation.paths import (
 )
 from simulator.propagation.reception import Receivers
 
-LEAST_GAIN = 1e-26
+MIN_GAIN = 1e-26
 FEW_EDGES = 12  # with more than this in play, each must be stronger to be followed
 
 
@@ -48,9 +48,7 @@ def _direct_ray(
     for level in range(source.storey, storey + step, step):
         deck = (level + (step > 0)) * column.height
         stop = length if level == storey else length * (deck - source.z) / rise
-        power, walls = cross_walls(
-            layout, level, slabs, line, start, stop, power, LEAST_GAIN, found
-        )
+        power, walls = cross_walls(layout, level, slabs, line, start, stop, power, MIN_GAIN, found)
         crossed, start = crossed + walls, stop
     return lanes.total(power), crossed
 

@@ -13,9 +13,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from simulator.kernels import inline
-from simulator.plan.elements import MakeUp
+from doorwave_base.kernels import inline
 from simulator.plan.network import Node, Piece, by_node, far_end
+from simulator.scenario.elements import Construction
 
 WIDEST_WEDGE = math.radians(160)  # a blunter corner is a bend in a smooth wall
 NARROWEST_GAP = 0.05  # a free end nearer than this to another wall leaves no way round
@@ -27,7 +27,7 @@ EDGE = np.dtype(
 )
 
 
-def find_edges(pieces: list[Piece], surfaces: dict[MakeUp, int]) -> NDArray[np.void]:
+def find_edges(pieces: list[Piece], surfaces: dict[Construction, int]) -> NDArray[np.void]:
     """One storey's edges, in every state of the doors that end at them."""
     lines = shapely.linestrings(np.array([piece[:2] for piece in pieces]).reshape(-1, 2, 2))
     meeting = by_node(pieces)
@@ -43,8 +43,8 @@ def find_edges(pieces: list[Piece], surfaces: dict[MakeUp, int]) -> NDArray[np.v
             if wedge := _wedge(node, standing):
                 (start, first), (end, last) = wedge
                 normals = math.sin(start), -math.cos(start), -math.sin(end), math.cos(end)
-                second = -1 if last is first else surfaces[last.make_up]
-                rows.append((*node, *normals, surfaces[first.make_up], second, *literals))
+                second = -1 if last is first else surfaces[last.construction]
+                rows.append((*node, *normals, surfaces[first.construction], second, *literals))
     return np.array(rows, EDGE)
 
 

@@ -16,7 +16,7 @@ from simulator.propagation.paths import (
     Paths,
 )
 from simulator.propagation.site import Site
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
 MECHANISMS = np.array(["line_of_sight", "penetration", "diffraction", "reflection"])
 FAINTEST_GAIN = 1e-22

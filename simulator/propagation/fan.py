@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import i64, inline, kernel
+from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation import lanes
 from simulator.propagation.antennas import Source, azimuth_gain
 from simulator.propagation.lanes import Lanes
@@ -23,10 +23,10 @@ from simulator.propagation.slabs import reflection, transmission
 from simulator.propagation.tally import Tally, empty_tally, level, note, pass_door
 
 FAR = 1e5
-MOST_RAYS = 2_500_000  # about 400 MB for each thread
+MAX_RAYS = 2_500_000  # about 400 MB for each thread
 GOLDEN = 0.6180339887498949
 WINDOW = 0.25  # half the width over which a receiver averages reflected rays
-MOST_OVERHANG = 5.0
+MAX_OVERHANG = 5.0
 LOOK_AHEAD = 10.0  # rays are compared this many metres on, where a near source has faded too
 
 RAY = np.dtype(
@@ -80,7 +80,7 @@ def launch(
 ) -> Fan:
     """Fill `fan` with a source's rays and their branches, or a larger one if they outgrow it."""
     while not _follow(layout, storey, slabs, source, limits, fan, empty_tally(layout)):
-        if len(fan.rays) < MOST_RAYS:
+        if len(fan.rays) < MAX_RAYS:
             fan = empty_fan(fan.launched, 3 * len(fan.rays))
         else:
             limits = limits._replace(relative=10 * limits.relative, busy=limits.busy / 2)
@@ -116,7 +116,7 @@ def _advance(
     patch = int(share_along(piece, x + stop * ux, y + stop * uy) * (piece["patches"] - 1e-6))
     face = 2 * (piece["first_patch"] + patch) + (cos > 0)
     ray["face"], ray["cos"] = face, cos
-    ray["overhang"] = min((stop * fan.spread + WINDOW) / abs(cos), MOST_OVERHANG)
+    ray["overhang"] = min((stop * fan.spread + WINDOW) / abs(cos), MAX_OVERHANG)
     covered = min(stop * fan.spread * (1 / PATCH), 1.0)
     power = fan.power[index, 0] * covered / (stop + LOOK_AHEAD) ** 2
     note(tally, face, ray, power)

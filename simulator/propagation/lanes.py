@@ -7,7 +7,7 @@ steeply, and partly in the other polarization. So a ray holds one power per elev
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline
+from doorwave_base.kernels import inline
 
 Lanes = tuple[float, float, float, float]
 

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from simulator.kernels import inline, kernel
-from simulator.plan.elements import MakeUp
+from doorwave_base.kernels import inline, kernel
 from simulator.plan.network import Piece
+from simulator.scenario.elements import Construction
 
 PATCH = 1.5  # metres of wall over which the ray fan tallies the power around it
 PIECE = np.dtype(
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
 
 
 def pack(
-    storeys: Sequence[list[Piece]], surfaces: dict[MakeUp, int], size: tuple[float, float]
+    storeys: Sequence[list[Piece]], surfaces: dict[Construction, int], size: tuple[float, float]
 ) -> Layout:
     """Index pieces that lie between the origin and `size`."""
     flat = [piece for storey in storeys for piece in storey]
@@ -43,7 +43,7 @@ def pack(
     pieces = np.empty(len(flat), PIECE)
     pieces["ax"], pieces["ay"], pieces["bx"], pieces["by"] = ends.reshape(-1, 4).T
     pieces["nx"], pieces["ny"] = -run[:, 1] / length, run[:, 0] / length
-    pieces["surface"] = [surfaces[piece.make_up] for piece in flat]
+    pieces["surface"] = [surfaces[piece.construction] for piece in flat]
     pieces["door"] = [piece.door for piece in flat]
     pieces["patches"] = np.ceil(length / PATCH)
     pieces["first_patch"] = np.cumsum(pieces["patches"]) - pieces["patches"]

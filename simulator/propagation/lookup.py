@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline, kernel
+from doorwave_base.kernels import inline, kernel
 from simulator.propagation.terms import Terms
 
 FLOOR_DBM = -200.0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import i64, inline
+from doorwave_base.kernels import i64, inline
 from simulator.propagation import lanes
 from simulator.propagation.layout import Layout, next_wall
 from simulator.propagation.slabs import transmission

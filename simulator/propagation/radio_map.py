@@ -1,21 +1,23 @@
 """`trace`, and the radio map that it returns."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import psutil
 from numpy.typing import ArrayLike, NDArray
 
-from simulator.kernels import cores, in_threads
+from doorwave_base.errors import InputError
+from doorwave_base.kernels import cores, in_threads, stream_in_threads
+from doorwave_base.progress import Progress
 from simulator.propagation import lookup
 from simulator.propagation.engine import Transmitter, Workspace, make_blocks
 from simulator.propagation.site import Site
 from simulator.propagation.terms import Terms, assemble, fold, select
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,7 +36,7 @@ def trace(
     points: ArrayLike,
     *,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> "RadioMap":
     """Trace every access point to `points` (n, 3), in metres, once for all door states.
 
@@ -59,21 +61,16 @@ def trace(
             for block in blocks[first : first + size]
         ]
 
-    def parts() -> Iterator[tuple[NDArray[np.int64], Terms]]:
-        for done, links in enumerate(in_threads(links_of, jobs, workers), 1):
-            yield from links
-            if progress:
-                progress(done, len(jobs))
-
-    return RadioMap(scenario, points, assemble(parts(), len(points) * aps))
+    parts = chain.from_iterable(stream_in_threads(links_of, jobs, workers, progress))
+    return RadioMap(scenario, points, assemble(parts, len(points) * aps))
 
 
 def _checked_points(scenario: Scenario, points: ArrayLike) -> NDArray[np.float64]:
     points = np.array(points, float, ndmin=2)
     if points.ndim != 2 or points.shape[1] != 3 or not len(points):
-        raise ValueError(f"points must have shape (n, 3), with n of 1 or more, not {points.shape}")
+        raise InputError(f"points must have shape (n, 3), with n of 1 or more, not {points.shape}")
     if (links := len(points) * len(scenario.access_points)) > MAX_LINKS:
-        raise ValueError(f"{links:,} links, and the limit is {MAX_LINKS:,}: trace them in parts")
+        raise InputError(f"{links:,} links, and the limit is {MAX_LINKS:,}: trace them in parts")
     bottom, top = scenario.z_range
     distance = abs(points - (*scenario.bounds[:2], 0)).max(axis=1)
     for wrong, cause in (
@@ -85,7 +82,7 @@ def _checked_points(scenario: Scenario, points: ArrayLike) -> NDArray[np.float64
         ((points[:, 2] < bottom) | (points[:, 2] > top), "is under the floor or over the ceiling"),
     ):
         if wrong.any():
-            raise ValueError(
+            raise InputError(
                 f"point {wrong.argmax() + 1}, {points[wrong.argmax()].tolist()}, {cause}"
             )
     return points
@@ -97,7 +94,7 @@ def _share_out(
     """Do `work(first, last)` on equal parts of the rows, in as many threads as the values repay."""
     threads = int(np.clip(values // VALUES_PER_THREAD, 1, workers or cores()))
     cuts = np.linspace(0, rows, threads + 1).astype(int).tolist()
-    list(in_threads(lambda cut: work(*cut), pairwise(cuts), threads))
+    in_threads(lambda cut: work(*cut), pairwise(cuts), threads)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,7 +146,7 @@ class RadioMap:
         """Power in dBm as (row, ap), where each row has its own point and door state."""
         points, states = self._checked_index(point_index), self._checked_states(door_open, 1)
         if len(points) != len(states):
-            raise ValueError(f"{len(points)} points but {len(states)} door states")
+            raise InputError(f"{len(points)} points but {len(states)} door states")
         out = np.empty((len(points), self.shape[1]), np.float32)
 
         def look_up(first: int, last: int) -> None:
@@ -212,13 +209,13 @@ class RadioMap:
     def _checked_states(self, door_open: ArrayLike, points: int | None = None) -> NDArray[np.bool_]:
         states, doors = np.atleast_2d(door_open), len(self.scenario.doors)
         if states.ndim != 2 or states.shape[1] != doors:
-            raise ValueError(f"door_open must have shape (states, {doors}), not {states.shape}")
+            raise InputError(f"door_open must have shape (states, {doors}), not {states.shape}")
         size = 4 * len(states) * (points or self.shape[0]) * self.shape[1]
         if size > 2**28 and size > (free := psutil.virtual_memory().available):
-            raise ValueError(
+            raise InputError(
                 f"{len(states):,} door states would take {size / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB is free; ask for them in batches"
             )
         if states.dtype != bool and not np.isin(states, (0, 1)).all():
-            raise ValueError("door_open must hold only True and False, or 1 and 0")
+            raise InputError("door_open must hold only True and False, or 1 and 0")
         return np.require(states, bool, ["C", "W"])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import i64, inline, kernel
+from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation import lanes
 from simulator.propagation.decks import look_up
 from simulator.propagation.fan import WINDOW, Fan

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.plan.elements import TOLERANCE, AccessPoint
-from simulator.plan.materials import wavelength
 from simulator.plan.network import DIGITS, wall_network
 from simulator.propagation.antennas import Source, pattern
 from simulator.propagation.decks import DOWN, UP, Column, deck_shares, straight_shares
 from simulator.propagation.edges import find_edges
 from simulator.propagation.layout import pack
+from simulator.propagation.materials import wavelength
 from simulator.propagation.slabs import cost231_wall, wall_tables
+from simulator.scenario.elements import TOLERANCE, AccessPoint
 
 if TYPE_CHECKING:
-    from simulator.scenario import Scenario
+    from simulator.scenario.scenario import Scenario
 
 # Some microns, and along no wall: nothing then lies exactly on a wall, or on anything else.
 SOURCE_NUDGE, POINT_NUDGE = (2.9e-7, 1.3e-7), (1.73e-5, 3.14e-5)
@@ -36,15 +36,19 @@ class Site:
             [] if self.settings.model == "log_distance" else wall_network(scenario, floor, (x0, y0))
             for floor in self.floors
         ]
-        make_ups = list(dict.fromkeys(piece.make_up for storey in self.storeys for piece in storey))
-        surfaces = {make_up: index for index, make_up in enumerate(make_ups)}
+        constructions = list(
+            dict.fromkeys(piece.construction for storey in self.storeys for piece in storey)
+        )
+        surfaces = {construction: index for index, construction in enumerate(constructions)}
         size = round(x1 - x0, DIGITS), round(y1 - y0, DIGITS)
         self.layout = pack(self.storeys, surfaces, size)
         bends = self.traces_rays and self.settings.diffraction
         self.edges = [find_edges(storey if bends else [], surfaces) for storey in self.storeys]
-        make_ups = make_ups if self.traces_rays else [cost231_wall(m) for m in make_ups]
+        constructions = (
+            constructions if self.traces_rays else [cost231_wall(m) for m in constructions]
+        )
         frequencies = {self.frequency(ap) for ap in scenario.access_points}
-        self.slabs = {frequency: wall_tables(make_ups, frequency) for frequency in frequencies}
+        self.slabs = {frequency: wall_tables(constructions, frequency) for frequency in frequencies}
         self.ap_storeys = (scenario.ap_floors - self.floors[0]).tolist()
 
     def frequency(self, ap: AccessPoint) -> float:

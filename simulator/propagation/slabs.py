@@ -6,22 +6,25 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import inline
-from simulator.plan.elements import MakeUp
-from simulator.plan.materials import MATERIALS, slab_fields
+from doorwave_base.kernels import inline
 from simulator.propagation.lanes import SIN2_ELEVATION, Lanes, interpolate
+from simulator.propagation.materials import MATERIALS, slab_fields
+from simulator.scenario.elements import Construction
 
 STEPS = 128
 ROWS = STEPS + 2  # the spare row lets a cosine of exactly 1 interpolate
 COSINES = np.clip(np.arange(ROWS) / STEPS, 1e-6, 1)
-LEAST_TRANSMISSION = 1e-15  # metal would underflow
+MIN_TRANSMISSION = 1e-15  # metal would underflow
 
 
 def slab_power(
-    make_up: MakeUp, frequency_ghz: float, cos_incidence: NDArray[np.float64], tm: float | NDArray
+    construction: Construction,
+    frequency_ghz: float,
+    cos_incidence: NDArray[np.float64],
+    tm: float | NDArray,
 ) -> NDArray[np.float64]:
     """Transmitted and reflected power, stacked, of a wave whose share `tm` is TM-polarized."""
-    material, thickness, loss_db = make_up
+    material, thickness, loss_db = construction
     through, back = np.zeros((2, *cos_incidence.shape))
     if material is not None:
         fields = slab_fields(MATERIALS[material], thickness, frequency_ghz, cos_incidence)
@@ -29,21 +32,23 @@ def slab_power(
     if loss_db is not None:
         through = np.full(cos_incidence.shape, 10 ** (-loss_db / 10))
         back = np.minimum(back, 1 - through)
-    return np.stack([np.maximum(through, LEAST_TRANSMISSION), back])
+    return np.stack([np.maximum(through, MIN_TRANSMISSION), back])
 
 
 @lru_cache(maxsize=1024)
-def _wall_table(make_up: MakeUp, frequency_ghz: float) -> NDArray[np.float32]:
+def _wall_table(construction: Construction, frequency_ghz: float) -> NDArray[np.float32]:
     cos, sin2 = COSINES[:, None], np.array(SIN2_ELEVATION)
     cos_incidence = cos * np.sqrt(1 - sin2)
     # The share of a vertical antenna's field that lies in the plane of incidence.
     tm = sin2 * cos**2 / np.maximum(1 - cos_incidence**2, 1e-12)
-    return slab_power(make_up, frequency_ghz, cos_incidence, tm).astype(np.float32).reshape(-1, 4)
+    return (
+        slab_power(construction, frequency_ghz, cos_incidence, tm).astype(np.float32).reshape(-1, 4)
+    )
 
 
-def wall_tables(make_ups: Sequence[MakeUp], frequency_ghz: float) -> NDArray[np.float32]:
+def wall_tables(constructions: Sequence[Construction], frequency_ghz: float) -> NDArray[np.float32]:
     """Lanes by surface, by transmission or reflection, and by the in-plane cosine, as rows."""
-    tables = [_wall_table(make_up, frequency_ghz) for make_up in make_ups]
+    tables = [_wall_table(construction, frequency_ghz) for construction in constructions]
     return np.concatenate([*tables, np.empty((0, 4), np.float32)])
 
 
@@ -57,9 +62,9 @@ def reflection(slabs: NDArray[np.float32], surface: int, cos: float) -> Lanes:
     return interpolate(slabs, (2 * surface + 1) * ROWS, abs(cos) * STEPS)
 
 
-def cost231_wall(make_up: MakeUp) -> MakeUp:
+def cost231_wall(construction: Construction) -> Construction:
     """COST 231's heavy wall for metal or 10 cm and more of masonry, or else its light wall."""
-    material, thickness, loss_db = make_up
+    material, thickness, loss_db = construction
     heavy = material == "metal" or (
         material in ("concrete", "brick", "marble") and thickness >= 0.1
     )

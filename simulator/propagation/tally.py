@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import i64, inline
+from doorwave_base.kernels import i64, inline
 from simulator.propagation.layout import Layout
 
 GATE = 0.1  # a door that passes less than this when closed is a gate

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.kernels import i64, inline, kernel
+from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation.paths import ARRIVALS, FACTOR, FACTORS, Paths, closed, opened
 
 TOLERANCE = 0.015  # of the link's weakest state, for each fold
 # A weakest state needs no more precision once it is both unheard and far below the strongest.
 UNHEARD, DYNAMIC_RANGE = 1e-12, 0.003
-LEAST_MW = 1e-35  # single precision still holds it
+MIN_MW = 1e-35  # single precision still holds it
 
 # A term is a run of entries. Its power stands in the last, and is 0 in the others.
 ENTRY = np.dtype([("literal", "i4"), ("otherwise", "f4"), ("power", "f4")])
@@ -172,7 +172,7 @@ def _fold_link(found: Paths, scratch: _Scratch, link: int, power_mw: float, term
     scale = power_mw / max(most, 1.0)  # nothing receives more than was sent
     constant = found.steady[link]
     tolerance = TOLERANCE * max(
-        found.weakest[link], min(UNHEARD, DYNAMIC_RANGE * most), LEAST_MW / scale
+        found.weakest[link], min(UNHEARD, DYNAMIC_RANGE * most), MIN_MW / scale
     )
     terms.first[link] = terms.last[link] = terms.last[link - 1] if link else 0
     for index in range(groups):

@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
 from doorwave import cli
-from simulator.kernels import kernel
+from doorwave.commands.flags import with_flags
+from doorwave_base.errors import warn
 
 
 def test_help_imports_nothing_heavy():
@@ -36,7 +38,9 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without notice")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_command_leaves_nothing(monkeypatch, tmp_path, number):
-    monkeypatch.setattr("doorwave.sionna.export_scene", lambda *_: signal.raise_signal(number))
+    monkeypatch.setattr(
+        "simulator.propagation.sionna.export_scene", lambda *_: signal.raise_signal(number)
+    )
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in background
     try:
         assert failure(monkeypatch, "export", "two-labs", "-o", tmp_path / "scene") == 130
@@ -61,10 +65,38 @@ def test_a_run_in_which_no_method_finished_fails(monkeypatch, tmp_path):
     assert message == "error: no method finished"
 
 
-def test_a_machine_with_nowhere_to_cache_is_told_the_remedy(monkeypatch, tmp_path):
-    homeless = eval("lambda x: x")  # no file, so Numba finds no folder for it either
-    monkeypatch.setattr("doorwave.sionna.export_scene", lambda *_: kernel(homeless))
-    assert "NUMBA_CACHE_DIR" in failure(monkeypatch, "export", "two-labs", "-o", tmp_path)
+def test_our_own_bug_is_shown_as_one(monkeypatch, tmp_path):
+    monkeypatch.setattr("simulator.propagation.sionna.export_scene", lambda *_: int("a"))
+    with pytest.raises(ValueError, match="bug in Doorwave"):
+        failure(monkeypatch, "export", "two-labs", "-o", tmp_path)
+
+
+def test_a_notice_is_one_line_that_names_the_flag(monkeypatch, tmp_path, capsys):
+    def export(*_):
+        for _ in range(2):
+            warn("try `force=True`")
+
+    monkeypatch.setattr("simulator.propagation.sionna.export_scene", export)
+    assert not failure(monkeypatch, "export", "two-labs", "-o", tmp_path)
+    assert capsys.readouterr().err.count("note: try --force\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "python", "flags"),
+    [
+        ("locate", "`force=True`", "--force"),
+        ("locate", "`not_heard=[-95, 100]`", "--not-heard -95 --not-heard 100"),
+        ("locate", "`columns={'x': 'East m'}`", "--column 'x=East m'"),
+        ("locate", "`sheet`", "--sheet"),
+        ("locate", "`sheet=NAME`", "--sheet NAME"),
+        ("import", "`gap_doors=False`", "--no-gap-doors"),
+        ("import", "`shift=(1, 2.5)`", "--shift 1,2.5"),
+        ("import", "`thickness`", "`thickness`"),
+    ],
+)
+def test_a_parameter_is_shown_as_the_command_s_flag(command, python, flags):
+    options = typer.main.get_command(cli.app).commands[command].params
+    assert with_flags(f"give {python}.", options) == f"give {flags}."
 
 
 def test_a_run_too_large_to_compare_is_refused_before_it_is_simulated(monkeypatch, tmp_path):

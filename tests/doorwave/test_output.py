@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from doorwave import InputError
 from doorwave.output import fresh_path, new_file, new_folder
 
 
@@ -18,7 +19,7 @@ def contents(folder):
 
 def test_a_file_is_whole_or_untouched(tmp_path):
     write(tmp_path, {"a.csv": "old"})
-    with pytest.raises(FileExistsError, match="--force"), new_file(tmp_path / "a.csv"):
+    with pytest.raises(FileExistsError, match="force=True"), new_file(tmp_path / "a.csv"):
         pytest.fail("the work began")
     with pytest.raises(KeyboardInterrupt), new_file(tmp_path / "a.csv", force=True) as path:
         path.write_text("half")
@@ -66,7 +67,7 @@ def test_a_late_clash_loses_neither_side(tmp_path):
 
 def test_a_file_is_no_folder(tmp_path):
     write(tmp_path, {"out": "mine"})
-    with pytest.raises(NotADirectoryError), new_folder(tmp_path / "out", force=True):
+    with pytest.raises(InputError), new_folder(tmp_path / "out", force=True):
         pytest.fail("the work began")
 
 

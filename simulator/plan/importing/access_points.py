@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import shapely
 
-from simulator.plan.building import Building
+from doorwave_base.errors import InputError
 from simulator.plan.floors import footprint
 from simulator.plan.importing.drawing import Shape
 from simulator.plan.importing.geojson import local_metres
 from simulator.plan.importing.storeys import Box, spans
+from simulator.scenario.building import Building
 
 AREA_EACH = 100.0  # square metres
 FEWEST, MOST = 4, 24  # on a storey, unless a count is given
 BELOW_CEILING = 0.5
-USUAL_HEIGHT = 2.5
+DEFAULT_HEIGHT = 2.5
 CLEARANCE = 0.4  # from walls
 CANDIDATES = 3000
 FAR_OUTSIDE = 20.0
@@ -25,7 +26,7 @@ Entry = dict[str, Any]
 
 
 def mounting_height(ceiling_height: float) -> float:
-    return min(USUAL_HEIGHT, ceiling_height - BELOW_CEILING)
+    return min(DEFAULT_HEIGHT, ceiling_height - BELOW_CEILING)
 
 
 def drawn(plans: dict[int, list[Shape]]) -> list[Entry]:
@@ -48,7 +49,7 @@ def projected(
     """Rows in metres. Those in degrees, beside a map in degrees, are projected as it was."""
     points = np.array([complex(row["x"], row["y"]) for row in rows])
     if not len(points):
-        raise ValueError("access_points: give at least one")
+        raise InputError("access_points: give at least one")
     if origin is not None and np.abs(points - origin).max() < 0.05:
         points = local_metres(points, origin) + shift
     return [{**row, "x": p.real, "y": p.imag} for row, p in zip(rows, points, strict=True)]
@@ -59,7 +60,7 @@ def within(entries: list[Entry], building: Building, crop: Box | None) -> list[E
     points = shapely.points(np.reshape([entry["position"][:2] for entry in entries], (-1, 2)))
     kept = shapely.box(*crop).covers(points) if crop else np.ones(len(entries), bool)
     if not shapely.box(*building.bounds).dwithin(points[kept], FAR_OUTSIDE).any():
-        raise ValueError(
+        raise InputError(
             f"no access point is near the walls, which span {spans(building.bounds)}; check "
             "their units and floors, or move the drawing with --shift"
         )

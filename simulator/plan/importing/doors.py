@@ -20,7 +20,7 @@ from simulator.plan.importing.pieces import (
 )
 from simulator.plan.importing.symbols import Symbol, door_symbols
 
-USUAL_WIDTH = 0.9
+DEFAULT_WIDTH = 0.9
 NARROWEST = 0.45
 SNAP = 0.6  # how far from a wall's face a door's symbol may be drawn
 
@@ -157,7 +157,7 @@ def _at_nearest_wall(symbol: Symbol, walls: list[Piece]) -> list[tuple[Piece, bo
     if not walls or symbol.first.use.role == "opening":
         return []
     centre = complex(as_points(symbol.outline.envelope.centroid)[0])
-    width = min(max(symbol.first.door_width or USUAL_WIDTH, NARROWEST), 10)
+    width = min(max(symbol.first.door_width or DEFAULT_WIDTH, NARROWEST), 10)
     wall = min(walls, key=lambda w: (round(w.distance(centre), 2), -min(w.length, width)))
     if wall.distance(centre) > wall.body / 2 + SNAP:
         return []

@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.errors import InputError
+
 MAX_BYTES = 300_000_000  # unpacked
 MAX_ENTITIES = 2_000_000  # with every block expanded
 MAX_VERTICES = 500_000  # on the layers that are used
@@ -67,19 +69,19 @@ class Drawing:
     def add(self, shape: Shape) -> None:
         self.vertices += len(shape.points)
         if self.vertices > MAX_VERTICES:
-            raise ValueError(
+            raise InputError(
                 f"more than the limit of {MAX_VERTICES:,} vertices; leave layers out with "
                 "--layer NAME=ignore"
             )
         if not ((np.abs(shape.points) < 1e12).all() and abs(shape.elevation) < 1e12):
-            raise ValueError(f"layer {shape.layer!r}: a coordinate is not finite, or is too large")
+            raise InputError(f"layer {shape.layer!r}: a coordinate is not finite, or is too large")
         if len(shape.points):
             self.shapes.append(shape)
 
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise ValueError(f"holds more than the limit of {MAX_BYTES:,} bytes; export fewer layers")
+        raise InputError(f"holds more than the limit of {MAX_BYTES:,} bytes; export fewer layers")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -89,6 +91,6 @@ def read_bytes(path: Path) -> bytes:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"cannot be unpacked: {error}") from None
+        raise InputError(f"cannot be unpacked: {error}") from None
     check_size(len(data))
     return data

@@ -16,6 +16,7 @@ import numpy as np
 from ezdxf.math import Matrix44
 from numpy.typing import NDArray
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
 from simulator.plan.importing.drawing import Drawing, Shape, Use, read_bytes
 from simulator.plan.importing.layers import IGNORE, Rules, guess, level_in
@@ -45,19 +46,19 @@ def read_dxf(path: Path, rules: Rules) -> Drawing:
     try:
         return _drawing(_load(data), rules)
     except (ezdxf.DXFError, ArithmeticError, LookupError, TypeError, StopIteration) as error:
-        raise ValueError(f"not a readable DXF file ({error}); export it again") from None
+        raise InputError(f"not a readable DXF file ({error}); export it again") from None
     except (AttributeError, AssertionError):
-        raise ValueError("a damaged DXF file; export it again") from None
+        raise InputError("a damaged DXF file; export it again") from None
 
 
 def _load(data: bytes) -> Any:
     if data.startswith(b"AC10"):
-        raise ValueError("this is a DWG file; save it as DXF")
+        raise InputError("this is a DWG file; save it as DXF")
     if not data.startswith(b"AutoCAD Binary DXF"):
         if b"EOF" not in data[-1000:]:
-            raise ValueError("not a DXF file, or one that was cut short; export it again")
+            raise InputError("not a DXF file, or one that was cut short; export it again")
         if sum(map(data.count, (b"\n  0\n", b"\n  0\r\n"))) > limits.MAX_ENTITIES:
-            raise ValueError(f"holds more than the limit of {limits.MAX_ENTITIES:,} entities")
+            raise InputError(f"holds more than the limit of {limits.MAX_ENTITIES:,} entities")
         return ezdxf.recover.read(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf")))[0]
     with TemporaryDirectory() as folder:  # ezdxf reads binary DXF only by file name
         (copy := Path(folder, "plan.dxf")).write_bytes(data)
@@ -118,7 +119,7 @@ def _drawing(document: Any, rules: Rules) -> Drawing:
 def _expanded_size(block: Any, known: dict[str, tuple[int, int]], within: tuple[str, ...]) -> None:
     """Refuse blocks that hold themselves, nest too deeply or expand too far, before expanding."""
     if block.name in within:
-        raise ValueError(f"block {block.name!r} contains itself")
+        raise InputError(f"block {block.name!r} contains itself")
     if block.name not in known and len(within) <= limits.MAX_NESTING:
         size, depth = len(block), 0
         for insert in block.query("INSERT"):
@@ -129,9 +130,9 @@ def _expanded_size(block: Any, known: dict[str, tuple[int, int]], within: tuple[
                 depth = max(depth, known[inner.name][1] + 1)
         known[block.name] = size, depth
     if block.name not in known or known[block.name][1] > limits.MAX_NESTING:
-        raise ValueError(f"blocks are nested deeper than the limit of {limits.MAX_NESTING}")
+        raise InputError(f"blocks are nested deeper than the limit of {limits.MAX_NESTING}")
     if known[block.name][0] > limits.MAX_ENTITIES:
-        raise ValueError(f"expands to more than the limit of {limits.MAX_ENTITIES:,} entities")
+        raise InputError(f"expands to more than the limit of {limits.MAX_ENTITIES:,} entities")
 
 
 def _expand(block: Any, outer: _Placed, numbers: Iterator[int]) -> Iterator[_Placed]:

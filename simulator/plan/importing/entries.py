@@ -24,7 +24,9 @@ def wall_entries(pieces: list[Piece], floor: int) -> list[dict[str, Any]]:
         lines = lines[shapely.length(lines) > TOUCH]
         for chain in shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))):
             points = shapely.get_coordinates(chain.simplify(TOUCH / 2)).tolist()
-            walls.append({"points": points} | _make_up(use) | ({"floor": floor} if floor else {}))
+            walls.append(
+                {"points": points} | _construction(use) | ({"floor": floor} if floor else {})
+            )
     return sorted(walls, key=lambda wall: min(wall["points"]))
 
 
@@ -46,7 +48,7 @@ def door_entries(built: dict[int, Storey]) -> list[dict[str, Any]]:
             jambs = sorted([_xy(door.leaf.a), _xy(door.leaf.b)])
             entry: dict[str, Any] = {"name": name, "points": jambs}
             entry |= {"material": "metal"} if not source or source.use.loss_db is None else {}
-            entry |= _make_up(source.use) if source else {}
+            entry |= _construction(source.use) if source else {}
             entry |= {"state": "open"} if source and source.is_doorless else {}
             entries.append(entry | ({"floor": floor} if floor else {}))
     return entries
@@ -56,7 +58,7 @@ def _xy(point: complex) -> list[float]:
     return [round(point.real, 3) + 0.0, round(point.imag, 3) + 0.0]
 
 
-def _make_up(use: Use) -> dict[str, Any]:
+def _construction(use: Use) -> dict[str, Any]:
     given = {"material": use.material, "thickness": use.thickness, "loss_db": use.loss_db}
     return {key: value for key, value in given.items() if value is not None}
 

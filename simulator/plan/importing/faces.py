@@ -3,12 +3,13 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing.drawing import Use
 from simulator.plan.importing.pieces import CROWDED, PARALLEL, TOUCH, Piece, as_lines, near
 
 TAPER = 0.15  # the most by which a wall's two faces may close in or part
 SAME_LINE = 0.035  # lines closer than this are one line drawn twice
-MOST_FACES = 100
+MAX_FACES = 100
 THIN_SHEETS = ("glass", "metal", "wood", "plywood", "chipboard", "plasterboard")
 
 
@@ -46,8 +47,8 @@ def centre_lines(lines: list[Piece], thickest: float) -> list[Piece]:
             while faces and faces[-1].low < middle:
                 across.append(faces.pop())
             across = [face for face in across if face.high > middle]
-            if len(across) > MOST_FACES:
-                raise ValueError(CROWDED)
+            if len(across) > MAX_FACES:
+                raise InputError(CROWDED)
             band = _band(sorted((f.offset(middle), f.number, f) for f in across), number, thickest)
             if min(face.number for face in band) < number:
                 continue

@@ -5,6 +5,7 @@ import unicodedata
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing.drawing import Use
 from simulator.plan.importing.layers import IGNORE, Rules, guess, level_in, material_in
 
@@ -72,7 +73,7 @@ def describe(all_tags: list[Tags], rules: Rules) -> list[Feature]:
             levels = _levels(tags) or ordinals.get(tags.get("level_id", ""), [])
             width = _length(tags, "width") if use.role == "door" else None
         except ValueError as error:
-            raise ValueError(f"feature #{number}: {error}") from None
+            raise InputError(f"feature #{number}: {error}") from None
         for name in (layer, *(f"{key}:{value}" for key, value in tags.items())):
             if chosen := rules.use(name):
                 layer, use = name, chosen
@@ -140,14 +141,14 @@ def _with_material(layer: str, use: Use, tags: Tags) -> tuple[str, Use]:
     if thickness is None and use.role == "wall":
         thickness = _length(tags, "width")
     if thickness is not None and thickness > 5:
-        raise ValueError(f"a thickness of {thickness:g} m; give metres, or a unit as in '200 mm'")
+        raise InputError(f"a thickness of {thickness:g} m; give metres, or a unit as in '200 mm'")
     loss = _number(tags["loss_db"], "loss_db") if "loss_db" in tags else None
     return layer, use._replace(thickness=thickness or None, loss_db=loss)
 
 
 def _number(text: str, key: str) -> float:
     if not re.fullmatch(r"(\d+[.,]?\d*|\.\d+)(e[+-]?\d\d?)?", text.strip().lower()):
-        raise ValueError(f"{key} is {text!r}, which is not a positive number")
+        raise InputError(f"{key} is {text!r}, which is not a positive number")
     return float(text.replace(",", "."))
 
 
@@ -179,5 +180,5 @@ def _levels(tags: Tags) -> list[int]:
             elif (level := 0 if part.lower() == "g" else level_in(tags[key])) is not None:
                 levels.add(level)
             elif key == "level":
-                raise ValueError(f"level is {tags[key]!r}; give a number, with 0 for the ground")
+                raise InputError(f"level is {tags[key]!r}; give a number, with 0 for the ground")
     return sorted(levels)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
 from simulator.plan.importing.drawing import Drawing, Points, Shape, read_bytes
 from simulator.plan.importing.features import Feature, Kind, describe, tags_of
@@ -27,7 +28,7 @@ def read_geojson(path: Path, rules: Rules, unit: str | None) -> Drawing:
     documents = [_parse(data) for data in _files(path)]
     raw = [feature for document in documents for feature in _features(document)]
     if len(raw) > limits.MAX_ENTITIES:
-        raise ValueError(f"more than the limit of {limits.MAX_ENTITIES:,} features")
+        raise InputError(f"more than the limit of {limits.MAX_ENTITIES:,} features")
     tags = [tags_of(feature) for feature in raw]
     features = describe(tags, rules)
     drawing = Drawing(unit="m")
@@ -37,7 +38,7 @@ def read_geojson(path: Path, rules: Rules, unit: str | None) -> Drawing:
             try:
                 _add(drawing, feature, number, source.get("geometry"))
             except (TypeError, KeyError, IndexError, ValueError, OverflowError) as error:
-                raise ValueError(f"feature #{number + 1}: unusable geometry: {error}") from None
+                raise InputError(f"feature #{number + 1}: unusable geometry: {error}") from None
     if drawing.shapes and unit is None:
         _to_metres(drawing, documents[0].get("crs"))
     drawing.shapes = with_outlines(drawing.shapes, features)
@@ -62,14 +63,14 @@ def _files(path: Path) -> list[bytes]:
                 limits.check_size(sum(part.file_size for part in parts))
                 found = [archive.read(part) for part in parts]
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise ValueError(f"cannot be unpacked: {error}") from None
+            raise InputError(f"cannot be unpacked: {error}") from None
     elif path.is_dir() or (path.name in IMDF_FILES and path.exists()):
         folder = path if path.is_dir() else path.parent
         found = [read_bytes(folder / name) for name in IMDF_FILES if (folder / name).exists()]
     else:
         found = [read_bytes(path)]
     if not found:
-        raise ValueError(f"holds none of IMDF's {', '.join(IMDF_FILES)}")
+        raise InputError(f"holds none of IMDF's {', '.join(IMDF_FILES)}")
     return found
 
 
@@ -77,13 +78,13 @@ def _parse(data: bytes) -> dict[str, Any]:
     try:
         document = json.loads(data)
     except RecursionError:
-        raise ValueError("lists or objects are nested too deeply") from None
+        raise InputError("lists or objects are nested too deeply") from None
     except ValueError as error:
-        raise ValueError(f"not valid JSON: {error}") from None
+        raise InputError(f"not valid JSON: {error}") from None
     if isinstance(document, list):
         return {"type": "FeatureCollection", "features": document}
     if not isinstance(document, dict):
-        raise ValueError("not GeoJSON: expected a FeatureCollection")
+        raise InputError("not GeoJSON: expected a FeatureCollection")
     return document
 
 
@@ -94,7 +95,7 @@ def _features(document: dict[str, Any]) -> list[dict[str, Any]]:
         return [{"geometry": document}]
     features = document.get("features")
     if not isinstance(features, list) or not all(isinstance(f, dict) for f in features):
-        raise ValueError("not GeoJSON: expected a FeatureCollection with a list of features")
+        raise InputError("not GeoJSON: expected a FeatureCollection with a list of features")
     return features
 
 
@@ -118,7 +119,7 @@ def _strokes(geometry: Any, depth: int) -> Iterator[Points]:
     if geometry is None:
         return
     if depth > limits.MAX_NESTING:
-        raise ValueError(f"collections are nested deeper than the limit of {limits.MAX_NESTING}")
+        raise InputError(f"collections are nested deeper than the limit of {limits.MAX_NESTING}")
     kind = str(geometry["type"]).lower()
     if kind == "geometrycollection":
         for part in geometry["geometries"]:
@@ -137,7 +138,7 @@ def _strokes(geometry: Any, depth: int) -> Iterator[Points]:
         case "multipolygon":
             lines = [ring for polygon in coordinates for ring in polygon]
         case _:
-            raise ValueError(f"unknown type {geometry['type']!r}")
+            raise InputError(f"unknown type {geometry['type']!r}")
     for line in lines:
         points = [complex(float(point[0]), float(point[1])) for point in line]
         is_left_open = kind.endswith("polygon") and points[:1] != points[-1:]
@@ -154,7 +155,7 @@ def _to_metres(drawing: Drawing, crs: Any) -> None:
         try:
             system = pyproj.CRS.from_epsg(name[1] if name else 4326)
         except pyproj.exceptions.CRSError:
-            raise ValueError("crs: unknown system; give the unit of length with --units") from None
+            raise InputError("crs: unknown system; give the unit of length with --units") from None
         if system.to_epsg() == WEB_MERCATOR:
             to_degrees = pyproj.Transformer.from_crs(system, 4326, always_xy=True)
             longitude, latitude = to_degrees.transform(points.real.tolist(), points.imag.tolist())
@@ -166,7 +167,7 @@ def _to_metres(drawing: Drawing, crs: Any) -> None:
     if max(x1 - x0, y1 - y0) > 0.5 or max(abs(x0), abs(y0)) > 180:
         return
     if max(abs(y0), abs(y1)) > 90:
-        raise ValueError("latitudes beyond 90 degrees; GeoJSON has longitude first")
+        raise InputError("latitudes beyond 90 degrees; GeoJSON has longitude first")
     drawing.origin = complex(round(x0, 7), round(y0, 7))
     ends = np.cumsum([len(shape.points) for shape in drawing.shapes])
     parts = np.split(local_metres(points, drawing.origin), ends[:-1])

@@ -1,13 +1,15 @@
 """A drawing to a scenario: read, scale, then find each storey's walls and doors."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from doorwave_base.errors import InputError
+from doorwave_base.progress import Progress
 from simulator.plan.floors import floor_area
 from simulator.plan.importing import access_points as aps
 from simulator.plan.importing import storeys
@@ -20,10 +22,10 @@ from simulator.plan.importing.result import Imported
 from simulator.plan.importing.symbols import with_stray_doors
 from simulator.plan.importing.units import LARGEST, METRES, NAMES, choose_unit, unit_named
 from simulator.plan.importing.walls import wall_pieces
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
 SLAB = {"material": "concrete", "thickness": 0.2}
-MOST_PLACED = 5000
+MAX_PLACED = 5000
 SURVEY_POINTS, SURVEY_READINGS = 1000, 10_000_000  # a larger default survey is thinned
 
 
@@ -39,7 +41,7 @@ def import_plan(
     ceiling_height: float = 3.0,
     max_thickness: float = 0.65,
     gap_doors: bool = True,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = None,
 ) -> Imported:
     """Turn a DXF, GeoJSON or IMDF file into a scenario.
 
@@ -50,8 +52,8 @@ def import_plan(
     path, rules = Path(path), Rules(layers or {})
     units = unit_named(units) if units else None
     _check_options(shift, crop, ceiling_height, max_thickness)
-    if isinstance(access_points, int) and not 1 <= access_points <= MOST_PLACED:
-        raise ValueError(f"--access-points: give a table, or a count from 1 to {MOST_PLACED:,}")
+    if isinstance(access_points, int) and not 1 <= access_points <= MAX_PLACED:
+        raise InputError(f"--access-points: give a table, or a count from 1 to {MAX_PLACED:,}")
     try:
         drawing = _read(path, rules, units)
         unit, reason = choose_unit(drawing, units)
@@ -84,7 +86,7 @@ def import_plan(
                 notes.append(f"Access points outside the crop or levels, left out: {left_out}.")
         scenario = plan.replace(access_points=entries, **_survey(plan, len(entries)))
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
     return Imported(scenario, drawing.layers, notes, sources, built)
 
 
@@ -92,7 +94,7 @@ def _building(path: Path, built: dict[int, Storey], ceiling_height: float) -> Sc
     """The plan, with a stand-in for the access point that every scenario needs."""
     walls = [wall for floor, storey in built.items() for wall in wall_entries(storey.walls, floor)]
     if not walls:
-        raise ValueError("no line is long enough to be a wall; check --units and --layer")
+        raise InputError("no line is long enough to be a wall; check --units and --layer")
     stand_in = [*walls[0]["points"][0], walls[0].get("floor", 0) * ceiling_height]
     name = "".join(filter(str.isprintable, path.name.split(".")[0])).strip()[:200] or "plan"
     table = {"name": name, "ceiling_height": ceiling_height, "floor": SLAB, "ceiling": SLAB}
@@ -104,13 +106,13 @@ def _check_options(
     shift: tuple[float, float], crop: storeys.Box | None, ceiling_height: float, thickest: float
 ) -> None:
     if not np.isfinite([*shift, *(crop or ())]).all():
-        raise ValueError("--shift and --crop take finite numbers, in metres")
+        raise InputError("--shift and --crop take finite numbers, in metres")
     if crop and not (crop[0] < crop[2] and crop[1] < crop[3]):
-        raise ValueError("--crop: give X_MIN,Y_MIN,X_MAX,Y_MAX, each minimum below its maximum")
+        raise InputError("--crop: give X_MIN,Y_MIN,X_MAX,Y_MAX, each minimum below its maximum")
     if not 1 <= ceiling_height <= 100:
-        raise ValueError("--ceiling-height: give 1 to 100 metres")
+        raise InputError("--ceiling-height: give 1 to 100 metres")
     if not 0.05 <= thickest <= 3:
-        raise ValueError("--max-thickness: give 0.05 to 3 metres")
+        raise InputError("--max-thickness: give 0.05 to 3 metres")
 
 
 def _read(path: Path, rules: Rules, units: str | None) -> Drawing:
@@ -122,13 +124,13 @@ def _read(path: Path, rules: Rules, units: str | None) -> Drawing:
     elif suffix in (".geojson", ".json", ".zip", ".imdf") or path.is_dir():
         drawing = read_geojson(path, rules, units)
     else:
-        raise ValueError("give a .dxf or .geojson file, or IMDF; CAD programs save DWG as DXF")
+        raise InputError("give a .dxf or .geojson file, or IMDF; CAD programs save DWG as DXF")
     names = sorted({name for name, _ in drawing.layers})
     rules.check_all_matched(names)
     if not any(map(storeys.is_built, drawing.shapes)):
         listing = ", ".join(map(repr, names[:40]))
         hint = f"; name them with --layer NAME=wall, from {listing}" if names else ""
-        raise ValueError(f"found no walls{hint}")
+        raise InputError(f"found no walls{hint}")
     return drawing
 
 
@@ -136,7 +138,7 @@ def _chosen(
     plans: dict[int, list[Shape]], levels: Collection[int], crop: storeys.Box | None
 ) -> dict[int, list[Shape]]:
     for level in set(levels) - plans.keys():
-        raise ValueError(f"--level: no walls on {level}; choose from {', '.join(map(str, plans))}")
+        raise InputError(f"--level: no walls on {level}; choose from {', '.join(map(str, plans))}")
     plans = {level: shapes for level, shapes in plans.items() if not levels or level in levels}
     whole = storeys.bounds([shape for shapes in plans.values() for shape in shapes])
     spans = f"the walls span {storeys.spans(whole)}"
@@ -144,10 +146,10 @@ def _chosen(
         plans = {level: storeys.cropped(shapes, crop) for level, shapes in plans.items()}
         plans = {n: shapes for n, shapes in plans.items() if any(map(storeys.is_built, shapes))}
         if not plans:
-            raise ValueError(f"--crop holds no walls; after any shift, {spans}")
+            raise InputError(f"--crop holds no walls; after any shift, {spans}")
     x0, y0, x1, y1 = storeys.bounds([shape for shapes in plans.values() for shape in shapes])
     if max(x1 - x0, y1 - y0) > LARGEST:
-        raise ValueError(f"{spans}, over the limit of {LARGEST:,.0f} m; use --crop or --units")
+        raise InputError(f"{spans}, over the limit of {LARGEST:,.0f} m; use --crop or --units")
     return plans
 
 

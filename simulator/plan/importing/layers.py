@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import get_args
 
+from doorwave_base.errors import InputError, unknown
 from simulator.plan.importing.drawing import Role, Use
-from simulator.plan.materials import MATERIALS
-from simulator.schema import keyword, unknown
+from simulator.propagation.materials import MATERIALS
+from simulator.scenario.schema import keyword
 
 IGNORE = Use("ignore")
 
@@ -119,7 +120,7 @@ class Rules:
     def check_all_matched(self, names: Iterable[str]) -> None:
         for pattern in self._uses.keys() - self._matched:
             listing = ", ".join(map(repr, sorted(set(names))[:40]))
-            raise ValueError(f"--layer: no layer is named {pattern!r}; there are {listing}")
+            raise InputError(f"--layer: no layer is named {pattern!r}; there are {listing}")
 
 
 def _parse(text: str) -> Use:
@@ -135,5 +136,5 @@ def _parse(text: str) -> Use:
             is_loss = found[2] == "db"
             use = use._replace(loss_db=value) if is_loss else use._replace(thickness=value)
         else:
-            raise ValueError(f"--layer: {unknown('use', part, [*get_args(Role), *MATERIALS])}")
+            raise InputError(f"--layer: {unknown('use', part, [*get_args(Role), *MATERIALS])}")
     return use._replace(material=use.material or "glass") if use.role == "window" else use

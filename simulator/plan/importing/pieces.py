@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing.drawing import Points, Shape, Use
 
 TOUCH = 0.002
@@ -111,7 +112,7 @@ def near(these: np.ndarray, those: np.ndarray, reach: float) -> list[list[int]]:
     for start in range(0, len(these), 64):
         pairs = tree.query(these[start : start + 64], "dwithin", reach)
         if (total := total + pairs.shape[1]) > MAX_NEIGHBOURS * (len(these) + len(those) + 3000):
-            raise ValueError(CROWDED)
+            raise InputError(CROWDED)
         for this, that in pairs.T.tolist():
             found[start + this].append(that)
     return [sorted(indices) for indices in found]

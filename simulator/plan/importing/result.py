@@ -9,9 +9,9 @@ from simulator.plan.importing.doors import Storey
 from simulator.plan.importing.drawing import Shape, Use
 from simulator.plan.importing.entries import STRUCTURAL
 from simulator.plan.importing.storeys import separate_parts
-from simulator.scenario import Scenario
+from simulator.scenario.scenario import Scenario
 
-MOST_LISTED = 40
+MAX_LISTED = 40
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Imported:
         lines = []
         for wording in sorted(used, key=lambda wording: (wording == "ignored", wording)):
             names = sorted(used[wording])
-            more = f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED)
-            lines.append(f"{wording}: {', '.join(map(repr, names[:MOST_LISTED]))}{more}")
+            more = f" and {len(names) - MAX_LISTED} more" * (len(names) > MAX_LISTED)
+            lines.append(f"{wording}: {', '.join(map(repr, names[:MAX_LISTED]))}{more}")
         return "\n".join([*lines, *self.notes, *self._outcome()])
 
     def to_toml(self) -> str:

@@ -11,7 +11,7 @@ from simulator.plan.importing.pieces import as_line, as_points
 
 Box = tuple[float, float, float, float]
 
-LEAST_STOREY = 2.0  # walls drawn at elevations this far apart are on different levels
+MIN_STOREY = 2.0  # walls drawn at elevations this far apart are on different levels
 
 
 def is_built(shape: Shape) -> bool:
@@ -79,7 +79,7 @@ def _storey_elevations(walls: list[Shape]) -> list[float]:
     bases: list[float] = []
     most = max(lengths.values())
     for elevation in sorted(e for e, length in lengths.items() if length >= 0.15 * most):
-        if not bases or elevation > bases[-1] + LEAST_STOREY:
+        if not bases or elevation > bases[-1] + MIN_STOREY:
             bases.append(elevation)
     return bases
 

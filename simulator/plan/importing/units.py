@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing.drawing import Drawing
 from simulator.plan.importing.symbols import swing_of
 
@@ -55,7 +56,7 @@ def unit_named(text: str) -> str:
     for unit, name in NAMES.items():
         if word in (unit, name, name[:-1], {"in": "inch", "ft": "foot"}.get(unit)):
             return unit
-    raise ValueError(f"--units: choose from {', '.join(NAMES)}, not {text!r}")
+    raise InputError(f"--units: choose from {', '.join(NAMES)}, not {text!r}")
 
 
 def choose_unit(drawing: Drawing, given: str | None) -> tuple[str, str]:
@@ -79,10 +80,10 @@ def choose_unit(drawing: Drawing, given: str | None) -> tuple[str, str]:
             cause += f" and a door is {sizes.door * METRES[unit]:.2g} m wide"
         cause += ", which is implausible"
     if not likely:
-        raise ValueError(f"{cause}; give the unit with --units")
+        raise InputError(f"{cause}; give the unit with --units")
     close = [u for u in likely[1:] if sizes.oddness(u) < sizes.oddness(likely[0]) + 2]
     others = "".join(f", or --units {u} ({sizes.extent * METRES[u]:,.1f} m)" for u in close)
-    raise ValueError(
+    raise InputError(
         f"{cause}; it is probably drawn in {NAMES[likely[0]]} "
         f"({sizes.extent * METRES[likely[0]]:,.1f} m): if so, use --units {likely[0]}{others}"
     )

@@ -25,7 +25,7 @@ def test_the_sample_becomes_a_scenario_and_a_picture(run):
     )
     scenario = Scenario.load("out/studio.toml")
     assert scenario.bounds == (100, -1, 118, 10)
-    assert {wall.make_up[:2] for wall in scenario.walls} == {
+    assert {wall.construction[:2] for wall in scenario.walls} == {
         ("brick", 0.3),
         ("brick", 0.12),
         ("glass", 0.01),

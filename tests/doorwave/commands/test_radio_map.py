@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import scenarios
 from doorwave.cli import app
 from simulator import trace
-from simulator.plan.materials import Material, slab_fields
+from simulator.propagation.materials import Material, slab_fields
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import psutil
 import pytest
 import xarray as xr
 
+from doorwave import InputError
 from doorwave.datasets import open_dataset, write_dataset
 
 distributed = pytest.importorskip("distributed")
@@ -43,10 +44,10 @@ def test_a_lost_worker_changes_nothing(cluster, data, expected, tmp_path):
 
 
 def test_an_address_with_no_scheduler_is_a_message(data, tmp_path, monkeypatch):
-    monkeypatch.setattr("scenarios.scheduler.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("doorwave_base.scheduler.CONNECT_SECONDS", 0.3)
     with socket.socket() as ours:  # bound but not listening, so nothing else can be there
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-        with pytest.raises(ConnectionError, match=f"no Dask scheduler answers at {address}"):
+        with pytest.raises(InputError, match=f"no Dask scheduler answers at {address}"):
             write_dataset(data, tmp_path / "data.zarr", scheduler=address)
     assert not list(tmp_path.iterdir())

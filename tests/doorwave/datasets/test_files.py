@@ -71,7 +71,7 @@ def test_sliced_computed_and_reopened_data_can_be_written(data, tmp_path, name):
 
 @ARRAYS
 def test_a_long_survey_has_a_lazy_time_axis(scenario, tmp_path, monkeypatch, expected, name):
-    monkeypatch.setattr("simulator.traces.dataset.MOST_INDEXED_SCANS", 100)
+    monkeypatch.setattr("simulator.measurement.dataset.MAX_INDEXED_SCANS", 100)
     data = generate(scenario, 5)
     assert data["survey"].time.chunks
     write_dataset(data, tmp_path / name)

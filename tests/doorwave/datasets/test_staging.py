@@ -98,7 +98,7 @@ def test_an_interrupted_conversion_gives_no_file(data, tmp_path, name):
 
 def test_a_job_too_large_for_the_disk_is_refused_before_work(scenario, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=5e8))
-    monkeypatch.setattr("simulator.traces.links.trace", None)
+    monkeypatch.setattr("simulator.measurement.links.trace", None)
     with pytest.raises(OSError, match=r"needs up to 1\.\d GB, and its disk has 500\.0 MB free"):
         write_dataset(generate(scenario.replace(survey={"hours": 25_000})), tmp_path / "a/b.zarr")
     assert not list(tmp_path.iterdir())
@@ -117,7 +117,7 @@ def test_unfinished_work_on_other_data_is_not_mixed_in(scenario, data, expected,
 def test_old_data_stays_until_the_new_is_whole(scenario, data, expected, tmp_path):
     path, other = tmp_path / "data.zarr", generate(scenario, 6)
     write_dataset(data, path)
-    with pytest.raises(FileExistsError, match="--force"):
+    with pytest.raises(FileExistsError, match="force=True"):
         write_dataset(other, path)
     with pytest.raises(KeyboardInterrupt):
         write_dataset(other, path, force=True, progress=interrupt)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from doorwave.tables import read_scans, read_table, scans_frame, write_table
 from doorwave.tables.writing import FORMATS
-from localization.scans import Scans
+from doorwave_base.scans import Scans
 
 NAMES = ("=1+1", "+cmd", "-2", "@SUM(A1)", "'=quoted", 'a,"b";c', "Café 東")
 

@@ -6,11 +6,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from sklearn.neighbors import KNeighborsRegressor
 
+from doorwave_base.scans import Scans
 from localization import KNN, WKNN, Horus, Sorensen
 from localization.papers.baselines import difference_distances, powed, sorensen_distances
 from localization.papers.matching import ReferencePoints
 from localization.papers.reconstructions import largest_group, stable_access_points, tori
-from localization.scans import Scans
 
 
 @pytest.mark.parametrize(("ours", "weights"), [(KNN, "uniform"), (WKNN, "distance")])

@@ -6,14 +6,14 @@ from scipy.special import fresnel
 
 from benchmarks.references.images import box_dbm
 from simulator import trace
-from simulator.plan.materials import MATERIALS, slab_fields
+from simulator.propagation.materials import MATERIALS, slab_fields
 
 DIRECT = {"reflections": 0, "diffraction": False}
 WAVELENGTH = 0.299792458 / 2.4
 
 
-def screen(x, **make_up):
-    return {"points": [[x, -200], [x, 200]], **make_up}
+def screen(x, **construction):
+    return {"points": [[x, -200], [x, 200]], **construction}
 
 
 def slab_power(material, thickness, cos):
@@ -83,9 +83,9 @@ def test_a_receiver_against_a_mirror_gets_both_waves(plan, dbm, friis, gap):
     )
 
 
-def knife(plan, **make_up):
+def knife(plan, **construction):
     """A wall along x = 5 that ends at y = 0, so the shadow is y < 0."""
-    return plan([{"points": [[5, 0], [5, -500]], **make_up}], propagation={"reflections": 0})
+    return plan([{"points": [[5, 0], [5, -500]], **construction}], propagation={"reflections": 0})
 
 
 def test_a_free_end_follows_the_fresnel_integral_into_its_shadow(plan, dbm, friis):
@@ -105,16 +105,18 @@ def test_far_off_the_axis_it_is_kellers_coefficient_of_an_absorbing_screen(plan,
     np.testing.assert_allclose(dbm(knife(plan, loss_db=200), points), expected, atol=0.3)
 
 
-@pytest.mark.parametrize("make_up", [{"material": "metal"}, {"material": "brick"}, {"loss_db": 8}])
+@pytest.mark.parametrize(
+    "construction", [{"material": "metal"}, {"material": "brick"}, {"loss_db": 8}]
+)
 @pytest.mark.parametrize("shape", ["free end", "corner", "open door"])
-def test_power_is_continuous_across_the_shadow_boundary(plan, dbm, make_up, shape):
+def test_power_is_continuous_across_the_shadow_boundary(plan, dbm, construction, shape):
     line = {
         "free end": [[5, 0], [5, -50]],
         "corner": [[25, -12], [5, 0], [5, -50]],
         "open door": [[5, 50], [5, -50]],
     }[shape]
     doors = [{"name": "d", "points": [[5, 0], [5, 0.9]]}] * (shape == "open door")
-    scenario = plan([{"points": line, **make_up}], doors=doors, propagation={"reflections": 0})
+    scenario = plan([{"points": line, **construction}], doors=doors, propagation={"reflections": 0})
     points = [[10, y, 1.5] for y in np.linspace(-1, 3, 2000)]
     found = dbm(scenario, points, *scenario.door_names)
     assert np.ptp(found) > 2

@@ -39,7 +39,10 @@ def test_two_lines_become_one_wall_of_that_thickness(sheet):
 def test_a_stated_thickness_still_makes_one_wall(sheet, lines):
     sheet.faces(solid(ring(0, 0, 8, 6), thickness=0.4))
     walls = sheet.scenario(layers={"wall": "brick:0.2"}).walls
-    assert ([wall.make_up for wall in walls], lines(walls).length) == ([("brick", 0.2, None)], 28)
+    assert ([wall.construction for wall in walls], lines(walls).length) == (
+        [("brick", 0.2, None)],
+        28,
+    )
 
 
 def test_finishes_and_centre_lines_do_not_add_walls(sheet, lines):
@@ -189,7 +192,7 @@ def test_layers_are_guessed_listed_and_overruled(sheet):
     assert Scenario.from_toml(imported.to_toml()) == imported.scenario
 
     chosen = {"a-wall*": "ignore", "Mystery": "Wood:0.05", "W*beton": "7 dB"}
-    made = [wall.make_up for wall in sheet.scenario(layers=chosen).walls]
+    made = [wall.construction for wall in sheet.scenario(layers=chosen).walls]
     assert made == [("glass", 0.01, None), (None, 0, 7), ("wood", 0.05, None)]
     with pytest.raises(ValueError, match=r"no layer is named 'WALS'.*'mystery'"):
         sheet.scenario(layers={"WALS": "brick"})

@@ -33,7 +33,7 @@ def test_properties_give_materials_and_doors(mapped):
         (Point(1, 1), {"type": "access_point", "name": "hall"}),
         (box(1, 3, 2, 4), {"type": "desk"}),
     )
-    assert [wall.make_up for wall in scenario.walls] == [("brick", 0.24, None), (None, 0, 4)]
+    assert [wall.construction for wall in scenario.walls] == [("brick", 0.24, None), (None, 0, 4)]
     assert [(door.name, door.points, door.material) for door in scenario.doors] == [
         ("Lab", ((1.4, 0), (2.6, 0)), "metal"),
         ("lab-2", ((5, 2), (5, 3)), "wood"),

@@ -1,0 +1,1 @@
+"""What the simulator and the localizers must share, since neither may import the other."""

@@ -1,0 +1,168 @@
+"""A scenario and a seed, as a lazy data set."""
+
+import operator
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from doorwave_base.errors import InputError
+from simulator.measurement.blocks import Blocks
+from simulator.measurement.devices import find_devices
+from simulator.measurement.links import Links
+from simulator.measurement.people import Crowd, people_present
+from simulator.measurement.randomness import named_key
+from simulator.measurement.receivers import Receivers, plan_campaign
+from simulator.measurement.timeline import Timeline
+from simulator.scenario.scenario import Scenario
+
+FORMAT_VERSION = 1
+NOT_HEARD = -128  # in a packed reading
+PACKED = {"dtype": "int8", "_FillValue": NOT_HEARD}  # with no scale factor, it opens as float32
+MAX_READINGS = 10**12
+MAX_TRUTH = 10**7  # readings in a group that gets its full truth unasked
+MAX_INDEXED_SCANS = 2**22  # xarray holds an index in memory
+
+DESCRIPTIONS = {
+    "rss": ("reading; NaN is not heard", "dBm"),
+    "mean_dbm": ("noise-free power", "dBm"),
+    "closed_dbm": ("noise-free power with every door closed", "dBm"),
+    "clutter_db": ("shadowing and small-scale fading", "dB"),
+    "drop_rate": ("share of the link's readings that are in a drop", "1"),
+    "outlier": ("whether the reading is in a drop", None),
+    "door_open": ("whether the door is open", None),
+    "ap_gain_db": ("change of transmitted power; NaN while off", "dB"),
+    "people": ("people in the building", "1"),
+    "time": ("time since the first scan at this point", "s"),
+    "start": ("time of the first scan, on the survey's clock", "s"),
+    "x": ("x", "m"),
+    "y": ("y", "m"),
+    "z": ("height above the ground floor", "m"),
+    "device_offset_db": ("device's gain at -60 dBm", "dB"),
+    "device_slope": ("device's reported dB per true dB", "1"),
+}
+
+
+def generate(
+    scenario: Scenario,
+    seed: int = 0,
+    *,
+    truth: bool | None = None,
+    chunks: Mapping[str, int] | None = None,
+) -> xr.DataTree:
+    """The scenario's scans, with their truth: groups `survey`, `test` and perhaps `walks`.
+
+    The arrays are lazy: `.compute()` them, or pass the tree to `doorwave.datasets.write_dataset`.
+    Values depend on the scenario and `seed` alone, never on workers or `chunks` (block sizes
+    along `point` and `time`).
+
+    `truth` adds `mean_dbm` and `outlier` for every reading. By default a group has them if it
+    holds at most ten million readings.
+    """
+    if not 0 <= (seed := operator.index(seed)) < 2**63:
+        raise InputError(f"the seed must be between 0 and 2^63 - 1, not {seed}")
+    groups = plan_campaign(scenario, seed)
+    sizes = [len(group) * group.scans * len(scenario.access_points) for group in groups]
+    if sum(sizes) > MAX_READINGS:
+        raise InputError(
+            f"{scenario.name} asks for {sum(sizes):.2g} readings, about {sum(sizes) / 1e12:,.1f} "
+            f"TB on disk, and the limit is {MAX_READINGS:.0e}; lower the survey's hours or "
+            "rate_hz, or widen its spacing"
+        )
+    attrs = {
+        "format_version": FORMAT_VERSION,
+        "doorwave_version": version("doorwave"),
+        "scenario": scenario.to_toml(defaults=True),
+        "seed": seed,
+    }
+    token = f"{named_key(*attrs.values()):016x}"
+    timeline = Timeline(scenario.doors, scenario.access_points, scenario.door_timing, seed)
+    crowd = Crowd.of(scenario, seed)
+    tree = {"/": xr.Dataset(attrs=attrs)}
+    for receivers, size in zip(groups, sizes, strict=True):
+        blocks = Blocks(timeline, crowd, receivers, chunks or {}, token)
+        full_truth = size <= MAX_TRUTH if truth is None else truth
+        variables = _link_variables(receivers, blocks, full_truth)
+        variables |= _timeline_variables(scenario, timeline, receivers, blocks)
+        group = xr.Dataset(variables, _coordinates(scenario, seed, receivers, blocks))
+        group.attrs["rate_hz"] = receivers.rate_hz
+        _describe(group)
+        if scenario.noise.in_effect.whole_db:
+            group["rss"].encoding = dict(PACKED)
+        tree[receivers.group] = group
+    return xr.DataTree.from_dict(tree)
+
+
+def _link_variables(receivers: Receivers, blocks: Blocks, full_truth: bool) -> dict[str, Any]:
+    dims = "point", "time", "ap"
+    variables: dict[str, Any] = {"rss": (dims, blocks.per_reading(Links.rss, np.float32))}
+    if full_truth:
+        variables["mean_dbm"] = dims, blocks.per_reading(Links.mean_dbm, np.float32)
+        variables["outlier"] = dims, blocks.per_reading(Links.outlier, bool)
+    if receivers.group != "walks":
+        for read in Links.closed_dbm, Links.clutter_db, Links.drop_rate:
+            variables[read.__name__] = ("point", "ap"), blocks.per_link(read)
+    return variables
+
+
+def _timeline_variables(
+    scenario: Scenario, timeline: Timeline, receivers: Receivers, blocks: Blocks
+) -> dict[str, Any]:
+    together, people = receivers.group == "survey", scenario.people
+
+    def variable(name: str, read: Any, dim: str, width: int, dtype: type) -> xr.Variable:
+        values = blocks.per_scan(name, read, width, dtype, together)
+        return xr.Variable(("point", "time", dim), values)[0 if together else slice(None)]
+
+    def ap_gain_db(seconds: Any) -> Any:
+        return np.nan_to_num(timeline.ap_gain_db(seconds), neginf=np.nan)
+
+    def head_count(seconds: Any) -> Any:
+        return people_present(people, seconds)[:, None]
+
+    doors, aps = len(scenario.doors), len(scenario.access_points)
+    variables = {"door_open": variable("door_open", timeline.door_open, "door", doors, bool)}
+    if timeline.has_ap_events:
+        variables["ap_gain_db"] = variable("ap_gain_db", ap_gain_db, "ap", aps, np.float32)
+    if people.count:
+        variables["people"] = variable("people", head_count, "one", 1, np.int16)[..., 0]
+    return variables
+
+
+def _coordinates(
+    scenario: Scenario, seed: int, receivers: Receivers, blocks: Blocks
+) -> xr.Coordinates:
+    moving = receivers.group == "walks"
+    dims = ("point", "time") if moving else ("point",)
+    x, y, z = np.moveaxis(receivers.positions if moving else receivers.positions[:, 0], -1, 0)
+    names = list(dict.fromkeys(receivers.device))
+    devices = dict(zip(names, find_devices(scenario, seed, names), strict=True))
+    coordinates = {
+        "point": np.arange(len(receivers)),
+        "ap": np.array(scenario.ap_names, object),
+        "door": np.array(scenario.door_names, object),
+        "x": (dims, x),
+        "y": (dims, y),
+        "z": (dims, z),
+        "floor": (dims, scenario.floor_at(z)),
+        "start": ("point", receivers.start),
+        "device": ("point", receivers.device),
+        "device_offset_db": ("point", [devices[name].offset_db for name in receivers.device]),
+        "device_slope": ("point", [devices[name].slope for name in receivers.device]),
+    }
+    if receivers.scans <= MAX_INDEXED_SCANS:
+        return xr.Coordinates(
+            coordinates | {"time": np.arange(receivers.scans) / receivers.rate_hz}
+        )
+    unindexed = xr.Coordinates({"time": ("time", blocks.times())}, indexes={})
+    return xr.Coordinates(coordinates).assign(unindexed)
+
+
+def _describe(group: xr.Dataset) -> None:
+    for name, (meaning, units) in DESCRIPTIONS.items():
+        if name in group.variables:
+            group.variables[name].attrs = {"long_name": meaning} | (
+                {"units": units} if units else {}
+            )

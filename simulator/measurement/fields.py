@@ -1,0 +1,84 @@
+"""What is fixed about each link: shadowing, small-scale fading, and whether it suffers drops.
+
+Each is a random field over space, so receivers at one spot agree, whichever group they are in.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
+
+from doorwave_base.kernels import inline, kernel
+from simulator.measurement.randomness import named_keys, normals, uniforms
+from simulator.scenario.campaign import Noise
+
+WAVES = 64
+FADING_DISTANCE = 0.03  # a quarter of a wavelength at 2.4 GHz
+TROUBLE_DISTANCE = 1.5  # links with drops come in patches of about this size
+STEADY, DROPS, VERY_BAD = range(3)
+
+
+@inline
+def _sine(turns: Any) -> Any:
+    """sin(2 pi turns), to 2e-4, without a library call that would stop vectorization."""
+    x = float32(turns - np.floor(turns + 0.5))
+    x = float32(2 * math.pi) * max(min(x, float32(0.5) - x), float32(-0.5) - x)
+    return x * (float32(1) + x * x * (float32(-0.16605) + x * x * float32(0.00761)))
+
+
+@kernel
+def _sum_waves(out: Any, waves: Any, x: Any, y: Any, z: Any) -> None:
+    for ap in range(waves.shape[0]):
+        for wave in range(waves.shape[1]):
+            kx, ky, kz = waves[ap, wave, 0], waves[ap, wave, 1], waves[ap, wave, 2]
+            phase = waves[ap, wave, 3]
+            for p in range(len(x)):
+                out[ap, p] += _sine(kx * x[p] + ky * y[p] + kz * z[p] + phase)
+
+
+def field(
+    seed: int, effect: str, ap_names: Sequence[str], points: NDArray[np.float64], distance: float
+) -> NDArray[np.float32]:
+    """A unit Gaussian field per access point, with correlation exp(-d / distance): (point, ap).
+
+    It is a sum of plane waves. Their wave vectors are Cauchy distributed, which is the spectrum
+    of that correlation.
+    """
+    keys = named_keys(seed, effect, ap_names)[:, None, None]
+    wave = np.arange(WAVES)[:, None]
+    draws = normals(keys, wave, np.arange(4))
+    vectors = draws[..., :3] / draws[..., 3:] / (2 * np.pi * distance)
+    waves = np.concatenate([vectors, uniforms(keys, wave, 4)], axis=2)
+    out = np.zeros((len(ap_names), len(points)), float32)
+    _sum_waves(out, waves, *np.array(points.T, order="C"))
+    return out.T * float32(math.sqrt(2 / WAVES))
+
+
+def clutter_db(
+    noise: Noise, seed: int, ap_names: Sequence[str], points: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """Shadowing plus small-scale fading: (point, ap)."""
+    total = np.zeros((len(points), len(ap_names)), float32)
+    for effect, size, distance in (
+        ("shadowing", noise.shadowing_db, noise.shadowing_distance),
+        ("fading", noise.fading_db, FADING_DISTANCE),
+    ):
+        if size:
+            total += size * field(seed, effect, ap_names, points, distance)
+    return total
+
+
+def link_kinds(
+    noise: Noise, seed: int, ap_names: Sequence[str], points: NDArray[np.float64]
+) -> NDArray[np.int8]:
+    """STEADY, DROPS or VERY_BAD for each link: (point, ap)."""
+    trouble = field(seed, "trouble", ap_names, points, TROUBLE_DISTANCE)
+    kinds = np.zeros(trouble.shape, np.int8)
+    for share in noise.drop_links, noise.drop_links * noise.very_bad_share:
+        if share:
+            kinds += trouble < (NormalDist().inv_cdf(share) if share < 1 else np.inf)
+    return kinds

@@ -1,0 +1,73 @@
+"""How doors and access points change over time. Hours count from the start of the survey."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from doorwave_base.errors import InputError
+from simulator.scenario.schema import Section, keyword
+
+
+def _in_order(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] >= span[1]:
+        raise InputError(f"{list(span)} must be [from, to] in hours, the earlier first")
+    return span
+
+
+Hour = Annotated[float, Field(ge=0, le=1e7)]
+Span = Annotated[tuple[Hour, Hour], AfterValidator(_in_order)]
+Dwell = Annotated[float, Field(ge=1, le=1e9)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class DoorBehaviour(Section):
+    """When a door opens and closes. By default it moves at random, as `[door_timing]` says."""
+
+    state: Annotated[Literal["moving", "open", "closed"], BeforeValidator(keyword)] = "moving"
+    """`open` or `closed` pins the door, whatever its other settings."""
+    open_seconds: Dwell | None = None
+    """Mean time that it stays open."""
+    closed_seconds: Dwell | None = None
+    """Mean time that it stays closed."""
+    busy_share: Share | None = None
+    """Share of time in spells of frequent switching; 0 for a door with its own dwell times."""
+    schedule: tuple[Span, ...] | None = None
+    """Open just during these `[from, to]` hours, in place of random motion."""
+    repeat_hours: float | None = Field(default=None, gt=0, le=1e7)
+    """The schedule starts again after this long; 24 makes it daily."""
+
+    @model_validator(mode="after")
+    def _moves_one_way(self) -> Self:
+        at_random = (self.open_seconds, self.closed_seconds, self.busy_share) != (None,) * 3
+        if self.schedule is not None and at_random:
+            raise InputError("has both a schedule and dwell times; give one or the other")
+        if self.repeat_hours is not None:
+            if self.schedule is None:
+                raise InputError("repeat_hours needs a schedule")
+            if any(end > self.repeat_hours for _, end in self.schedule):
+                raise InputError(f"its schedule runs past repeat_hours = {self.repeat_hours:g}")
+        return self
+
+
+class AccessPointBehaviour(Section):
+    """When an access point fails or changes power. By default it does neither."""
+
+    outages: tuple[Span, ...] = ()
+    """It is off during these `[from, to]` hours."""
+    uptime_hours: float | None = Field(default=None, ge=0.001, le=1e7)
+    """Mean time between random failures."""
+    downtime_hours: float = Field(default=0.5, ge=0.001, le=1e7)
+    """Mean length of a random failure."""
+    power_changes: tuple[tuple[Hour, Annotated[float, Field(ge=-100, le=60)]], ...] = ()
+    """`[hour, dB]`: from that hour on, it sends this much more than `power_dbm`."""
+
+    @model_validator(mode="after")
+    def _changes_in_order(self) -> Self:
+        if any(a[0] >= b[0] for a, b in pairwise(self.power_changes)):
+            raise InputError("power_changes must be [hour, dB] pairs, in order of time")
+        return self
+
+    @property
+    def is_steady(self) -> bool:
+        return not (self.outages or self.uptime_hours or self.power_changes)

@@ -1,0 +1,181 @@
+"""A whole building, checked for faults that no single entry shows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, model_validator
+
+from doorwave_base.errors import InputError, unknown
+from simulator.scenario.elements import (
+    TOLERANCE,
+    AccessPoint,
+    Construction,
+    Door,
+    Frequency,
+    Name,
+    Surface,
+    Wall,
+)
+from simulator.scenario.schema import Section
+
+DOOR_REACH = 0.02  # how far a door may lie from its wall's centre line
+BETWEEN_STOREYS: Construction = ("concrete", 0.2, None)
+MAX_SEGMENTS = 100_000
+MAX_EXTENT = 5_000.0
+MAX_MAST = 1_000.0  # how far above or below the storeys an access point may be
+RESERVED_NAMES = {"x", "y", "z", "floor", "time", "device", "burst"}
+
+
+class Building(Section):
+    """Walls, doors and access points, on one or more storeys of equal height."""
+
+    name: Name = "building"
+    """Shown in reports."""
+    frequency_ghz: Frequency = 2.437
+    """For access points that give none."""
+    ceiling_height: float = Field(3.0, ge=1, le=100)
+    """Storey k spans z from k to k + 1 times this."""
+    floor: Surface | None = None
+    """The slab under each storey. Without it: no ground, and concrete between storeys."""
+    ceiling: Surface | None = None
+    """The slab over the top storey. Without it, there is no ceiling."""
+    walls: tuple[Wall, ...] = ()
+    doors: tuple[Door, ...] = Field((), max_length=10_000)
+    access_points: tuple[AccessPoint, ...] = Field(min_length=1, max_length=10_000)
+
+    @model_validator(mode="after")
+    def _names_are_distinct(self) -> Self:
+        for kind, names in (("doors", self.door_names), ("access_points", self.ap_names)):
+            name, count = (Counter(n.casefold() for n in names).most_common(1) or [("", 0)])[0]
+            if count > 1:
+                raise InputError(f"{kind}: the name {name!r} is used {count} times")
+        for name in self.ap_names:
+            if name.lower() in RESERVED_NAMES or name.lower().startswith("door:"):
+                raise InputError(f"access_points: {name!r} is a reserved column of scan tables")
+        return self
+
+    @model_validator(mode="after")
+    def _is_building_sized(self) -> Self:
+        if (count := sum(len(wall.points) - 1 for wall in self.walls)) > MAX_SEGMENTS:
+            raise InputError(f"walls: {count:,} segments, and the limit is {MAX_SEGMENTS:,}")
+        x0, y0, x1, y1 = self.bounds
+        if (extent := max(x1 - x0, y1 - y0)) > MAX_EXTENT:
+            raise InputError(
+                f"walls and access points span {extent:,.0f} m, and the limit is "
+                f"{MAX_EXTENT:,.0f} m; are the coordinates in metres?"
+            )
+        bottom, top = self.z_range
+        low, high = np.array([self.floors.start, self.floors.stop]) * self.ceiling_height
+        for number, ap in enumerate(self.access_points, 1):
+            if not bottom <= ap.position[2] <= top:
+                raise InputError(
+                    f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is below the "
+                    "lowest floor or above the highest ceiling"
+                )
+            if not low - MAX_MAST <= ap.position[2] <= high + MAX_MAST:
+                raise InputError(
+                    f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is over "
+                    f"{MAX_MAST:g} m from the building; is it in metres above the ground floor?"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _doors_lie_on_walls(self) -> Self:
+        for floor in {door.floor for door in self.doors}:
+            numbers = [n for n, door in enumerate(self.doors) if door.floor == floor]
+            leaves = shapely.linestrings([self.doors[n].points for n in numbers])
+            walls = shapely.STRtree(shapely.linestrings(self.wall_segments(floor)))
+            along = np.linspace(0, 1, 17)
+            probes = shapely.line_interpolate_point(leaves[:, None], along, normalized=True)
+            found = np.zeros(probes.size, bool)
+            found[walls.query(probes.ravel(), "dwithin", DOOR_REACH)[0]] = True
+            for stray in np.flatnonzero(~found.reshape(probes.shape).all(axis=1)):
+                door = self.doors[numbers[stray]]
+                raise InputError(f"doors #{numbers[stray] + 1} ({door.name}): lies on no wall")
+            inner = probes[:, 1:-1]
+            probe, leaf = shapely.STRtree(leaves).query(inner.ravel(), "dwithin", 1e-3)
+            for a, b in zip(probe // inner.shape[1], leaf, strict=True):
+                if a != b:
+                    first, second = self.doors[numbers[a]].name, self.doors[numbers[b]].name
+                    raise InputError(f"doors: {first!r} and {second!r} overlap")
+        return self
+
+    @property
+    def door_names(self) -> list[str]:
+        return [door.name for door in self.doors]
+
+    @property
+    def ap_names(self) -> list[str]:
+        return [ap.name for ap in self.access_points]
+
+    @property
+    def floors(self) -> range:
+        """Storeys from the lowest to the highest that has a wall."""
+        used = {wall.floor for wall in self.walls} or {0}
+        return range(min(used), max(used) + 1)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """`(x_min, y_min, x_max, y_max)` of walls and access points."""
+        points = [point for wall in self.walls for point in wall.points]
+        x, y = zip(*points, *(ap.position[:2] for ap in self.access_points), strict=True)
+        return min(x), min(y), max(x), max(y)
+
+    def floor_at(self, z: ArrayLike) -> NDArray[np.int64]:
+        """The storey that holds each height."""
+        floors = self.floors
+        storey = np.floor(np.asarray(z, float) / self.ceiling_height)
+        return np.clip(storey, floors[0], floors[-1]).astype(np.int64)
+
+    @property
+    def ap_floors(self) -> NDArray[np.int64]:
+        """Each access point's storey. One at the very height of a ceiling hangs under it."""
+        return self.floor_at([ap.position[2] - TOLERANCE for ap in self.access_points])
+
+    @property
+    def z_range(self) -> tuple[float, float]:
+        """From the lowest floor to the highest ceiling; unbounded where there is none."""
+        floors, height = self.floors, self.ceiling_height
+        return (
+            floors[0] * height if self.floor else -np.inf,
+            (floors[-1] + 1) * height if self.ceiling else np.inf,
+        )
+
+    @property
+    def decks(self) -> tuple[Construction | None, ...]:
+        """The slabs from the lowest floor to the highest ceiling; None where there is none."""
+        floor, ceiling = (
+            deck.construction if deck else None for deck in (self.floor, self.ceiling)
+        )
+        return floor, *[floor or BETWEEN_STOREYS] * (len(self.floors) - 1), ceiling
+
+    def wall_segments(self, floor: int) -> NDArray[np.float64]:
+        """Ends of one storey's straight wall pieces, doors not cut out: (segment, end, xy)."""
+        ends = [pair for w in self.walls if w.floor == floor for pair in pairwise(w.points)]
+        return np.array(ends, float).reshape(-1, 2, 2)
+
+    def door_state(self, open_doors: Iterable[str] = ()) -> NDArray[np.bool_]:
+        """The state in which just the named doors are open."""
+        state = np.zeros(len(self.doors), bool)
+        state[_find("door", open_doors, self.door_names)] = True
+        return state
+
+    def ap_index(self, name: str) -> int:
+        """An access point's place in the list."""
+        return _find("access point", [name], self.ap_names)[0]
+
+
+def _find(kind: str, wanted: Iterable[str], names: list[str]) -> list[int]:
+    """Where names are, in any letter case."""
+    index = {name.casefold(): number for number, name in enumerate(names)}
+    found = []
+    for name in [wanted] if isinstance(wanted, str) else wanted:
+        if name.strip().casefold() not in index:
+            raise unknown(kind, name, names)
+        found.append(index[name.strip().casefold()])
+    return found
