@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import simulator
-from doorwave.output import RESULTS, new_folder
 from doorwave_base.errors import InputError
+from doorwave_base.output import RESULTS, new_folder
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Sandbox
 from localization.evaluation.trials import DEFAULT_METHODS, Methods, label_methods

@@ -26,8 +26,8 @@ def command(
     reading: Reading,
 ) -> None:
     """Fit a scenario's powers, losses, devices and noise to a survey of the building."""
-    from doorwave.output import new_file
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_file
 
     if output.suffix.lower() != ".toml":
         raise InputError(f"{output}: a scenario's name must end in .toml")

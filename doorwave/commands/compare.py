@@ -39,8 +39,8 @@ def command(
     reading: Reading,
 ) -> None:
     """Compare localizers on a data set, a scenario, or a survey and a test table."""
-    from doorwave.output import RESULTS, new_folder
     from doorwave.terminal import console, progress
+    from doorwave_base.output import RESULTS, new_folder
     from localization.evaluation.isolation import Budget, Sandbox
 
     budget = Budget(max_seconds, max_memory)

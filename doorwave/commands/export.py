@@ -16,8 +16,8 @@ def command(
 ) -> None:
     """Write one door state as a Sionna RT scene."""
     import scenarios
-    from doorwave.output import new_folder
     from doorwave.terminal import console
+    from doorwave_base.output import new_folder
     from simulator.propagation.sionna import FILES, export_scene
 
     site = scenarios.load(scenario)

@@ -58,8 +58,8 @@ def command(
 ) -> None:
     """Turn a DXF, GeoJSON or IMDF floor plan into a scenario, and draw what was understood."""
     from doorwave.figures import check_picture
-    from doorwave.output import new_file
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_file
 
     if output.suffix.lower() != ".toml":
         raise InputError(f"{output}: a scenario's name must end in .toml")

@@ -47,9 +47,9 @@ def command(
     from contextlib import ExitStack
 
     from doorwave.locating import locate_table, prepare
-    from doorwave.output import new_file, refuse_input
     from doorwave.tables import read_scans, table_format, write_table
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_file, refuse_input
 
     table_format(output)
     if save and save.suffix.lower() != ".npz":

@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Show the strongest paths of one link, with their mechanisms and doors."""
     import scenarios
-    from doorwave.output import new_file
+    from doorwave_base.output import new_file
     from simulator import trace
 
     if output:

@@ -24,8 +24,8 @@ def command(
     force: Force = False,
 ) -> None:
     """Place access points for coverage and low localization error, whichever doors are open."""
-    from doorwave.output import new_file
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_file
 
     if output.suffix.lower() != ".toml":
         raise InputError(f"{output}: a scenario's name must end in .toml")

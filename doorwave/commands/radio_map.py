@@ -45,8 +45,8 @@ def command(
 ) -> None:
     """Write the mean received power, without shadowing or noise."""
     import scenarios
-    from doorwave.output import new_file, refuse_input
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_file, refuse_input
     from simulator import trace
 
     refuse_input(output, points)

@@ -31,10 +31,10 @@ def command(
 ) -> None:
     """Simulate a building, compare the localizers in it, and write a report."""
     import scenarios
-    from doorwave.output import fresh_path
     from doorwave.report.terminal import print_summary
     from doorwave.run import run
     from doorwave.terminal import console, progress
+    from doorwave_base.output import fresh_path
     from localization.evaluation import Budget
 
     output = output or fresh_path(DEFAULT_FOLDER)

@@ -28,8 +28,8 @@ def command(
     force: Force = False,
 ) -> None:
     """Rerun a paper's experiments, and put its published figures beside ours."""
-    from doorwave.output import new_folder
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_folder
 
     with new_folder(output, force) as folder:
         import scenarios

@@ -50,9 +50,9 @@ def command(
     After an interruption, the same command carries on where it stopped.
     """
     import scenarios
-    from doorwave.output import new_folder
     from doorwave.report.sweep import print_sweep, write_sweep
     from doorwave.terminal import console, progress
+    from doorwave_base.output import new_folder
     from localization.evaluation import Budget
     from scenarios.sweep import sweep
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from doorwave.output import refuse_existing
 from doorwave_base.errors import ExistingFileError
+from doorwave_base.output import refuse_existing
 
 MARKER = "unfinished.txt"
 NOTE = "Doorwave did not finish this. Run the same command again to resume, or delete the folder.\n"

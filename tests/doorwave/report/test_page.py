@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from doorwave.figures.errors import error_cdfs
-from doorwave.output import new_folder
 from doorwave.report import Facts, Picture, Section, Table, write_report
 from doorwave.report.cells import cell
+from doorwave_base.output import new_folder
 
 ODD = r"<b>_a$\frac$ & 门</b>"
 

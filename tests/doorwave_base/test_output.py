@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from doorwave import InputError
-from doorwave.output import fresh_path, new_file, new_folder
+from doorwave_base.output import fresh_path, new_file, new_folder
 
 
 def write(folder, files):
