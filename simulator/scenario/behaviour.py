@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from doorwave_base.errors import InputError
-from simulator.scenario.schema import Section, keyword
+from simulator.scenario.schema import Settings, keyword
 
 
 def _in_order(span: tuple[float, float]) -> tuple[float, float]:
@@ -21,7 +21,7 @@ Dwell = Annotated[float, Field(ge=1, le=1e9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class DoorBehaviour(Section):
+class DoorBehaviour(Settings):
     """When a door opens and closes. By default it moves at random, as `[door_timing]` says."""
 
     state: Annotated[Literal["moving", "open", "closed"], BeforeValidator(keyword)] = "moving"
@@ -50,7 +50,7 @@ class DoorBehaviour(Section):
         return self
 
 
-class AccessPointBehaviour(Section):
+class AccessPointBehaviour(Settings):
     """When an access point fails or changes power. By default it does neither."""
 
     outages: tuple[Span, ...] = ()

@@ -21,7 +21,7 @@ from simulator.scenario.elements import (
     Surface,
     Wall,
 )
-from simulator.scenario.schema import Section
+from simulator.scenario.schema import Settings
 
 DOOR_REACH = 0.02  # how far a door may lie from its wall's centre line
 BETWEEN_STOREYS: Construction = ("concrete", 0.2, None)
@@ -31,7 +31,7 @@ MAX_MAST = 1_000.0  # how far above or below the storeys an access point may be
 RESERVED_NAMES = {"x", "y", "z", "floor", "time", "device", "burst"}
 
 
-class Building(Section):
+class Building(Settings):
     """Walls, doors and access points, on one or more storeys of equal height."""
 
     name: Name = "building"

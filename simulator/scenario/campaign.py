@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from doorwave_base.errors import InputError, unknown
 from simulator.scenario.behaviour import Dwell, Hour, Share
 from simulator.scenario.elements import Coordinate, Name
-from simulator.scenario.schema import Section
+from simulator.scenario.schema import Settings
 
 REFERENCE_DEVICE = "reference"
 OFFICE_DAY = (0.0,) * 7 + (0.1, 0.5, 0.9, 1.0, 1.0, 0.6, 0.8, 1.0, 1.0, 0.8, 0.4, 0.1) + (0.0,) * 5
@@ -20,7 +20,7 @@ Speed = Annotated[float, Field(ge=0.05, le=10)]
 Spot = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
 
 
-class Survey(Section):
+class Survey(Settings):
     """A receiver at each reference point. All scan together, from hour 0."""
 
     spacing: float = Field(default=2.0, ge=0.01, le=1000)
@@ -37,7 +37,7 @@ class Survey(Section):
     """What scans. `reference` has no offset, slope or noise of its own."""
 
 
-class Bursts(Section):
+class Bursts(Settings):
     """Short bursts of scans at test points, one point after another."""
 
     count: int = Field(default=160, ge=0, le=1_000_000)
@@ -56,7 +56,7 @@ class Bursts(Section):
     """Each scans at every point. By default the survey's device does, and one other in turn."""
 
 
-class Walks(Section):
+class Walks(Settings):
     """Receivers that are carried through the building."""
 
     count: int = Field(default=0, ge=0, le=100_000)
@@ -75,7 +75,7 @@ class Walks(Section):
     """They take the walks in turn. Defaults to the survey's device."""
 
 
-class DoorTiming(Section):
+class DoorTiming(Settings):
     """How doors move unless their own entry says otherwise: long stays, and busy spells."""
 
     open_seconds: Dwell = 1500.0
@@ -90,7 +90,7 @@ class DoorTiming(Section):
     """Mean stay, open or closed, within a busy spell."""
 
 
-class Noise(Section):
+class Noise(Settings):
     """What separates a reading from the traced power. Zero switches an effect off."""
 
     enabled: bool = True
@@ -148,7 +148,7 @@ class Noise(Section):
         return self.model_copy(update=off)
 
 
-class Device(Section):
+class Device(Settings):
     """A receiver. It reports `-60 + slope * (power + 60) + offset_db`, plus its own terms."""
 
     name: Name
@@ -167,7 +167,7 @@ class Device(Section):
     """Defaults to that of `[noise]`."""
 
 
-class Population(Section):
+class Population(Settings):
     """Phones drawn at random, `phone1` onwards. Tests use them if `[[devices]]` names no others."""
 
     count: int = Field(default=30, ge=0, le=100_000)
@@ -188,7 +188,7 @@ class Population(Section):
         return [f"phone{number}" for number in range(1, self.count + 1)]
 
 
-class People(Section):
+class People(Settings):
     """Bystanders, who walk from place to place and shadow the links that they cross."""
 
     count: int = Field(default=0, ge=0, le=2000)
@@ -205,7 +205,7 @@ class People(Section):
     """Time of day at which the survey starts."""
 
 
-class Campaign(Section):
+class Campaign(Settings):
     """Everything that turns a radio map into scans."""
 
     survey: Survey = Survey()

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from doorwave_base.errors import InputError, unknown
 from simulator.propagation.materials import MATERIALS
 from simulator.scenario.behaviour import AccessPointBehaviour, DoorBehaviour
-from simulator.scenario.schema import Section, keyword
+from simulator.scenario.schema import Settings, keyword
 
 TOLERANCE = 1e-3  # points closer than this are one point
 
@@ -41,7 +41,7 @@ FloorIndex = Annotated[int, Field(ge=-20, le=200)]
 Frequency = Annotated[float, Field(ge=1, le=40)]
 
 
-class Surface(Section):
+class Surface(Settings):
     """What a wall, door, floor or ceiling is made of."""
 
     material: Annotated[str, AfterValidator(_known_material)] | None = None

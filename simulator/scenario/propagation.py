@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from simulator.scenario.schema import Section, keyword
+from simulator.scenario.schema import Settings, keyword
 
 
-class Propagation(Section):
+class Propagation(Settings):
     """Which mechanisms the engine follows, and how finely."""
 
     model: Annotated[

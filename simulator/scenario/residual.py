@@ -9,14 +9,14 @@ from pydantic import Field, model_validator
 
 from doorwave_base.errors import InputError
 from simulator.scenario.elements import Coordinate, Name
-from simulator.scenario.schema import Section
+from simulator.scenario.schema import Settings
 
 PAIRS_AT_ONCE = 2**20
 
 Weights = tuple[Annotated[float, Field(ge=-1e4, le=1e4)], ...]
 
 
-class Residual(Section):
+class Residual(Settings):
     """A field per access point, written by `doorwave calibrate`.
 
     Each point adds its weight times `exp(-d / distance)` at `d` metres from it.

@@ -14,7 +14,7 @@ def keyword(text: Any) -> Any:
     return "_".join(text.lower().replace("-", " ").split()) if isinstance(text, str) else text
 
 
-class Section(BaseModel):
+class Settings(BaseModel):
     """A frozen table with finite numbers and no unknown keys."""
 
     model_config = ConfigDict(
