@@ -17,17 +17,17 @@ Spread = Annotated[float, Field(ge=0, le=30)]
 Rate = Annotated[float, Field(ge=1e-5, le=1000)]
 Height = Annotated[float, Field(ge=0, le=100)]
 Speed = Annotated[float, Field(ge=0.05, le=10)]
-Spot = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
+Position = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
 
 
-class Survey(Settings):
+class SurveySettings(Settings):
     """A receiver at each reference point. All scan together, from hour 0."""
 
     spacing: float = Field(default=2.0, ge=0.01, le=1000)
     """Of the grid of reference points on each storey, in metres."""
     height: Height = 1.5
     """Of all receivers above their floor."""
-    points: tuple[Spot, ...] | None = Field(default=None, min_length=1)
+    points: tuple[Position, ...] | None = Field(default=None, min_length=1)
     """In place of the grid: `[x, y, z]`, or `[x, y]` at `height` on the lowest storey."""
     hours: float = Field(default=8.0, gt=0, le=1e7)
     """Length of the trace at each point."""
@@ -37,12 +37,12 @@ class Survey(Settings):
     """What scans. `reference` has no offset, slope or noise of its own."""
 
 
-class Bursts(Settings):
+class BurstSettings(Settings):
     """Short bursts of scans at test points, one point after another."""
 
     count: int = Field(default=160, ge=0, le=1_000_000)
     """Test points, drawn at random over the building."""
-    points: tuple[Spot, ...] | None = Field(default=None, min_length=1)
+    points: tuple[Position, ...] | None = Field(default=None, min_length=1)
     """In place of random points, as in `[survey]`."""
     seconds: float = Field(default=90.0, gt=0, le=1e7)
     """Length of a burst."""
@@ -56,7 +56,7 @@ class Bursts(Settings):
     """Each scans at every point. By default the survey's device does, and one other in turn."""
 
 
-class Walks(Settings):
+class WalkSettings(Settings):
     """Receivers that are carried through the building."""
 
     count: int = Field(default=0, ge=0, le=100_000)
@@ -208,9 +208,9 @@ class People(Settings):
 class Campaign(Settings):
     """Everything that turns a radio map into scans."""
 
-    survey: Survey = Survey()
-    test: Bursts = Bursts()
-    walks: Walks = Walks()
+    survey: SurveySettings = SurveySettings()
+    test: BurstSettings = BurstSettings()
+    walks: WalkSettings = WalkSettings()
     door_timing: DoorTiming = DoorTiming()
     noise: Noise = Noise()
     devices: tuple[Device, ...] = ()

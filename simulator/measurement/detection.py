@@ -1,0 +1,18 @@
+"""How likely a scan is to list an access point."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def detection_probability(
+    level_dbm: ArrayLike, sensitivity_dbm: ArrayLike, width_db: ArrayLike, miss_rate: ArrayLike = 0
+) -> NDArray[np.float64]:
+    """`(1 - miss_rate) * logistic((level - sensitivity) / width)`; a width of 0 is a step.
+
+    The sampling kernel draws from this curve by its inverse.
+    """
+    from scipy.special import expit
+
+    margin_db = np.subtract(level_dbm, sensitivity_dbm, dtype=float)
+    curve = expit(margin_db / np.maximum(width_db, 1e-9))  # which avoids 0 / 0
+    return np.subtract(1, miss_rate) * curve
