@@ -1,10 +1,15 @@
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from doorwave.tables import read_scans
 from localization import JointLocalizer, methods
+
+DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture
@@ -62,3 +67,15 @@ def test_a_cut_file_is_refused(saved, keep):
     saved.write_bytes(saved.read_bytes()[:keep])
     with pytest.raises(ValueError, match=r"model\.npz: not a saved"):
         JointLocalizer.load(saved)
+
+
+@pytest.mark.parametrize("name", ["survey-only", "with-plan"])
+def test_a_model_saved_by_release_0_1_0_gives_that_releases_answers(name):
+    expected = pd.read_csv(DATA / "joint-format-1" / f"{name}.csv")
+    scans = read_scans(DATA / "two-labs-world-scans.csv.gz")
+    model = JointLocalizer.load(DATA / "joint-format-1" / f"{name}.npz")
+    estimate = methods.locate(model, scans.take(slice(11 * len(expected))))
+    np.testing.assert_allclose(estimate.xy, expected[["x", "y"]], atol=0.01)
+    np.testing.assert_allclose(estimate.radius, expected["radius"], atol=0.01)
+    np.testing.assert_allclose(estimate.gain_db, expected["gain_db"], atol=0.02)
+    np.testing.assert_allclose(estimate.door_probability, expected.filter(like="door:"), atol=0.01)
