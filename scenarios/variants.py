@@ -6,6 +6,7 @@ import numpy as np
 
 from doorwave_base.errors import InputError
 from simulator import Scenario
+from simulator.plan.spreading import farthest_points
 from simulator.scenario.schema import keyword
 
 DOORS = "doors"
@@ -65,10 +66,6 @@ def _with_access_points(scenario: Scenario, count: int) -> Scenario:
     """Each one kept is the farthest from those kept before it, so a few still cover the plan."""
     _check_count(count, 1, len(scenario.access_points), "access points", scenario)
     positions = np.array([ap.position for ap in scenario.access_points])
-    kept, distance = [0], np.full(len(positions), np.inf)
-    while len(kept) < count:
-        distance = np.minimum(distance, np.linalg.norm(positions - positions[kept[-1]], axis=1))
-        distance[kept] = -1
-        kept.append(int(distance.argmax()))
+    kept = farthest_points(positions, count)
     entries = [scenario.access_points[ap].model_dump(exclude_unset=True) for ap in sorted(kept)]
     return scenario.replace(access_points=entries)

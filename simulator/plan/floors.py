@@ -9,7 +9,8 @@ from simulator.scenario.building import Building
 
 WIDEST_GAP = 3.0  # an opening in the outline up to this wide does not make a room outdoors
 OPEN_SPACE = 10.0  # how far a plan with no enclosure extends past its access points
-MAX_GRID_POINTS = 20_000_000
+MIN_ROOM_AREA = 1.0  # square metres; less is a sliver between walls
+MAX_GRID_POINTS = 20_000_000  # half a gigabyte of coordinates
 
 
 def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
@@ -18,20 +19,23 @@ def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
     A plan that encloses nothing gets a box round it.
     """
     for storey in sorted(building.floors, key=lambda other: abs(other - floor)):
-        if (inside := _enclosed(building, storey)).area > 1:
+        inside = enclosed_area(shapely.linestrings(building.wall_segments(storey)))
+        if inside.area > MIN_ROOM_AREA:
             return inside
     x0, y0, x1, y1 = building.bounds
     return shapely.box(x0 - OPEN_SPACE, y0 - OPEN_SPACE, x1 + OPEN_SPACE, y1 + OPEN_SPACE)
 
 
-def _enclosed(building: Building, floor: int) -> shapely.Geometry:
-    lines = shapely.linestrings(building.wall_segments(floor))
-    reach = WIDEST_GAP / 2
+def enclosed_area(lines: NDArray[np.object_], widest_gap: float = WIDEST_GAP) -> shapely.Geometry:
+    """All that Shapely lines enclose, once gaps up to `widest_gap` metres are bridged.
+
+    This is a morphological closing: thicken the lines, fill the holes, and shrink back.
+    """
+    reach = widest_gap / 2
     thick = shapely.union_all(shapely.buffer(lines, reach, cap_style="square"))
-    filled = shapely.union_all(
-        shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(thick)))
-    )
-    return filled.buffer(-reach - 1e-6, join_style="mitre")
+    outlines = shapely.get_exterior_ring(shapely.get_parts(thick))
+    filled = shapely.union_all(shapely.polygons(outlines))
+    return filled.buffer(-reach - 1e-6, join_style="mitre")  # a micron more drops lone walls
 
 
 def floor_area(building: Building) -> float:
