@@ -49,9 +49,9 @@ def run(
     ):
         # Imported here, so that the sandbox's process starts on another core meanwhile.
         from doorwave.datasets import open_dataset, write_dataset
-        from doorwave.report import write_report
         from doorwave.report.building import building_sections
         from doorwave.report.comparison import comparison_sections, verdict
+        from doorwave.report.page import write_page
         from doorwave.tables import write_table
         from scenarios.comparison import compare
 
@@ -82,7 +82,7 @@ def run(
             summary = comparison.summary()
             write_table(summary, folder / "results.csv")
             sections = [*building, *comparison_sections(comparison, summary)]
-            write_report(folder, scenario.name, sections, verdict(summary))
+            write_page(folder, scenario.name, sections, verdict(summary))
     return comparison
 
 

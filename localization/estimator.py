@@ -40,7 +40,7 @@ def number_bursts(burst: ArrayLike | None, count: int) -> NDArray[np.int64]:
 
 
 class Localizer(RegressorMixin, BaseEstimator):
-    """Base of all localizers. A subclass implements `_fit` and `_locate`."""
+    """Base of all localizers. A subclass implements `fit_survey` and `locate_bursts`."""
 
     uses_device = False
     """Whether `methods.locate` says which device took each scan."""
@@ -59,12 +59,12 @@ class Localizer(RegressorMixin, BaseEstimator):
                     f"{type(self).__name__}: {rule.name} must be {rule}, not {value!r}"
                 )
 
-    def _fit(self, survey: Scans) -> None:
-        raise TypeError(f"{type(self).__name__} must define _fit")
+    def fit_survey(self, survey: Scans) -> None:
+        raise TypeError(f"{type(self).__name__} must define fit_survey")
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         """`scans.burst` is already numbered 0, 1, ..."""
-        raise TypeError(f"{type(self).__name__} must define _locate")
+        raise TypeError(f"{type(self).__name__} must define locate_bursts")
 
     def fit(
         self,
@@ -83,7 +83,9 @@ class Localizer(RegressorMixin, BaseEstimator):
         )
         self._single_output = xy.ndim == 1
         xy = np.asarray(xy, float).reshape(len(rss), -1)
-        self._fit(_scans(rss, xy=xy, door_open=door_open, floor=floor, device=device, time=time))
+        self.fit_survey(
+            _scans(rss, xy=xy, door_open=door_open, floor=floor, device=device, time=time)
+        )
         return self
 
     def locate(
@@ -99,7 +101,9 @@ class Localizer(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         rss = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
         burst = number_bursts(burst, len(rss))
-        return self._locate(_scans(rss, burst=burst, time=time, door_open=door_open, device=device))
+        return self.locate_bursts(
+            _scans(rss, burst=burst, time=time, door_open=door_open, device=device)
+        )
 
     def predict(
         self, X: ArrayLike, *, burst: ArrayLike | None = None, door_open: ArrayLike | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, mean_errors
-from doorwave.report.page import Part, Picture, Section, Table, write_report
+from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from localization.evaluation import Comparison
 from localization.evaluation.results import ACCURACY, COSTS
@@ -22,7 +22,7 @@ def write_comparison(comparison: Comparison, folder: Path, title: str = "Compari
     folder.mkdir(parents=True, exist_ok=True)
     write_table(summary, folder / "results.csv")
     write_table(comparison.errors, folder / "errors.csv.gz")
-    write_report(folder, title, list(comparison_sections(comparison, summary)), verdict(summary))
+    write_page(folder, title, list(comparison_sections(comparison, summary)), verdict(summary))
 
 
 def verdict(summary: pd.DataFrame) -> str:

@@ -109,7 +109,7 @@ class Section:
         return render("section.html", title=self.title, parts=self.drawn(folder).parts)
 
 
-def write_report(folder: Path, title: str, sections: Sequence[Section], lead: str = "") -> None:
+def write_page(folder: Path, title: str, sections: Sequence[Section], lead: str = "") -> None:
     """Write `report.html`, `figures/` and `tables/`. Get `folder` from `output.new_folder`."""
     page = render(
         "page.html",

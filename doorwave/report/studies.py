@@ -6,7 +6,7 @@ import pandas as pd
 
 from doorwave.figures import studies as figures
 from doorwave.figures.errors import error_cdfs
-from doorwave.report.page import Facts, Part, Picture, Section, Table, write_report
+from doorwave.report.page import Facts, Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from scenarios.papers import Study
 from scenarios.papers.conditions import AS_BUILT
@@ -26,7 +26,7 @@ def _write(study: Study, folder: Path, title: str, source: str, sections: list[S
     claims = Section("Claims", [Facts(facts), Table("claims", study.claims.round(2), rule)])
     lead = f"{source} Our figures are simulated: they test the method, not the authors' data."
     write_table(study.claims, folder / "results.csv")
-    write_report(folder, title, [claims, *sections], lead)
+    write_page(folder, title, [claims, *sections], lead)
 
 
 def _as_built(study: Study) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from doorwave.figures.sweep import state_growth, trends
 from doorwave.report.cells import cell, size
-from doorwave.report.page import Part, Picture, Section, Table, write_report
+from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 
@@ -27,7 +27,7 @@ def write_sweep(results: pd.DataFrame, folder: Path) -> None:
     shown = [setting, "method", "status", *MEASURES, "peak_memory_bytes", "located_share"]
     sections.append(Section("Every run", [Table("runs", results, columns=shown)]))
     title = "As the doors multiply" if setting == "doors" else f"Sweep of {setting}"
-    write_report(folder, title, sections, " ".join(_limits(results)))
+    write_page(folder, title, sections, " ".join(_limits(results)))
 
 
 def print_sweep(results: pd.DataFrame) -> None:

@@ -78,7 +78,7 @@ class JointLocalizer(Localizer):
         if not isinstance(self.prior, Prior | None):
             raise InputError("prior must come from scenarios.prior.plan_prior, or from --plan")
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         if self.prior is not None:
             labelled = 0 if survey.door_open is None else survey.door_open.shape[1]
             if self.prior.rss.shape[1] != survey.rss.shape[1] or labelled > len(self.prior.doors):
@@ -93,7 +93,7 @@ class JointLocalizer(Localizer):
         with threadpool_limits(1, "blas"):  # its threads only spin between many small systems
             self.model_ = train(survey, self.prior, self._left_out)
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         assert scans.burst is not None
         model, scorer = self.model_, self.model_.scorer
         first = np.unique(scans.burst, return_index=True)[1]

@@ -54,7 +54,7 @@ class _Neighbours(Localizer):
     def _weigh(self, database: NDArray[Any], online: NDArray[Any]) -> Weights:
         return neighbours(database, online, self.k)
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = SUMMARIES[self.fingerprint](survey.rss, point, self.missing_dbm)
         few = 1 < len(survey) / len(self.points_) < LONG_TRACE
@@ -62,7 +62,7 @@ class _Neighbours(Localizer):
         if self.database == "scans" or (self.database == "auto" and few):
             self.scans_ = np.nan_to_num(survey.rss, nan=self.missing_dbm), point
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         online = SUMMARIES[self.fingerprint](scans.rss, bursts(scans), self.missing_dbm)
 
         def weigh(single: bool, rows: NDArray[Any]) -> Weights:
@@ -190,12 +190,12 @@ class Horus(Localizer):
         self.spread_db = spread_db
         self.missing_dbm = missing_dbm
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = levels(survey.rss, point, self.missing_dbm)
         self.variances_ = variances(survey.rss, point) + self.spread_db**2
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         online = levels(scans.rss, bursts(scans), self.missing_dbm)
 
         def weigh(block: slice) -> Weights:

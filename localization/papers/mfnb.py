@@ -80,7 +80,7 @@ class MFNB(Localizer):
     def uses_true_state(self) -> bool:
         return self.classifier == "true-state"
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         door_open = (
             np.zeros((len(survey), 0), bool) if survey.door_open is None else survey.door_open
@@ -101,7 +101,7 @@ class MFNB(Localizer):
         self.databases_ = stage.build_databases(self.states_, seen, row, fingerprints)
         self.means_, self.variances_ = stage.state_statistics(self.databases_)
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         online = SUMMARIES[self.fingerprint](scans.rss, bursts(scans), self.missing_dbm)
         state = self._told_state(scans) if self.uses_true_state else self._likeliest_state(online)
         stable = stable_access_points(scans, online) if self.matcher.endswith("like") else online

@@ -103,11 +103,11 @@ class FCLocLike(Localizer):
     def __init__(self, k: int = 6) -> None:
         self.k = k
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = denoised_means(survey.rss, point)
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         online = denoised_means(scans.rss, bursts(scans))
         stable = stable_access_points(scans, online)
         weights = largest_group(self.fingerprints_, online, stable, self.points_, int(self.k))
@@ -126,13 +126,13 @@ class TILocLike(Localizer):
         self.width_db = width_db
         self.denoise_database = denoise_database
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = levels(survey.rss, point)
         if self.denoise_database:
             self.fingerprints_ = rpca(self.fingerprints_).astype(np.float32)
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         def level(series: Floats) -> Floats:
             series = np.nan_to_num(series, nan=MISSING_DBM)
             return (rpca(series) if series.shape[-1] > 2 else series).mean(axis=-1)

@@ -130,13 +130,13 @@ class RSSDCS(Localizer):
         self.fingerprint = fingerprint
         self.missing_dbm = missing_dbm
 
-    def _fit(self, survey: Scans) -> None:
+    def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = SUMMARIES[self.fingerprint](survey.rss, point, self.missing_dbm)
         self.variances_ = variances(survey.rss, point)
         self.exemplars_, self.labels_ = cluster(self.fingerprints_, self.alpha)
 
-    def _locate(self, scans: Scans) -> Estimate:
+    def locate_bursts(self, scans: Scans) -> Estimate:
         online = SUMMARIES[self.fingerprint](scans.rss, bursts(scans), self.missing_dbm)
         heard = self.points_.heard(scans)
         weights = in_blocks(

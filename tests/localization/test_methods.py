@@ -63,10 +63,10 @@ def test_a_regressor_of_one_axis_is_queried_with_nan_if_it_learnt_with_nan():
 
 
 class Spy(Localizer):
-    def _fit(self, survey):
+    def fit_survey(self, survey):
         self.seen_ = None
 
-    def _locate(self, scans):
+    def locate_bursts(self, scans):
         self.seen_ = scans
         return Estimate(np.zeros((len(scans), 2)))
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import scenarios
-from doorwave.report import Section, write_report
 from doorwave.report.doors import DoorsView
+from doorwave.report.page import Section, write_page
 from simulator import trace
 from simulator.plan.floors import grid
 
@@ -32,7 +32,7 @@ class View:
     def __init__(self, browser, folder, scenario, spacing):
         self.map = trace(scenario, grid(scenario, spacing))
         view = DoorsView(self.map, spacing, 0, len(scenario.access_points))
-        write_report(folder, "title", [Section("Doors", [view])])
+        write_page(folder, "title", [Section("Doors", [view])])
         self.page, self.faults = browser.new_page(viewport={"width": 1100, "height": 1200}), []
         self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.on("request", lambda r: r.url[:5] in ("file:", "data:") or self.faults.append(r))

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from doorwave.figures.errors import error_cdfs
-from doorwave.report import Facts, Picture, Section, Table, write_report
 from doorwave.report.cells import cell
+from doorwave.report.page import Facts, Picture, Section, Table, write_page
 from doorwave_base.output import new_folder
 
 ODD = r"<b>_a$\frac$ & 门</b>"
@@ -20,7 +20,7 @@ def test_users_text_stays_text_and_files_lie_beside_the_page(tmp_path):
         Table("t", errors, ODD),
         Picture("p", error_cdfs({"": errors}), ODD),
     ]
-    write_report(tmp_path, ODD, [Section(ODD, parts)], ODD)
+    write_page(tmp_path, ODD, [Section(ODD, parts)], ODD)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<b>" not in page
     assert "&lt;b&gt;" in page
@@ -57,6 +57,6 @@ def test_a_replaced_report_takes_its_own_files_with_it(tmp_path):
     old = [Table("old", errors), Picture("old", error_cdfs({"": errors}))]
     for parts in old, [Table("new", errors)]:
         with new_folder(tmp_path, force=True) as folder:
-            write_report(folder, "", [Section("", parts)])
+            write_page(folder, "", [Section("", parts)])
         (tmp_path / "tables/mine.csv").touch(exist_ok=True)
     assert {path.name for path in tmp_path.glob("*/*")} == {"new.csv", "mine.csv"}

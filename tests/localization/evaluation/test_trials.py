@@ -17,10 +17,10 @@ def shifted(dx, **answers):
     """A localizer that is always `dx` metres off."""
 
     class Shifted(Localizer):
-        def _fit(self, survey):
+        def fit_survey(self, survey):
             self.table_ = np.zeros(100_000)
 
-        def _locate(self, scans):
+        def locate_bursts(self, scans):
             first = np.unique(scans.burst, return_index=True)[1]
             return Estimate(-40.0 - scans.rss[first, :2] + [dx, 0], **answers)
 
@@ -68,10 +68,10 @@ def test_bursts_floors_devices_and_doors_are_scored_by_query(world, sandbox):
 
 def test_test_truth_never_reaches_a_methods_process(world, sandbox):
     class Curious(Localizer):
-        def _fit(self, survey):
+        def fit_survey(self, survey):
             pass
 
-        def _locate(self, scans):
+        def locate_bursts(self, scans):
             tests = [x for x in gc.get_objects() if isinstance(x, Scans) and len(x) == 3]
             labels = ("xy", "z", "floor", "door_open")
             leaks = sum(getattr(test, name) is not None for test in tests for name in labels)
