@@ -18,9 +18,10 @@ from benchmarks.timing import show
 from doorwave.tables import read_access_points
 from localization import Scans, methods
 from localization.papers.fingerprints import mean_heard
-from scenarios.calibration import calibrate_scans, scan_points
 from scenarios.scans import to_scans
 from simulator import Scenario, generate, trace
+from simulator.calibration import calibrate
+from simulator.calibration.survey import scan_points
 from simulator.plan.floors import footprint
 from simulator.plan.importing import import_plan
 from simulator.scenario.residual import residual_db
@@ -53,7 +54,7 @@ def recovery(name: str, shadowing_db: float, labels: bool) -> dict[str, object]:
         survey = to_scans(generate(truth, seed))
         survey = survey if labels else replace(survey, door_open=None, doors=())
         guess = plan.replace(walls=[w.model_copy(update={"loss_db": 5.0}) for w in plan.walls])
-        fitted = calibrate_scans(guess, survey).scenario
+        fitted = calibrate(guess, survey).scenario
         pairs = zip(plan.walls, fitted.walls, strict=True)
         found_db = {drawn.construction: found.loss_db for drawn, found in pairs}
         walls += [found_db[kind] - loss[kind] for kind in inner]
@@ -86,7 +87,7 @@ def map_errors(plan: Scenario, fitted: Scenario, survey: Scans, spot, used) -> l
     known = well_heard & used[:, None]
     maps = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
     bare = plan.replace(propagation={"model": "log_distance"})
-    bare = calibrate_scans(bare, survey.take(used[spot])).scenario
+    bare = calibrate(bare, survey.take(used[spot])).scenario
     maps["log-distance and residual"] = trace(bare, points).rss_array(plan.door_state())[
         0
     ] + residual_db(bare.residual, plan.ap_names, points)
@@ -147,7 +148,7 @@ def main(folder: Path, fifth: int) -> None:
     spot = np.unique(survey.xy, axis=0, return_inverse=True)[1].ravel()
     used = np.arange(spot.max() + 1) % 5 == fifth
     start = time.perf_counter()
-    fitted = calibrate_scans(plan, survey.take(used[spot])).scenario
+    fitted = calibrate(plan, survey.take(used[spot])).scenario
     title = f"HCXY, fitted on {used.sum()} points in {time.perf_counter() - start:.0f} s"
     show(title, map_errors(plan, fitted, survey, spot, used))
     rows = localization(fitted, survey, survey.take(used[spot]), test)

@@ -35,13 +35,11 @@ def command(
         import scenarios
         from doorwave.tables import read_scans
         from doorwave.tables.reading import naming
-        from scenarios.calibration import calibrate_scans
+        from simulator.calibration import calibrate
 
         plan, scans = scenarios.load(scenario), read_scans(survey, **reading)
         with naming(survey), progress("Calibrating") as advance:
-            result = calibrate_scans(
-                plan, scans, residual=residual, workers=workers, progress=advance
-            )
+            result = calibrate(plan, scans, residual=residual, workers=workers, progress=advance)
         path.write_text(result.scenario.to_toml(), encoding="utf-8")
     typer.echo(result.summary())
     console.print(f"Wrote {output}")

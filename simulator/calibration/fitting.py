@@ -5,7 +5,9 @@ from itertools import count
 import numpy as np
 from numpy.typing import ArrayLike
 
+from doorwave_base.errors import InputError
 from doorwave_base.progress import Progress
+from doorwave_base.scans import Scans
 from simulator.calibration.doors import DoorStates, guesses
 from simulator.calibration.hearing import Misses
 from simulator.calibration.links import Links, Spots
@@ -26,9 +28,10 @@ DEFAULT_ROUNDS = 5
 
 def calibrate(
     scenario: Scenario,
-    rss: ArrayLike,
-    points: ArrayLike,
+    survey: Scans | ArrayLike | None = None,
+    points: ArrayLike | None = None,
     *,
+    rss: ArrayLike | None = None,
     door_open: ArrayLike | None = None,
     device: ArrayLike | None = None,
     time: ArrayLike | None = None,
@@ -36,14 +39,58 @@ def calibrate(
     workers: int | None = None,
     progress: Progress = None,
 ) -> Calibration:
-    """Fit powers, losses, clutter, device offsets, noise and a residual field to a survey.
+    """Fit a scenario's powers, losses, devices, noise and a residual field to a survey.
 
-    Each array has a row per scan. `rss` has a column for each of the scenario's access points, in
-    dBm with NaN for not heard, and `points` is (x, y, z) in metres. `door_open` has a column for
-    each door: 1, 0, or NaN if unknown. `time` is in seconds. Without `residual`, what the physics
-    leaves unexplained becomes random shadowing.
+    Parameters
+    ----------
+    scenario : Scenario
+        The building, with its access points.
+    survey : Scans or array of shape (scans, access points)
+        Scans with positions. Their access points and doors are matched to the scenario's by name.
+        A plain array holds readings in dBm, in the scenario's order, with NaN for not heard.
+    points : array of shape (scans, 3), optional
+        With a plain array: where each scan was taken, as x, y and z in metres.
+    rss : array of shape (scans, access points), optional
+        The plain array by keyword, in place of `survey`.
+    door_open : array of shape (scans, doors), optional
+        With a plain array: 1 for open, 0 for closed and NaN for unknown.
+    device, time : array of shape (scans,), optional
+        With a plain array: each scan's device name, and its time in seconds.
+    residual : bool, default True
+        Keep a smooth correction for what the physics leaves unexplained. Without it, that part
+        becomes random shadowing.
+    workers : int, optional
+        Threads to use. The default is all cores.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    Calibration
+        The fitted `scenario`, what changed in it, and its error at points left out of the fit.
+
+    Examples
+    --------
+    >>> result = dw.calibrate(dw.load("building.toml"), dw.read_scans("survey.csv"))
+    >>> print(result.summary())
     """
-    survey = Survey.checked(scenario, rss, points, door_open, device, time)
+    if (survey is None) == (rss is None):
+        raise InputError("give either `survey` or `rss`")
+    if isinstance(survey, Scans):
+        if any(array is not None for array in (points, door_open, device, time)):
+            raise InputError("a Scans holds its own `points`, `door_open`, `device` and `time`")
+        matched = Survey.of_scans(scenario, survey)
+    elif points is None:
+        raise InputError("give a Scans, as read_scans returns, or an array and its `points`")
+    else:
+        readings = np.asarray(rss if survey is None else survey)
+        matched = Survey.checked(scenario, readings, points, door_open, device, time)
+    return _fit(scenario, matched, residual, workers, progress)
+
+
+def _fit(
+    scenario: Scenario, survey: Survey, residual: bool, workers: int | None, progress: Progress
+) -> Calibration:
     order = np.arange(len(survey.rss)) if survey.time is None else survey.time
     spots = Spots.group(survey.points, survey.device, order, len(survey.aps))
     links = Links.of(spots, survey.rss, survey.devices)

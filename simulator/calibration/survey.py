@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, listed, warn
+from doorwave_base.scans import Scans, find_names
 from simulator.scenario.campaign import Device
 from simulator.scenario.scenario import Scenario
 
@@ -32,6 +33,20 @@ class Survey:
     time: NDArray[np.float64] | None
 
     @classmethod
+    def of_scans(cls, scenario: Scenario, scans: Scans) -> Self:
+        """Match a scan table's access points and doors to the scenario's, by name."""
+        rss = scans.heard_by(tuple(scenario.ap_names)).rss
+        door_open = None
+        if scans.door_open is not None:
+            column = find_names(scenario.door_names, scans.doors)
+            door_open = np.where(column >= 0, scans.door_open[:, column], np.float32(np.nan))
+        points = scan_points(scenario, scans)
+        survey = cls.checked(scenario, rss, points, door_open, scans.device, scans.time)
+        _warn_of_unused("access points", scans.access_points, scenario.ap_names)
+        _warn_of_unused("doors", scans.doors, scenario.door_names)
+        return survey
+
+    @classmethod
     def checked(
         cls,
         scenario: Scenario,
@@ -54,6 +69,34 @@ class Survey:
         names = np.full(scans, "") if device is None else _shaped("device", device, str, scans)
         times = None if time is None else _shaped("time", time, float, scans)
         return cls(readings[:, aps], aps, places, labels, *_devices(scenario, names), times)
+
+
+def scan_points(scenario: Scenario, scans: Scans) -> NDArray[np.float64]:
+    """Where each scan was taken. Without `z`, at the scenario's survey height above its floor."""
+    if scans.xy is None:
+        raise InputError("a survey needs the columns x and y")
+    floors, storey = scenario.floors, scenario.ceiling_height
+    if scans.floor is None and scans.z is None and len(floors) > 1:
+        raise InputError(
+            f"the plan has {len(floors)} floors, so the survey needs a column floor or z"
+        )
+    floor = np.full(len(scans), floors[0])
+    if scans.floor is not None and (len(floors) > 1 or np.ptp(scans.floor) > 0):
+        floor = scans.floor  # one floor of each is the same floor, whatever its number
+        if strangers := sorted(set(floor.tolist()) - set(floors)):
+            raise InputError(
+                f"column floor has {strangers[0]}, "
+                f"and the plan's floors are {floors[0]} to {floors[-1]}"
+            )
+    z = floor * storey + scenario.survey.height if scans.z is None else scans.z
+    if scans.z is not None and scans.floor is not None and ((z >= 0) & (z < storey)).all():
+        z = z + floor * storey  # these heights count from each scan's own floor
+    return np.column_stack([scans.xy, z])
+
+
+def _warn_of_unused(kind: str, columns: tuple[str, ...], names: list[str]) -> None:
+    if unused := [columns[index] for index in np.flatnonzero(find_names(columns, names) < 0)]:
+        warn(f"{kind} of the survey that are not in the scenario, so unused: {listed(unused)}")
 
 
 def _shaped(name: str, values: ArrayLike, dtype: type, *shape: int) -> NDArray:

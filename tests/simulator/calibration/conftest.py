@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scenarios.calibration import calibrate_scans
 from scenarios.scans import to_scans
 from simulator import Scenario, generate
+from simulator.calibration import calibrate
 
 POSITIONS = [[2, 2], [9, 3], [16, 1.5], [3, 10], [10, 8], [17, 10.5]]
 
@@ -41,7 +41,7 @@ def survey_of():
 
 @pytest.fixture(scope="session")
 def fit():
-    return lambda plan, survey, **options: calibrate_scans(plan, survey, workers=1, **options)
+    return lambda plan, survey, **options: calibrate(plan, survey, workers=1, **options)
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,11 @@ import pytest
 from pytest import approx
 
 import scenarios
-from scenarios.calibration import scan_points
+from doorwave_base.errors import InputWarning
+from scenarios.calibration import calibrate_scans
 from simulator import Scenario
 from simulator.calibration import calibrate, links
+from simulator.calibration.survey import scan_points
 from simulator.calibration.unknowns import find_unknowns, with_values
 
 
@@ -25,9 +27,16 @@ def test_order_and_letter_case_change_nothing(building, survey, fit):
         door_open=mixed.door_open[:, ::-1],
         doors=("EAST", "West"),
     )
-    result = fit(building(), mixed)
+    with pytest.warns(InputWarning, match="not in the scenario, so unused: Cafe"):
+        result = fit(building(), mixed)
     assert result.scenario == fit(building(), survey).scenario
-    assert "not in the scenario, so unused: Cafe" in result.summary()
+
+
+def test_scans_and_plain_arrays_give_one_result(building, survey):
+    labels = {"door_open": survey.door_open, "device": survey.device, "time": survey.time}
+    points = np.column_stack([survey.xy, survey.z])
+    from_arrays = calibrate(building(), rss=survey.rss, points=points, **labels)
+    assert from_arrays == calibrate_scans(building(), survey)
 
 
 def test_an_access_point_that_is_never_heard_follows_the_others(building, survey, fit, powers):
