@@ -1,6 +1,5 @@
 """A scan table in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -8,12 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
-
-
-def find_names(names: Sequence[str], among: Sequence[str]) -> NDArray[np.intp]:
-    """Where each name stands in `among`, in any letter case; -1 if it is not there."""
-    position = {name.casefold(): index for index, name in enumerate(among)}
-    return np.array([position.get(name.casefold(), -1) for name in names], np.intp)
+from doorwave_base.names import find_names
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ class Scans:
         return replace(self, **taken)
 
     def heard_by(self, access_points: tuple[str, ...]) -> Self:
-        """The same scans with these columns. Names match in any letter case; new ones are NaN."""
+        """The same scans with these columns. An access point that they lack is not heard."""
         source = find_names(access_points, self.access_points)
         if (source < 0).all():
             raise InputError(
