@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from doorwave.commands import table_options
 from doorwave.commands.options import Force, ScenarioName, Workers
-from doorwave.commands.table_options import Reading, scan_options
+from doorwave.commands.table_options import reading_options
 from doorwave_base.errors import InputError
 
 
-@scan_options
 def command(
     scenario: ScenarioName,
     survey: Annotated[Path, typer.Argument(metavar="SURVEY", help="Scans with x and y.")],
@@ -22,13 +22,20 @@ def command(
     ] = True,
     workers: Workers = None,
     force: Force = False,
-    *,
-    reading: Reading,
+    columns: table_options.Columns = None,
+    ignore: table_options.Ignore = None,
+    sheet: table_options.Sheet = None,
+    decimal: table_options.Decimal = None,
+    encoding: table_options.Encoding = None,
+    signal: table_options.Signal = None,
+    not_heard: table_options.NotHeard = None,
+    time_format: table_options.TimeFormat = None,
 ) -> None:
     """Fit a scenario's powers, losses, devices and noise to a survey of the building."""
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_file
 
+    reading = reading_options(locals())
     if output.suffix.lower() != ".toml":
         raise InputError(f"{output}: a scenario's name must end in .toml")
     with new_file(output, force) as path:

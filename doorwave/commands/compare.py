@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from doorwave.commands import table_options
 from doorwave.commands.comparing import Folder, MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, Seed
-from doorwave.commands.table_options import Reading, scan_options
+from doorwave.commands.table_options import Reading, reading_options
 from doorwave_base.errors import InputError, MissingFileError
 
 
-@scan_options
 def command(
     data: Annotated[
         str,
@@ -36,13 +36,21 @@ def command(
     max_seconds: MaxSeconds = 600,
     max_memory: MaxMemory = None,
     force: Force = False,
-    reading: Reading,
+    columns: table_options.Columns = None,
+    ignore: table_options.Ignore = None,
+    sheet: table_options.Sheet = None,
+    decimal: table_options.Decimal = None,
+    encoding: table_options.Encoding = None,
+    signal: table_options.Signal = None,
+    not_heard: table_options.NotHeard = None,
+    time_format: table_options.TimeFormat = None,
 ) -> None:
     """Compare localizers on a data set, a scenario, or a survey and a test table."""
     from doorwave.terminal import console, progress
     from doorwave_base.output import RESULTS, new_folder
     from localization.evaluation.isolation import Budget, Sandbox
 
+    reading = reading_options(locals())
     budget = Budget(max_seconds, max_memory)
     with new_folder(output, force, [*RESULTS, "errors.csv.gz"]) as folder, Sandbox() as sandbox:
         import scenarios

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from doorwave.commands import table_options
 from doorwave.commands.options import Force
-from doorwave.commands.table_options import Reading, pairs, point_options
+from doorwave.commands.table_options import Reading, pairs, reading_options
 from doorwave_base.errors import InputError
 
 
-@point_options
 def command(
     plan: Annotated[
         Path, typer.Argument(help="A .dxf or .geojson file, gzipped or not, or an IMDF archive.")
@@ -53,14 +53,18 @@ def command(
     ] = 0.65,
     gap_doors: Annotated[bool, typer.Option(help="Put a door in each door-sized gap.")] = True,
     force: Force = False,
-    *,
-    reading: Reading,
+    columns: table_options.Columns = None,
+    ignore: table_options.Ignore = None,
+    sheet: table_options.Sheet = None,
+    decimal: table_options.Decimal = None,
+    encoding: table_options.Encoding = None,
 ) -> None:
     """Turn a DXF, GeoJSON or IMDF floor plan into a scenario, and draw what was understood."""
     from doorwave.figures import check_picture
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_file
 
+    reading = reading_options(locals())
     if output.suffix.lower() != ".toml":
         raise InputError(f"{output}: a scenario's name must end in .toml")
     picture = picture or output.with_suffix(".png")

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from doorwave.commands import table_options
 from doorwave.commands.options import Force
-from doorwave.commands.table_options import Reading, scan_options
+from doorwave.commands.table_options import reading_options
 from doorwave_base.errors import InputError
 
 
-@scan_options
 def command(
     survey: Annotated[
         Path,
@@ -40,8 +40,14 @@ def command(
         Path | None, typer.Option(metavar="MODEL.npz", help="Keep the fitted joint localizer.")
     ] = None,
     force: Force = False,
-    *,
-    reading: Reading,
+    columns: table_options.Columns = None,
+    ignore: table_options.Ignore = None,
+    sheet: table_options.Sheet = None,
+    decimal: table_options.Decimal = None,
+    encoding: table_options.Encoding = None,
+    signal: table_options.Signal = None,
+    not_heard: table_options.NotHeard = None,
+    time_format: table_options.TimeFormat = None,
 ) -> None:
     """Locate scans from a survey: a row for each burst, or for each scan without bursts."""
     from contextlib import ExitStack
@@ -51,6 +57,7 @@ def command(
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_file, refuse_input
 
+    reading = reading_options(locals())
     table_format(output)
     if save and save.suffix.lower() != ".npz":
         raise InputError(f"--save {save}: a model's name must end in .npz")

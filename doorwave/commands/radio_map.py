@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from doorwave.commands import table_options
 from doorwave.commands.options import Force, OpenDoors, ScenarioName, Workers, open_doors
-from doorwave.commands.table_options import Reading, point_options
+from doorwave.commands.table_options import reading_options
 from doorwave.figures import PICTURES
 from doorwave_base.errors import InputError
 
@@ -20,7 +21,6 @@ PICTURE_POINTS = 8_000
 TABLE_SPACING = 1.0
 
 
-@point_options
 def command(
     scenario: ScenarioName,
     output: Annotated[
@@ -40,8 +40,11 @@ def command(
     height: Annotated[float, typer.Option(min=0, help="Above the floor, without z.")] = 1.5,
     workers: Workers = None,
     force: Force = False,
-    *,
-    reading: Reading,
+    columns: table_options.Columns = None,
+    ignore: table_options.Ignore = None,
+    sheet: table_options.Sheet = None,
+    decimal: table_options.Decimal = None,
+    encoding: table_options.Encoding = None,
 ) -> None:
     """Write the mean received power, without shadowing or noise."""
     import scenarios
@@ -49,6 +52,7 @@ def command(
     from doorwave_base.output import new_file, refuse_input
     from simulator import trace
 
+    reading = reading_options(locals())
     refuse_input(output, points)
     site = scenarios.load(scenario)
     is_open = site.door_state(open_doors(doors, site.door_names))
