@@ -10,6 +10,8 @@ from doorwave_base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from doorwave.datasets import open_dataset, write_buildings, write_dataset
+    from doorwave.figures.imported import imported_figure
+    from doorwave.importing import write_imported
     from doorwave.report import write_report
     from doorwave.tables import read_access_points, read_points, read_scans, write_table
     from doorwave_base.errors import InputError, InputWarning
@@ -47,6 +49,7 @@ __all__ = [
     "compare",
     "generate",
     "import_plan",
+    "imported_figure",
     "load",
     "office",
     "open_dataset",
@@ -61,6 +64,7 @@ __all__ = [
     "trace",
     "write_buildings",
     "write_dataset",
+    "write_imported",
     "write_report",
     "write_table",
 ]

@@ -21,6 +21,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
+@pytest.mark.filterwarnings("ignore::doorwave_base.errors.InputWarning")
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "docs" / "samples", tmp_path, dirs_exist_ok=True)

@@ -12,7 +12,7 @@ from doorwave_base.errors import InputError
 
 
 def command(
-    plan: Annotated[
+    drawing: Annotated[
         Path, typer.Argument(help="A .dxf or .geojson file, gzipped or not, or an IMDF archive.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The scenario file, .toml.")],
@@ -23,16 +23,17 @@ def command(
     units: Annotated[
         str | None, typer.Option(metavar="mm|cm|m|in|ft", help="In place of the file's own unit.")
     ] = None,
-    layer: Annotated[
+    layers: Annotated[
         list[str] | None,
         typer.Option(
+            "--layer",
             metavar="NAME=USE",
             help="In place of a guess: a material (brick, brick:0.2), a loss (6dB), or wall, room, "
             "door, window, opening, column, access-point or ignore. * is a wildcard.",
         ),
     ] = None,
-    level: Annotated[
-        list[int] | None, typer.Option(help="A level to import.", show_default="all")
+    levels: Annotated[
+        list[int] | None, typer.Option("--level", help="A level to import.", show_default="all")
     ] = None,
     shift: Annotated[
         str, typer.Option(metavar="DX,DY", help="Added to the drawing, in metres.")
@@ -60,38 +61,29 @@ def command(
     encoding: table_options.Encoding = None,
 ) -> None:
     """Turn a DXF, GeoJSON or IMDF floor plan into a scenario, and draw what was understood."""
-    from doorwave.figures import check_picture
+    from doorwave.importing import write_imported
     from doorwave.terminal import console, progress
-    from doorwave_base.output import new_file
+    from doorwave_base.output import refuse_existing
+    from simulator.plan.importing import import_plan
 
     reading = reading_options(locals())
-    if output.suffix.lower() != ".toml":
-        raise InputError(f"{output}: a scenario's name must end in .toml")
-    picture = picture or output.with_suffix(".png")
-    check_picture(picture)
-
-    with new_file(output, force) as text_file, new_file(picture, force) as picture_file:
-        from doorwave.figures.imported import imported_figure
-        from doorwave.figures.plan import save_picture
-        from simulator.plan.importing import import_plan
-
-        with progress(f"Importing {plan.name}") as advance:
-            imported = import_plan(
-                plan,
-                units=units,
-                layers=dict(pairs("--layer", layer or [], "NAME=USE")),
-                levels=level or (),
-                shift=_numbers("--shift", shift, 2),
-                crop=_numbers("--crop", crop, 4) if crop else None,
-                access_points=_access_points(access_points, reading),
-                ceiling_height=ceiling_height,
-                max_thickness=max_thickness,
-                gap_doors=gap_doors,
-                progress=advance,
-            )
-        text_file.write_text(imported.to_toml(), encoding="utf-8")
-        save_picture(imported_figure(imported), picture_file)
-    console.print(imported.summary())
+    refuse_existing(output, force)  # before the long work
+    with progress(f"Importing {drawing.name}") as advance:
+        imported = import_plan(
+            drawing,
+            units=units,
+            layers=dict(pairs("--layer", layers or [], "NAME=USE")),
+            levels=levels or (),
+            shift=_numbers("--shift", shift, 2),
+            crop=_numbers("--crop", crop, 4) if crop else None,
+            access_points=_access_points(access_points, reading),
+            ceiling_height=ceiling_height,
+            max_thickness=max_thickness,
+            gap_doors=gap_doors,
+            progress=advance,
+        )
+    picture = write_imported(imported, output, picture=picture, force=force)
+    console.print(imported.summary(guesses=False))
     console.print(f"Wrote {output}. Check it against {picture}; --layer corrects a guess.")
 
 

@@ -14,7 +14,7 @@ from simulator.plan.importing import Imported
 from simulator.plan.network import wall_network
 
 WIDTH = 14.0  # inches
-MAX_FLOORS = 12
+MAX_FLOORS_DRAWN = 12  # more panels would be too small to read
 DRAWN = "#b4bac0"
 STRAY: dict[str, Any] = {"marker": "x", "linestyle": "", "color": CLOSED}
 TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick": "#8c5a3c"}
@@ -22,8 +22,18 @@ TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick
 
 @styled()
 def imported_figure(imported: Imported) -> Figure:
-    """A panel for each floor: the drawing in grey, and the scenario on top."""
-    scenario, floors = imported.scenario, list(imported.sources)[:MAX_FLOORS]
+    """A panel for each floor: the drawing in grey, and the scenario on top.
+
+    Parameters
+    ----------
+    imported : Imported
+        From `import_plan`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    scenario, floors = imported.scenario, list(imported.sources)[:MAX_FLOORS_DRAWN]
     x0, y0, x1, y1 = scenario.bounds
     columns = 1 if len(floors) <= 3 else 2
     rows = -(-len(floors) // columns)

@@ -9,24 +9,26 @@ import shapely
 
 from doorwave_base.errors import InputError
 from simulator.plan.floors import footprint
+from simulator.plan.heights import above_own_floor
 from simulator.plan.importing.drawing import Shape
 from simulator.plan.importing.geojson import local_metres
 from simulator.plan.importing.storeys import Box, spans
+from simulator.plan.spreading import farthest_points
 from simulator.scenario.building import Building
 
-AREA_EACH = 100.0  # square metres
-FEWEST, MOST = 4, 24  # on a storey, unless a count is given
-BELOW_CEILING = 0.5
-DEFAULT_HEIGHT = 2.5
-CLEARANCE = 0.4  # from walls
-CANDIDATES = 3000
-FAR_OUTSIDE = 20.0
+AREA_PER_AP = 100.0  # square metres: dense enough for fingerprinting
+MIN_SPREAD_APS, MAX_SPREAD_APS = 4, 24  # on a storey: enough to locate by, and quick to trace
+DEFAULT_MOUNTING_HEIGHT = 2.5  # m
+MIN_DROP_FROM_CEILING = 0.5  # m
+WALL_CLEARANCE = 0.4  # m: so that it is plain which room an access point is in
+CANDIDATES = 3000  # positions on a storey to choose from: a few in each square metre
+MAX_DISTANCE_OUTSIDE = 20.0  # m: access points that are all farther off are in another frame
 
 Entry = dict[str, Any]
 
 
 def mounting_height(ceiling_height: float) -> float:
-    return min(DEFAULT_HEIGHT, ceiling_height - BELOW_CEILING)
+    return min(DEFAULT_MOUNTING_HEIGHT, ceiling_height - MIN_DROP_FROM_CEILING)
 
 
 def drawn(plans: dict[int, list[Shape]]) -> list[Entry]:
@@ -49,7 +51,7 @@ def projected(
     """Rows in metres. Those in degrees, beside a map in degrees, are projected as it was."""
     points = np.array([complex(row["x"], row["y"]) for row in rows])
     if not len(points):
-        raise InputError("access_points: give at least one")
+        raise InputError("`access_points`: give at least one")
     if origin is not None and np.abs(points - origin).max() < 0.05:
         points = local_metres(points, origin) + shift
     return [{**row, "x": p.real, "y": p.imag} for row, p in zip(rows, points, strict=True)]
@@ -59,10 +61,10 @@ def within(entries: list[Entry], building: Building, crop: Box | None) -> list[E
     """Those inside the crop. If none is near the walls, they are in another frame."""
     points = shapely.points(np.reshape([entry["position"][:2] for entry in entries], (-1, 2)))
     kept = shapely.box(*crop).covers(points) if crop else np.ones(len(entries), bool)
-    if not shapely.box(*building.bounds).dwithin(points[kept], FAR_OUTSIDE).any():
+    if not shapely.box(*building.bounds).dwithin(points[kept], MAX_DISTANCE_OUTSIDE).any():
         raise InputError(
             f"no access point is near the walls, which span {spans(building.bounds)}; check "
-            "their units and floors, or move the drawing with --shift"
+            "their units and floors, or move the drawing with `shift`"
         )
     return list(compress(entries, kept))
 
@@ -72,8 +74,7 @@ def from_rows(
 ) -> list[Entry]:
     """Entries for rows with `x`, `y` and any other keys of an access point.
 
-    `floors` maps the drawing's levels to storeys; rows on other levels are left out. With a
-    `floor`, a `z` under one storey's height counts from that floor.
+    `floors` maps the drawing's levels to storeys; rows on other levels are left out.
     """
     entries = []
     for number, row in enumerate(rows, 1):
@@ -84,8 +85,8 @@ def from_rows(
         if z is None:
             z = mounting_height(ceiling_height)
         if level is not None:
-            base = level * ceiling_height
-            above = z - base if level and base <= z <= base + ceiling_height else z
+            numberings = np.array([[floors[level]], [level]])
+            (above,) = above_own_floor(np.array([z]), ceiling_height, *numberings)
             z = floors[level] * ceiling_height + above
         position = [round(float(value), 3) for value in (x, y, z)]
         entries.append({"name": f"ap{number}", "position": position} | rest)
@@ -98,7 +99,7 @@ def spread(building: Building, count: int | None) -> list[Entry]:
     areas = [footprint(building, floor) for floor in floors]
     sizes = np.array([area.area for area in areas])
     if count is None:
-        counts = np.clip(np.round(sizes / AREA_EACH), FEWEST, MOST).astype(int)
+        counts = np.clip(np.round(sizes / AREA_PER_AP), MIN_SPREAD_APS, MAX_SPREAD_APS).astype(int)
     else:
         counts = np.diff(np.round(np.cumsum([0, *sizes]) / sizes.sum() * count)).astype(int)
     entries: list[Entry] = []
@@ -116,7 +117,9 @@ def _candidates(building: Building, floor: int, area: shapely.Geometry, wanted: 
     inside = shapely.contains_xy(area, x, y)
     points = np.column_stack([x[inside], y[inside]])
     walls = shapely.STRtree(shapely.linestrings(building.wall_segments(floor)))
-    clear = np.delete(points, walls.query(shapely.points(points), "dwithin", CLEARANCE)[0], axis=0)
+    clear = np.delete(
+        points, walls.query(shapely.points(points), "dwithin", WALL_CLEARANCE)[0], axis=0
+    )
     return clear if len(clear) >= max(wanted, 1) else points
 
 
@@ -126,12 +129,8 @@ def _centres(points: np.ndarray, count: int) -> np.ndarray:
 
     if not (count := min(count, len(points))):
         return np.empty((0, 2))
-    distance, chosen = np.hypot(*(points - points.mean(axis=0)).T), []
-    for _ in range(count):
-        chosen.append(int(distance.argmax()))
-        to_last = np.hypot(*(points - points[chosen[-1]]).T)
-        distance = np.minimum(distance, to_last) if len(chosen) > 1 else to_last
-    centres = points[chosen]
+    outermost = int(np.hypot(*(points - points.mean(axis=0)).T).argmax())
+    centres = points[farthest_points(points, count, first=outermost)]
     for _ in range(25):
         owner = KDTree(centres).query(points)[1]
         sizes = np.bincount(owner, minlength=count)[:, None]

@@ -5,47 +5,59 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from simulator.plan.floors import enclosed_area
 from simulator.plan.importing.drawing import Shape, Use
-from simulator.plan.importing.gaps import DOOR_WIDTHS, Gap, bridged, find_gaps
+from simulator.plan.importing.gaps import MIN_DOOR_WIDTH, Gap, bridged, find_gaps
 from simulator.plan.importing.joints import SLIT
-from simulator.plan.importing.pieces import (
+from simulator.plan.importing.segments import (
     TOUCH,
-    Piece,
+    Segment,
     as_lines,
-    as_points,
+    first_among_rivals,
+    merged,
+    middles_of,
     near,
     uncovered,
-    united,
+    vertices_of,
     without,
 )
-from simulator.plan.importing.symbols import Symbol, door_symbols
+from simulator.plan.importing.symbols import DoorSymbol, door_symbols
 
-DEFAULT_WIDTH = 0.9
-NARROWEST = 0.45
+# Lengths are in metres.
+DEFAULT_DOOR_WIDTH = 0.9  # an office door
+MIN_MARKED_WIDTH = 0.45  # a cupboard door; narrower symbols are handles and frames
 SNAP = 0.6  # how far from a wall's face a door's symbol may be drawn
+LINE_SNAP = 0.3  # the same for a line that is to lie along the doorway
+MAX_LEAF_SPACING = 0.08  # between two leaves of one door
 
 
 @dataclass(frozen=True)
 class Doorway:
-    leaf: Piece
+    """A door's closed leaf, and the symbol that it came from."""
+
+    leaf: Segment
     source: Shape | None
     """None for a gap that nothing marks."""
 
 
 @dataclass(frozen=True)
 class Storey:
-    walls: list[Piece]
+    """What was understood on one floor."""
+
+    walls: list[Segment]
     doors: list[Doorway]
     strays: list[complex]
     """Where symbols lie that are on no wall."""
 
 
-def with_doors(walls: list[Piece], shapes: list[Shape], gap_doors: bool) -> Storey:
+def with_doors(walls: list[Segment], shapes: list[Shape], gap_doors: bool) -> Storey:
+    """Close the gaps that hold doors or windows, then put the other door symbols on walls."""
     symbols = door_symbols(shapes)
     gaps = find_gaps(walls, symbols)
     gaps = [gap for gap in gaps if gap.symbols or gap_doors]
     has_openings = any(symbol.first.use.role == "opening" for symbol in symbols)
-    facade = _facade(walls + [gap.bridge for gap in gaps]) if has_openings else None
+    closed = as_lines(walls + [gap.bridge for gap in gaps])
+    facade = enclosed_area(closed, widest_gap=0.1).boundary if has_openings else None
     bridges, doors = [], []
     for gap in gaps:
         marks = [symbols[index] for index in gap.symbols]
@@ -71,7 +83,7 @@ def with_doors(walls: list[Piece], shapes: list[Shape], gap_doors: bool) -> Stor
         )
         is_door = symbol.swings or symbol.first.use.role == "door"
         for leaf, is_on_one_wall in leaves:
-            if is_door or leaf.length >= DOOR_WIDTHS[0]:
+            if is_door or leaf.length >= MIN_DOOR_WIDTH:
                 doors.append(Doorway(leaf, symbol.first))
                 chords += [] if is_on_one_wall else [leaf]
         if is_door and not leaves:
@@ -83,54 +95,50 @@ def with_doors(walls: list[Piece], shapes: list[Shape], gap_doors: bool) -> Stor
     return Storey(walls + _unsupported([door.leaf for door in doors], walls), doors, strays)
 
 
-def _unsupported(leaves: list[Piece], walls: list[Piece]) -> list[Piece]:
+def _unsupported(leaves: list[Segment], walls: list[Segment]) -> list[Segment]:
     """The stretches of wall to add, so that every door lies on one."""
     missing = []
     for leaf, indices in zip(leaves, near(as_lines(leaves), as_lines(walls), TOUCH), strict=True):
         missing += without(
-            leaf, filter(None, (leaf.shadow(walls[i], TOUCH, 0.002) for i in indices)), TOUCH
+            leaf, filter(None, (leaf.projection(walls[i], TOUCH, 0.002) for i in indices)), TOUCH
         )
     return missing
 
 
-def _facade(walls: list[Piece]) -> shapely.Geometry:
-    solid = shapely.union_all(shapely.buffer(as_lines(walls), 0.05, cap_style="square"))
-    filled = shapely.union_all(
-        shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(solid)))
-    )
-    return filled.boundary
-
-
-def _is_window(gap: Gap, marks: list[Symbol], facade: shapely.Geometry | None) -> bool:
+def _is_window(gap: Gap, marks: list[DoorSymbol], facade: shapely.Geometry | None) -> bool:
     """Where doors and windows share a layer: a plain line right across a gap in an outer wall."""
     if not marks or any(mark.swings or mark.first.use.role == "door" for mark in marks):
         return False
     middle = (gap.clear.a + gap.clear.b) / 2
     is_outer = shapely.dwithin(facade, shapely.Point(middle.real, middle.imag), 0.1)
-    return gap.clear.length < DOOR_WIDTHS[0] or (bool(is_outer) and gap.covered > 0.9)
+    return gap.clear.length < MIN_DOOR_WIDTH or (bool(is_outer) and gap.covered > 0.9)
 
 
-def _along_wall(spans: list[Piece], walls: list[Piece]) -> list[tuple[Piece, bool]]:
+def _along_wall(spans: list[Segment], walls: list[Segment]) -> list[tuple[Segment, bool]]:
     """The stretches of the one wall that the lines follow best."""
     fits = []
     for wall in walls:
-        close = [(s, shadow) for s in spans if (shadow := wall.shadow(s, wall.body / 2 + 0.3))]
+        close = [
+            (s, projection)
+            for s in spans
+            if (projection := wall.projection(s, wall.thickness / 2 + LINE_SNAP))
+        ]
         stretches = [
             (max(low, 0), min(high, wall.length))
-            for low, high in united((shadow for _, shadow in close), gap=0.08)
-            if min(high, wall.length) - max(low, 0) > max(NARROWEST, 0.75 * (high - low))
+            for low, high in merged((projection for _, projection in close), gap=MAX_LEAF_SPACING)
+            if min(high, wall.length) - max(low, 0) > max(MIN_MARKED_WIDTH, 0.75 * (high - low))
         ]
         if stretches:
             offset = min(wall.distance((span.a + span.b) / 2) for span, _ in close)
             width = sum(high - low for low, high in stretches)
-            fits.append((width - 3 * max(offset - wall.body / 2, 0), wall, stretches))
+            fits.append((width - 3 * max(offset - wall.thickness / 2, 0), wall, stretches))
     if not fits:
         return []
     _, wall, stretches = max(fits, key=lambda fit: fit[0])
     return [(wall.part(*stretch), True) for stretch in stretches]
 
 
-def _between_walls(symbol: Symbol, walls: list[Piece]) -> list[tuple[Piece, bool]]:
+def _between_walls(symbol: DoorSymbol, walls: list[Segment]) -> list[tuple[Segment, bool]]:
     """A door with a wall at each jamb: across a corridor, or cutting a bend short."""
     spans = symbol.spans or symbol.open_leaves
     if not (spans and walls):
@@ -138,28 +146,32 @@ def _between_walls(symbol: Symbol, walls: list[Piece]) -> list[tuple[Piece, bool
     base = max(spans, key=lambda span: span.length)
     if not symbol.swings and len(symbol.outline.geoms) == 1:  # one line, which may be bent
         first, last = symbol.first.points[[0, -1]].tolist()
-        spans = [base := Piece(first, last)] if abs(last - first) > base.length else spans
+        spans = [base := Segment(first, last)] if abs(last - first) > base.length else spans
     low, high = max(
-        united(filter(None, (base.shadow(span, 0.1) for span in spans)), gap=0.08),
+        merged(filter(None, (base.projection(span, 0.1) for span in spans)), gap=MAX_LEAF_SPACING),
         key=lambda stretch: stretch[1] - stretch[0],
     )
     jambs = [base.at(low), base.at(high)]
-    hosts = [min(walls, key=lambda wall: wall.distance(jamb) - wall.body / 2) for jamb in jambs]
-    if any(w.distance(jamb) > w.body / 2 + 0.3 for w, jamb in zip(hosts, jambs, strict=True)):
+    hosts = [
+        min(walls, key=lambda wall: wall.distance(jamb) - wall.thickness / 2) for jamb in jambs
+    ]
+    if any(
+        w.distance(jamb) > w.thickness / 2 + LINE_SNAP for w, jamb in zip(hosts, jambs, strict=True)
+    ):
         return []
     a, b = (wall.nearest(jamb) for wall, jamb in zip(hosts, jambs, strict=True))
-    is_door = abs(b - a) > NARROWEST and hosts[0] is not hosts[1]
+    is_door = abs(b - a) > MIN_MARKED_WIDTH and hosts[0] is not hosts[1]
     return [(replace(hosts[0], a=a, b=b), False)] if is_door else []
 
 
-def _at_nearest_wall(symbol: Symbol, walls: list[Piece]) -> list[tuple[Piece, bool]]:
+def _at_nearest_wall(symbol: DoorSymbol, walls: list[Segment]) -> list[tuple[Segment, bool]]:
     """A door of the usual width, for a point or for a symbol that shows no doorway."""
     if not walls or symbol.first.use.role == "opening":
         return []
-    centre = complex(as_points(symbol.outline.envelope.centroid)[0])
-    width = min(max(symbol.first.door_width or DEFAULT_WIDTH, NARROWEST), 10)
+    centre = complex(vertices_of(symbol.outline.envelope.centroid)[0])
+    width = min(max(symbol.first.door_width or DEFAULT_DOOR_WIDTH, MIN_MARKED_WIDTH), 10)
     wall = min(walls, key=lambda w: (round(w.distance(centre), 2), -min(w.length, width)))
-    if wall.distance(centre) > wall.body / 2 + SNAP:
+    if wall.distance(centre) > wall.thickness / 2 + SNAP:
         return []
     along = wall.local(wall.nearest(centre)).real
     jambs = [wall.at(along + side * width / 2) for side in (-1, 1)]
@@ -177,13 +189,8 @@ def _at_nearest_wall(symbol: Symbol, walls: list[Piece]) -> list[tuple[Piece, bo
 def _apart(doors: list[Doorway]) -> list[Doorway]:
     """Of doors that overlap or cross, the first."""
     leaves = [door.leaf for door in doors]
-    inner = as_lines([leaf.part(0.05 * leaf.length, 0.95 * leaf.length) for leaf in leaves])
-    rivals = near(inner, as_lines(leaves), 2 * TOUCH)
+    rivals = near(middles_of(leaves, margin=0.05), as_lines(leaves), 2 * TOUCH)
     for number, indices in enumerate([list(indices) for indices in rivals]):
         for index in indices:
             rivals[index].append(number)
-    kept: set[int] = set()
-    for number, indices in enumerate(rivals):
-        if kept.isdisjoint(indices):
-            kept.add(number)
-    return [doors[number] for number in sorted(kept)]
+    return [doors[number] for number in first_among_rivals(rivals)]

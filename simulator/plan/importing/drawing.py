@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
 
+# At these limits an import takes minutes and a few gigabytes.
 MAX_BYTES = 300_000_000  # unpacked
 MAX_ENTITIES = 2_000_000  # with every block expanded
 MAX_VERTICES = 500_000  # on the layers that are used
-MAX_NESTING = 32
+MAX_NESTING = 32  # of blocks or collections; real drawings stay under ten
+MAX_COORDINATE = 1e12  # in any unit: UTM northings in millimetres reach 1e10
 
 Role = Literal["wall", "room", "window", "door", "opening", "column", "access-point", "ignore"]
 Points = NDArray[np.complex128]  # x + iy
@@ -71,9 +73,9 @@ class Drawing:
         if self.vertices > MAX_VERTICES:
             raise InputError(
                 f"more than the limit of {MAX_VERTICES:,} vertices; leave layers out with "
-                "--layer NAME=ignore"
+                "`layers={'NAME': 'ignore'}`"
             )
-        if not ((np.abs(shape.points) < 1e12).all() and abs(shape.elevation) < 1e12):
+        if not (np.abs(np.append(shape.points, shape.elevation)) < MAX_COORDINATE).all():
             raise InputError(f"layer {shape.layer!r}: a coordinate is not finite, or is too large")
         if len(shape.points):
             self.shapes.append(shape)

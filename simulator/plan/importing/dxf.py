@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
 from simulator.plan.importing.drawing import Drawing, Shape, Use, read_bytes
-from simulator.plan.importing.layers import IGNORE, Rules, guess, level_in
+from simulator.plan.importing.layers import IGNORE, LayerRules, guess, level_in
 
 _UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m", 14: "dm", 21: "ft"}  # $INSUNITS
 _DRAWN = {"LINE", "LWPOLYLINE", "POLYLINE", "MLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE"}
@@ -41,7 +41,7 @@ class _Placed(NamedTuple):
     level: int | None = None
 
 
-def read_dxf(path: Path, rules: Rules) -> Drawing:
+def read_dxf(path: Path, rules: LayerRules) -> Drawing:
     data = read_bytes(path)
     try:
         return _drawing(_load(data), rules)
@@ -65,8 +65,8 @@ def _load(data: bytes) -> Any:
         return ezdxf.readfile(copy)
 
 
-def _drawing(document: Any, rules: Rules) -> Drawing:
-    _expanded_size(document.modelspace(), {}, ())
+def _drawing(document: Any, rules: LayerRules) -> Drawing:
+    _check_expansion(document.modelspace(), {}, ())
     placed = list(_expand(document.modelspace(), _Placed(None, "0"), count()))
     hidden = {x.dxf.name.casefold() for x in document.layers if x.is_off() or x.is_frozen()}
 
@@ -116,7 +116,9 @@ def _drawing(document: Any, rules: Rules) -> Drawing:
     return drawing
 
 
-def _expanded_size(block: Any, known: dict[str, tuple[int, int]], within: tuple[str, ...]) -> None:
+def _check_expansion(
+    block: Any, known: dict[str, tuple[int, int]], within: tuple[str, ...]
+) -> None:
     """Refuse blocks that hold themselves, nest too deeply or expand too far, before expanding."""
     if block.name in within:
         raise InputError(f"block {block.name!r} contains itself")
@@ -124,7 +126,7 @@ def _expanded_size(block: Any, known: dict[str, tuple[int, int]], within: tuple[
         size, depth = len(block), 0
         for insert in block.query("INSERT"):
             if (inner := insert.block()) is not None:
-                _expanded_size(inner, known, (*within, block.name))
+                _check_expansion(inner, known, (*within, block.name))
                 copies = max(insert.dxf.row_count, 1) * max(insert.dxf.column_count, 1)
                 size += copies * (known[inner.name][0] + 1)
                 depth = max(depth, known[inner.name][1] + 1)
@@ -187,7 +189,9 @@ def _flattened(path: Any) -> list[Any]:
     corners = path.control_vertices()
     size = max((corner.distance(corners[0]) for corner in corners), default=0)
     reach = max((corner.magnitude for corner in corners), default=0)
-    if not (path.has_curves and reach < min(1e12, size * 1e9)):  # else splitting may never end
+    if not (
+        path.has_curves and reach < min(limits.MAX_COORDINATE, size * 1e9)
+    ):  # else splitting may never end
         return corners
     return list(path.flattening(size / 2000, segments=16))
 

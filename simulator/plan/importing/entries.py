@@ -5,19 +5,23 @@ from typing import Any
 
 import shapely
 
+from doorwave_base.names import clean_name, name_key
 from simulator.plan.importing.doors import Storey
 from simulator.plan.importing.drawing import Use
-from simulator.plan.importing.pieces import TOUCH, Piece, as_lines, straightened
+from simulator.plan.importing.segments import TOUCH, Segment, as_lines, straightened
 
-STRUCTURAL = 0.15  # an unnamed wall this thick is taken for concrete, and a thinner one for board
+MAX_DOOR_NAME_LENGTH = 60  # longer ones are descriptions
+MIN_CONCRETE_THICKNESS = 0.15  # m: stud partitions are 0.075 to 0.125 m thick
 
 
-def wall_entries(pieces: list[Piece], floor: int) -> list[dict[str, Any]]:
-    """Entries for `[[walls]]`: pieces of one make-up chained together, to the millimetre."""
+def wall_entries(segments: list[Segment], floor: int) -> list[dict[str, Any]]:
+    """Entries for `[[walls]]`: segments of one construction chained together, to the millimetre."""
     groups = defaultdict(list)
-    drawn = _thickness_classes(pieces)
-    for piece in straightened([_settled(p, drawn[p.body]) for p in pieces], TOUCH / 2, TOUCH):
-        groups[piece.use].append(piece)
+    drawn = _thickness_classes(segments)
+    for segment in straightened(
+        [_settled(p, drawn[p.thickness]) for p in segments], TOUCH / 2, TOUCH
+    ):
+        groups[segment.use].append(segment)
     walls = []
     for use, members in groups.items():
         lines = shapely.transform(as_lines(members), lambda xy: xy.round(3) + 0.0)
@@ -37,14 +41,14 @@ def door_entries(built: dict[int, Storey]) -> list[dict[str, Any]]:
     for floor, storey in built.items():
         for door in sorted(storey.doors, key=lambda d: min(_xy(d.leaf.a), _xy(d.leaf.b))):
             source = door.source
-            stem = "".join(filter(str.isprintable, source.name or "")) if source else ""
             # A comma would split the name in `--open NAME,...`.
-            name = stem = " ".join(stem.replace(",", " ").split())[:60]
+            given = clean_name((source.name or "").replace(",", " ")) if source else ""
+            name = stem = "".join(filter(str.isprintable, given))[:MAX_DOOR_NAME_LENGTH]
             number = 1 if stem else len(entries)
-            while not name or name.casefold() in taken:
+            while not name or name_key(name) in taken:
                 number += 1
                 name = f"{stem}-{number}" if stem else f"door{number}"
-            taken.add(name.casefold())
+            taken.add(name_key(name))
             jambs = sorted([_xy(door.leaf.a), _xy(door.leaf.b)])
             entry: dict[str, Any] = {"name": name, "points": jambs}
             entry |= {"material": "metal"} if not source or source.use.loss_db is None else {}
@@ -63,28 +67,29 @@ def _construction(use: Use) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def _thickness_classes(pieces: list[Piece]) -> dict[float, float]:
+def _thickness_classes(segments: list[Segment]) -> dict[float, float]:
     """Thicknesses that differ by drafting error become the one that has the most wall."""
     rounded = {
-        p.body: round(round(p.body * 200) / 200 if p.body > 0.05 else p.body, 3) for p in pieces
+        p.thickness: round(round(p.thickness * 200) / 200 if p.thickness > 0.05 else p.thickness, 3)
+        for p in segments
     }
     lengths: dict[float, float] = defaultdict(float)
-    for piece in pieces:
-        lengths[rounded[piece.body]] += piece.length
+    for segment in segments:
+        lengths[rounded[segment.thickness]] += segment.length
     return {
-        body: max((t for t in lengths if abs(t - own) <= 0.03 * own), key=lengths.__getitem__)
-        for body, own in rounded.items()
+        thickness: max((t for t in lengths if abs(t - own) <= 0.03 * own), key=lengths.__getitem__)
+        for thickness, own in rounded.items()
     }
 
 
-def _settled(piece: Piece, drawn: float) -> Piece:
+def _settled(segment: Segment, drawn: float) -> Segment:
     """With the material and thickness that it will be written with."""
-    use = piece.use
+    use = segment.use
     thickness = use.thickness or (None if use.role == "window" else drawn) or None
     material = use.material
     if material is None and use.loss_db is None:
         if thickness:
-            material = "concrete" if thickness >= STRUCTURAL else "plasterboard"
+            material = "concrete" if thickness >= MIN_CONCRETE_THICKNESS else "plasterboard"
         else:
             material = "plasterboard" if use.role == "room" else "brick"
-    return Piece(piece.a, piece.b, Use("wall", material, thickness, use.loss_db))
+    return Segment(segment.a, segment.b, Use("wall", material, thickness, use.loss_db))

@@ -6,8 +6,9 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from doorwave_base.errors import InputError
+from doorwave_base.units import METRES_PER_UNIT
 from simulator.plan.importing.drawing import Use
-from simulator.plan.importing.layers import IGNORE, Rules, guess, level_in, material_in
+from simulator.plan.importing.layers import IGNORE, LayerRules, guess, level_in, material_in
 
 Tags = dict[str, str]
 
@@ -16,7 +17,6 @@ _LEVEL_KEYS = ("level", "floor", "storey", "ordinal", "repeat_on")
 _OSM_OTHER = ("highway", "amenity", "shop", "building:part", "landuse", "leisure", "natural")
 _IMDF_OPEN = {"walkway", "unenclosedarea", "opentobelow", "parking", "platform", "ramp", "road"}
 _IMDF_OPEN |= {"escalator", "movingwalkway", "steps", "footbridge", "vegetation", "terrace"}
-_LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 
 
 class Kind(Enum):
@@ -54,7 +54,7 @@ def tags_of(feature: dict[str, Any]) -> Tags:
     return tags
 
 
-def describe(all_tags: list[Tags], rules: Rules) -> list[Feature]:
+def describe(all_tags: list[Tags], rules: LayerRules) -> list[Feature]:
     ordinals = {t.get("id"): _levels(t) for t in all_tags if t.get("feature_type") == "level"}
     for tags in all_tags:  # without level.geojson, levels are numbered as they come
         if "level_id" in tags and not _levels(tags):
@@ -72,7 +72,7 @@ def describe(all_tags: list[Tags], rules: Rules) -> list[Feature]:
                 layer, use = _with_material(layer, use, tags)
             levels = _levels(tags) or ordinals.get(tags.get("level_id", ""), [])
             width = _length(tags, "width") if use.role == "door" else None
-        except ValueError as error:
+        except InputError as error:
             raise InputError(f"feature #{number}: {error}") from None
         for name in (layer, *(f"{key}:{value}" for key, value in tags.items())):
             if chosen := rules.use(name):
@@ -153,16 +153,16 @@ def _number(text: str, key: str) -> float:
 
 
 def _length(tags: Tags, key: str) -> float | None:
-    for unit, metres in _LENGTHS.items():
+    for unit, metres in METRES_PER_UNIT.items():
         if f"{key}_{unit}" in tags:
             return _number(tags[f"{key}_{unit}"], key) * metres
     if key not in tags:
         return None
     text = tags[key].lower()
-    unit = max((unit for unit in _LENGTHS if text.endswith(unit)), key=len, default="")
+    unit = max((unit for unit in METRES_PER_UNIT if text.endswith(unit)), key=len, default="")
     try:
-        return _number(text.removesuffix(unit), key) * _LENGTHS.get(unit, 1)
-    except ValueError:
+        return _number(text.removesuffix(unit), key) * METRES_PER_UNIT.get(unit, 1)
+    except InputError:
         if key == "width":  # OpenStreetMap has `narrow` and the like
             return None
         raise

@@ -16,14 +16,14 @@ from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
 from simulator.plan.importing.drawing import Drawing, Points, Shape, read_bytes
 from simulator.plan.importing.features import Feature, Kind, describe, tags_of
-from simulator.plan.importing.layers import IGNORE, Rules
+from simulator.plan.importing.layers import IGNORE, LayerRules
 from simulator.plan.importing.outlines import with_outlines
 
 IMDF_FILES = ("level.geojson", "unit.geojson", "opening.geojson")
 WEB_MERCATOR = 3857  # its "metres" are stretched by 1 / cos(latitude)
 
 
-def read_geojson(path: Path, rules: Rules, unit: str | None) -> Drawing:
+def read_geojson(path: Path, rules: LayerRules, unit: str | None) -> Drawing:
     """`unit`, if given, says that the coordinates are lengths and not degrees."""
     documents = [_parse(data) for data in _files(path)]
     raw = [feature for document in documents for feature in _features(document)]
@@ -155,7 +155,7 @@ def _to_metres(drawing: Drawing, crs: Any) -> None:
         try:
             system = pyproj.CRS.from_epsg(name[1] if name else 4326)
         except pyproj.exceptions.CRSError:
-            raise InputError("crs: unknown system; give the unit of length with --units") from None
+            raise InputError("crs: unknown system; give the unit of length with `units`") from None
         if system.to_epsg() == WEB_MERCATOR:
             to_degrees = pyproj.Transformer.from_crs(system, 4326, always_xy=True)
             longitude, latitude = to_degrees.transform(points.real.tolist(), points.imag.tolist())

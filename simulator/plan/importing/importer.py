@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
+from doorwave_base.units import METRES_PER_UNIT, UNIT_NAMES
 from simulator.plan.floors import floor_area
 from simulator.plan.importing import access_points as aps
 from simulator.plan.importing import storeys
@@ -17,16 +18,19 @@ from simulator.plan.importing.doors import Storey, with_doors
 from simulator.plan.importing.drawing import Drawing, Shape
 from simulator.plan.importing.entries import door_entries, wall_entries
 from simulator.plan.importing.geojson import read_geojson
-from simulator.plan.importing.layers import Rules
+from simulator.plan.importing.guesses import guesses_about
+from simulator.plan.importing.layers import LayerRules, quoted
 from simulator.plan.importing.result import Imported
 from simulator.plan.importing.symbols import with_stray_doors
-from simulator.plan.importing.units import LARGEST, METRES, NAMES, choose_unit, unit_named
-from simulator.plan.importing.walls import wall_pieces
+from simulator.plan.importing.units import MAX_PLAN_SIZE, choose_unit, unit_named
+from simulator.plan.importing.walls import wall_segments
 from simulator.scenario.scenario import Scenario
 
-SLAB = {"material": "concrete", "thickness": 0.2}
-MAX_PLACED = 5000
-SURVEY_POINTS, SURVEY_READINGS = 1000, 10_000_000  # a larger default survey is thinned
+SLAB = {"material": "concrete", "thickness": 0.2}  # floors and ceilings, as in most offices
+MAX_AP_COUNT = 5000  # to spread; more is a mistyped number
+# A larger default survey is thinned, so that `doorwave run` takes a minute or so.
+MAX_SURVEY_POINTS = 1000
+MAX_SURVEY_READINGS = 10_000_000
 
 
 def import_plan(
@@ -45,56 +49,98 @@ def import_plan(
 ) -> Imported:
     """Turn a DXF, GeoJSON or IMDF file into a scenario.
 
-    `layers` maps a pattern for layer names to a use, such as `"brick:0.2"` or `"ignore"`. `shift`
-    is added to the drawing, in metres. `crop` (x_min, y_min, x_max, y_max) and access points are
-    in the shifted frame. `access_points` is rows with `x` and `y`, or how many to place.
+    Each guess that changes the result is raised as an `InputWarning`. Needs the `plans` extra.
+
+    Parameters
+    ----------
+    path : path
+        The drawing.
+    units : {"mm", "cm", "dm", "m", "in", "ft"}, optional
+        In place of the file's own unit of length.
+    layers : dict, optional
+        A use for each pattern of layer names, in place of the guess: a role such as `"door"` or
+        `"ignore"`, a material such as `"brick:0.2"`, or a loss such as `"6dB"`.
+    levels : list of int, optional
+        The drawing's levels to import. The default is all.
+    shift : (dx, dy)
+        Added to the drawing, in metres. `crop` and `access_points` are in the shifted frame.
+    crop : (x_min, y_min, x_max, y_max), optional
+        The box to keep.
+    access_points : list of dict or int, optional
+        Rows with `x` and `y`, as from `read_access_points`, or how many to spread evenly. The
+        default is those that the drawing marks, or else one for each 100 square metres.
+    ceiling_height : float
+        Of every storey, in metres.
+    max_thickness : float
+        Parallel lines this close, in metres, are the faces of one wall.
+    gap_doors : bool
+        Whether an unmarked gap of a door's width gets a door.
+    progress : callable, optional
+        Called with the floors done and the floors in all.
+
+    Returns
+    -------
+    Imported
+        Its `scenario`, and a `summary()` to check.
+
+    Examples
+    --------
+    >>> scenario = dw.import_plan("studio.dxf", layers={"A-DOOR": "door:wood"}).scenario
     """
-    path, rules = Path(path), Rules(layers or {})
+    path, rules = Path(path), LayerRules(layers or {})
     units = unit_named(units) if units else None
     _check_options(shift, crop, ceiling_height, max_thickness)
-    if isinstance(access_points, int) and not 1 <= access_points <= MAX_PLACED:
-        raise InputError(f"--access-points: give a table, or a count from 1 to {MAX_PLACED:,}")
+    if isinstance(access_points, int) and not 1 <= access_points <= MAX_AP_COUNT:
+        raise InputError(f"`access_points`: give a table, or a count from 1 to {MAX_AP_COUNT:,}")
     try:
         drawing = _read(path, rules, units)
-        unit, reason = choose_unit(drawing, units)
-        shapes = storeys.in_metres(drawing.shapes, METRES[unit], complex(*shift))
-        plans = _chosen(storeys.by_level(with_stray_doors(shapes)), levels, crop)
-        lowest = min(plans) if len(plans) == 1 or min(plans) > 0 else 0
-        sources, built = {level - lowest: shapes for level, shapes in plans.items()}, {}
+        unit = choose_unit(drawing, units)
+        shapes = storeys.in_metres(drawing.shapes, METRES_PER_UNIT[unit], complex(*shift))
+        by_level = _chosen(storeys.by_level(with_stray_doors(shapes)), levels, crop)
+        lowest = min(by_level) if len(by_level) == 1 or min(by_level) > 0 else 0
+        sources = {level - lowest: shapes for level, shapes in by_level.items()}
+        built = {}
         for floor, shapes in sources.items():
-            built[floor] = with_doors(wall_pieces(shapes, max_thickness), shapes, gap_doors)
+            built[floor] = with_doors(wall_segments(shapes, max_thickness), shapes, gap_doors)
             if progress:
-                progress(len(built), len(plans))
-        plan = _building(path, built, ceiling_height)
+                progress(len(built), len(sources))
+        scenario = _building(path, built, ceiling_height)
 
-        notes = [f"Lengths are in {NAMES[unit]}, {reason}."]
-        if (origin := drawing.origin) is not None:
-            notes = [f"x is east and y north of longitude {origin.real}, latitude {origin.imag}."]
-        notes += [f"Level {lowest} is floor 0."] * bool(lowest)
-        if access_points is None:
-            access_points = aps.drawn(plans) or None
+        guesses = list(guesses_about(drawing, scenario, built))
+        if not (units or drawing.unit):
+            guesses.append(f"The file gives no unit; its sizes suggest {UNIT_NAMES[unit]}.")
+        if lowest:
+            guesses.append(f"Level {lowest} is floor 0.")
+        if access_points is None and not (access_points := aps.drawn(by_level) or None):
+            guesses.append("Access points are spread evenly; give your own with `access_points`.")
         if access_points is None or isinstance(access_points, int):
-            entries = aps.spread(plan, access_points)
-            notes.append("Access points are spread evenly; give your own with --access-points.")
+            entries = aps.spread(scenario, access_points)
         else:
-            rows = aps.projected(access_points, origin, complex(*shift))
-            floors = {level: level - lowest for level in plans}
-            if len({row.get("floor") for row in rows}) == len(plans) == 1 and not levels:
+            rows = aps.projected(access_points, drawing.origin, complex(*shift))
+            floors = {level: level - lowest for level in by_level}
+            if len({row.get("floor") for row in rows}) == len(floors) == 1 and not levels:
                 floors = {rows[0].get("floor", 0): 0}  # one storey, whatever its number
-            entries = aps.within(aps.from_rows(rows, floors, ceiling_height), plan, crop)
+            entries = aps.within(aps.from_rows(rows, floors, ceiling_height), scenario, crop)
             if left_out := len(rows) - len(entries):
-                notes.append(f"Access points outside the crop or levels, left out: {left_out}.")
-        scenario = plan.replace(access_points=entries, **_survey(plan, len(entries)))
-    except ValueError as error:
+                guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
+        if campaign := _thinned_survey(scenario, len(entries)):
+            guesses.append("[survey] is thinned, so that simulating this large plan stays quick.")
+        scenario = scenario.replace(access_points=entries, **campaign)
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Imported(scenario, drawing.layers, notes, sources, built)
+    for guess in guesses:
+        warn(guess)
+    note = f"Lengths are in {UNIT_NAMES[unit]}."
+    if (origin := drawing.origin) is not None:
+        note = f"x is east and y north of longitude {origin.real}, latitude {origin.imag}."
+    return Imported(scenario, guesses, [note], drawing.layers, sources, built)
 
 
 def _building(path: Path, built: dict[int, Storey], ceiling_height: float) -> Scenario:
-    """The plan, with a stand-in for the access point that every scenario needs."""
+    """The scenario, with a stand-in for the access point that every scenario needs."""
     walls = [wall for floor, storey in built.items() for wall in wall_entries(storey.walls, floor)]
     if not walls:
-        raise InputError("no line is long enough to be a wall; check --units and --layer")
+        raise InputError("no line is long enough to be a wall; check `units` and `layers`")
     stand_in = [*walls[0]["points"][0], walls[0].get("floor", 0) * ceiling_height]
     name = "".join(filter(str.isprintable, path.name.split(".")[0])).strip()[:200] or "plan"
     table = {"name": name, "ceiling_height": ceiling_height, "floor": SLAB, "ceiling": SLAB}
@@ -103,19 +149,22 @@ def _building(path: Path, built: dict[int, Storey], ceiling_height: float) -> Sc
 
 
 def _check_options(
-    shift: tuple[float, float], crop: storeys.Box | None, ceiling_height: float, thickest: float
+    shift: tuple[float, float],
+    crop: storeys.Box | None,
+    ceiling_height: float,
+    max_thickness: float,
 ) -> None:
     if not np.isfinite([*shift, *(crop or ())]).all():
-        raise InputError("--shift and --crop take finite numbers, in metres")
+        raise InputError("`shift` and `crop` take finite numbers, in metres")
     if crop and not (crop[0] < crop[2] and crop[1] < crop[3]):
-        raise InputError("--crop: give X_MIN,Y_MIN,X_MAX,Y_MAX, each minimum below its maximum")
+        raise InputError("`crop`: give X_MIN,Y_MIN,X_MAX,Y_MAX, each minimum below its maximum")
     if not 1 <= ceiling_height <= 100:
-        raise InputError("--ceiling-height: give 1 to 100 metres")
-    if not 0.05 <= thickest <= 3:
-        raise InputError("--max-thickness: give 0.05 to 3 metres")
+        raise InputError("`ceiling_height`: give 1 to 100 metres")
+    if not 0.05 <= max_thickness <= 3:
+        raise InputError("`max_thickness`: give 0.05 to 3 metres")
 
 
-def _read(path: Path, rules: Rules, units: str | None) -> Drawing:
+def _read(path: Path, rules: LayerRules, units: str | None) -> Drawing:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".dxf":
         from simulator.plan.importing.dxf import read_dxf
@@ -128,40 +177,51 @@ def _read(path: Path, rules: Rules, units: str | None) -> Drawing:
     names = sorted({name for name, _ in drawing.layers})
     rules.check_all_matched(names)
     if not any(map(storeys.is_built, drawing.shapes)):
-        listing = ", ".join(map(repr, names[:40]))
-        hint = f"; name them with --layer NAME=wall, from {listing}" if names else ""
+        hint = (
+            f"; name them with `layers={{'NAME': 'wall'}}`, from {quoted(names)}" if names else ""
+        )
         raise InputError(f"found no walls{hint}")
     return drawing
 
 
 def _chosen(
-    plans: dict[int, list[Shape]], levels: Collection[int], crop: storeys.Box | None
+    by_level: dict[int, list[Shape]], levels: Collection[int], crop: storeys.Box | None
 ) -> dict[int, list[Shape]]:
-    for level in set(levels) - plans.keys():
-        raise InputError(f"--level: no walls on {level}; choose from {', '.join(map(str, plans))}")
-    plans = {level: shapes for level, shapes in plans.items() if not levels or level in levels}
-    whole = storeys.bounds([shape for shapes in plans.values() for shape in shapes])
+    for level in set(levels) - by_level.keys():
+        raise InputError(
+            f"`levels`: no walls on {level}; choose from {', '.join(map(str, by_level))}"
+        )
+    by_level = {
+        level: shapes for level, shapes in by_level.items() if not levels or level in levels
+    }
+    whole = storeys.bounds([shape for shapes in by_level.values() for shape in shapes])
     spans = f"the walls span {storeys.spans(whole)}"
     if crop:
-        plans = {level: storeys.cropped(shapes, crop) for level, shapes in plans.items()}
-        plans = {n: shapes for n, shapes in plans.items() if any(map(storeys.is_built, shapes))}
-        if not plans:
-            raise InputError(f"--crop holds no walls; after any shift, {spans}")
-    x0, y0, x1, y1 = storeys.bounds([shape for shapes in plans.values() for shape in shapes])
-    if max(x1 - x0, y1 - y0) > LARGEST:
-        raise InputError(f"{spans}, over the limit of {LARGEST:,.0f} m; use --crop or --units")
-    return plans
+        by_level = {level: storeys.cropped(shapes, crop) for level, shapes in by_level.items()}
+        by_level = {
+            n: shapes for n, shapes in by_level.items() if any(map(storeys.is_built, shapes))
+        }
+        if not by_level:
+            raise InputError(f"`crop` holds no walls; after any shift, {spans}")
+    x0, y0, x1, y1 = storeys.bounds([shape for shapes in by_level.values() for shape in shapes])
+    if max(x1 - x0, y1 - y0) > MAX_PLAN_SIZE:
+        raise InputError(
+            f"{spans}, over the limit of {MAX_PLAN_SIZE:,.0f} m; use `crop` or `units`"
+        )
+    return by_level
 
 
-def _survey(plan: Scenario, access_points: int) -> dict[str, Any]:
+def _thinned_survey(scenario: Scenario, access_points: int) -> dict[str, Any]:
     """A thinner survey than the default, where that would make `run` take too long."""
-    area, usual = floor_area(plan), plan.survey
-    spacing = max(usual.spacing, math.ceil(math.sqrt(area / SURVEY_POINTS)))
-    hourly = area / spacing**2 * access_points * usual.rate_hz * 3600
-    if spacing == usual.spacing and hourly * usual.hours <= SURVEY_READINGS:
+    area, default = floor_area(scenario), scenario.survey
+    spacing = max(default.spacing, math.ceil(math.sqrt(area / MAX_SURVEY_POINTS)))
+    hourly = area / spacing**2 * access_points * default.rate_hz * 3600
+    if spacing == default.spacing and hourly * default.hours <= MAX_SURVEY_READINGS:
         return {}
-    rate = int(1000 * usual.rate_hz * min(SURVEY_READINGS / (hourly * usual.hours), 1)) / 1000
+    rate = (
+        int(1000 * default.rate_hz * min(MAX_SURVEY_READINGS / (hourly * default.hours), 1)) / 1000
+    )
     return {
-        "survey": {"spacing": spacing, "hours": usual.hours, "rate_hz": max(rate, 0.001)},
-        "test": {"rate_hz": usual.rate_hz},
+        "survey": {"spacing": spacing, "hours": default.hours, "rate_hz": max(rate, 0.001)},
+        "test": {"rate_hz": default.rate_hz},
     }

@@ -7,12 +7,13 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import get_args
 
-from doorwave_base.errors import InputError, unknown
+from doorwave_base.errors import InputError, listed, unknown
 from simulator.plan.importing.drawing import Role, Use
 from simulator.propagation.materials import MATERIALS
 from simulator.scenario.schema import keyword
 
 IGNORE = Use("ignore")
+MAX_LAYERS_LISTED = 40  # enough for the layers of most drawings
 
 # Each is searched in a name's words, joined by spaces and without accents. The first match wins.
 _NOT_BUILT = (
@@ -33,7 +34,7 @@ _ROLES: dict[Role, str] = {
     "column": r"\b(cols?|columns?|pillars?|poteaux?|stutzen?|pilar(es)?)\b|柱",
     "wall": r"wall|\b(partitions?|murs?|cloisons?|\w*wande?|\w*waende|muros?|pared(es?)?|muri|"
     r"paret[ei]|muren|facades?)\b|^(exterior|interior|outline|perimeter|shell)$|墙|牆|壁",
-    "room": r"\b(rooms?|units?|spaces?|offices?|corridors?|raum|raume|pieces?)\b|^房间$",
+    "room": r"\b(rooms?|units?|spaces?|offices?|corridors?|raum|raume|segments?)\b|^房间$",
 }
 _MATERIALS = {
     "glass": r"glass|glaz|curt(ain)? ?wall|\b(verre|glas|vidrio|vitre\w*)\b|玻璃|幕墙",
@@ -103,7 +104,12 @@ def level_in(name: str) -> int | None:
     return -int(found["down"]) if found["down"] else int(found["up"] or found["ordinal"])
 
 
-class Rules:
+def quoted(names: Iterable[str]) -> str:
+    """Layers' names for a message."""
+    return listed(map(repr, sorted(set(names))), MAX_LAYERS_LISTED)
+
+
+class LayerRules:
     """The user's choices: a pattern for the layer's name, and a use such as `brick:0.2`."""
 
     def __init__(self, choices: Mapping[str, str]) -> None:
@@ -119,8 +125,8 @@ class Rules:
 
     def check_all_matched(self, names: Iterable[str]) -> None:
         for pattern in self._uses.keys() - self._matched:
-            listing = ", ".join(map(repr, sorted(set(names))[:40]))
-            raise InputError(f"--layer: no layer is named {pattern!r}; there are {listing}")
+            listing = quoted(names)
+            raise InputError(f"`layers`: no layer is named {pattern!r}; there are {listing}")
 
 
 def _parse(text: str) -> Use:
@@ -136,5 +142,5 @@ def _parse(text: str) -> Use:
             is_loss = found[2] == "db"
             use = use._replace(loss_db=value) if is_loss else use._replace(thickness=value)
         else:
-            raise InputError(f"--layer: {unknown('use', part, [*get_args(Role), *MATERIALS])}")
+            raise InputError(f"`layers`: {unknown('use', part, [*get_args(Role), *MATERIALS])}")
     return use._replace(material=use.material or "glass") if use.role == "window" else use

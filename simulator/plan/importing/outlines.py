@@ -8,9 +8,9 @@ import shapely
 from simulator.plan.importing.drawing import Shape, Use
 from simulator.plan.importing.features import Feature, Kind
 from simulator.plan.importing.layers import IGNORE
-from simulator.plan.importing.pieces import as_line, as_points
+from simulator.plan.importing.segments import as_line, vertices_of
 
-INSET = 0.7  # rooms may overhang their building's footprint by this much
+INSET = 0.7  # m: rooms may overhang their building's footprint by this much
 
 
 def with_outlines(shapes: list[Shape], features: list[Feature]) -> list[Shape]:
@@ -40,12 +40,14 @@ def with_outlines(shapes: list[Shape], features: list[Feature]) -> list[Shape]:
         around = [b for b in buildings if len(b.points) > 3 and _area(b).intersects(interior)]
         for building in around:  # a room that juts out brings its own walls
             parts = shapely.get_parts(as_line(building.points).difference(in_rooms))
-            kept += [replace(building, points=as_points(p), level=level) for p in parts if p.length]
+            kept += [
+                replace(building, points=vertices_of(p), level=level) for p in parts if p.length
+            ]
         if level in opened and not around:
             whole = indoors.buffer(0.3, join_style="mitre").buffer(-0.3, join_style="mitre")
             rings = shapely.get_exterior_ring(shapely.get_parts(whole))
             outer = Use("wall", "concrete")
-            kept += [Shape(as_points(r), outer, "outline", level) for r in rings if r.length]
+            kept += [Shape(vertices_of(r), outer, "outline", level) for r in rings if r.length]
     return kept
 
 

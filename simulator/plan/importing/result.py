@@ -1,73 +1,81 @@
 """An imported scenario, with an account of how the drawing was understood."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from simulator.plan.importing.doors import Storey
 from simulator.plan.importing.drawing import Shape, Use
-from simulator.plan.importing.entries import STRUCTURAL
-from simulator.plan.importing.storeys import separate_parts
+from simulator.plan.importing.layers import quoted
 from simulator.scenario.scenario import Scenario
-
-MAX_LISTED = 40
 
 
 @dataclass(frozen=True)
 class Imported:
+    """A scenario made from a drawing, and how the drawing was understood.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The result.
+    guesses : list of str
+        What the drawing left open. Each was also raised as an `InputWarning`.
+    """
+
     scenario: Scenario
+    guesses: list[str]
+    notes: list[str]
+    """Facts about the frame, such as its unit."""
     layers: Counter[tuple[str, Use]]
     """How many entities each layer gave to each use."""
-    notes: list[str]
     sources: dict[int, list[Shape]]
     """Each floor's shapes as drawn, in the scenario's frame."""
     storeys: dict[int, Storey]
 
-    def summary(self) -> str:
-        """The guesses and the outcome, for the user to check."""
-        used: dict[str, set[str]] = {}
-        for name, use in sorted(self.layers, key=lambda layer: -self.layers[layer]):
-            used.setdefault(_wording(use), set()).add(name)
-        lines = []
-        for wording in sorted(used, key=lambda wording: (wording == "ignored", wording)):
-            names = sorted(used[wording])
-            more = f" and {len(names) - MAX_LISTED} more" * (len(names) > MAX_LISTED)
-            lines.append(f"{wording}: {', '.join(map(repr, names[:MAX_LISTED]))}{more}")
-        return "\n".join([*lines, *self.notes, *self._outcome()])
+    def summary(self, guesses: bool = True) -> str:
+        """What each layer was taken for, and the outcome, for the user to check.
+
+        Parameters
+        ----------
+        guesses : bool
+            Whether to end with the guesses.
+
+        Returns
+        -------
+        str
+        """
+        used = defaultdict(list)
+        for name, use in self.layers:
+            used[_wording(use)].append(name)
+        wordings = sorted(used, key=lambda wording: (wording == "ignored", wording))
+        lines = [f"{wording}: {quoted(used[wording])}" for wording in wordings]
+        lines += self.notes + self._outcome()
+        return "\n".join(lines + self.guesses if guesses else lines)
 
     def to_toml(self) -> str:
-        """The scenario file, headed by the summary."""
+        """The scenario file, headed by the summary as comments.
+
+        Returns
+        -------
+        str
+        """
         comments = "".join(f"# {line}\n" for line in self.summary().splitlines())
         return f"{comments}\n{self.scenario.to_toml()}"
 
     def _outcome(self) -> list[str]:
-        plan, storeys = self.scenario, self.storeys.values()
-        x0, y0, x1, y1 = plan.bounds
+        scenario = self.scenario
+        x0, y0, x1, y1 = scenario.bounds
         lengths: Counter[str] = Counter()
-        for wall in plan.walls:
+        for wall in scenario.walls:
             length = np.hypot(*np.diff(wall.points, axis=0).T).sum()
             lengths[wall.material or "fixed loss"] += length
-        gaps = sum(door.source is None for storey in storeys for door in storey.doors)
-        lines = [
-            f"Size: {x1 - x0:.1f} x {y1 - y0:.1f} m. Floors: {len(storeys)}. "
-            f"Access points: {len(plan.access_points)}.",
-            "Walls: "
-            + ", ".join(f"{m:,.0f} m of {name}" for name, m in lengths.most_common())
-            + ".",
-            f"Doors: {len(plan.doors)}" + f" (in unmarked gaps: {gaps})" * bool(gaps) + ".",
+        walls = ", ".join(f"{metres:,.0f} m of {name}" for name, metres in lengths.most_common())
+        return [
+            f"Size: {x1 - x0:.1f} x {y1 - y0:.1f} m. Floors: {len(self.storeys)}. "
+            f"Doors: {len(scenario.doors)}. Access points: {len(scenario.access_points)}.",
+            f"Walls: {walls}.",
         ]
-        if strays := sum(len(storey.strays) for storey in storeys):
-            lines.append(f"Door symbols on no wall, left out: {strays}.")
-        if "survey" in plan.model_fields_set:
-            lines.append("[survey] is thinned so that `doorwave run` stays quick.")
-        parts = separate_parts(
-            np.concatenate([plan.wall_segments(floor) for floor in self.storeys])
-        )
-        if len(parts) > 1:
-            crops = " or ".join("--crop={:.0f},{:.0f},{:.0f},{:.0f}".format(*p) for p in parts[:4])
-            lines.append(f"The walls form {len(parts)} separate groups; for one, use {crops}")
-        return lines
 
 
 def _wording(use: Use) -> str:
@@ -77,9 +85,8 @@ def _wording(use: Use) -> str:
         return "columns, to close gaps in walls" if use.role == "column" else "doors or windows"
     if use.loss_db is not None:
         made = f"with a fixed loss of {use.loss_db:g} dB"
-    elif use.material or use.role == "door":
-        made = f"of {use.material or 'metal'}"
+    elif use.material:
+        made = f"of {use.material}"
     else:
-        bare = "plasterboard" if use.role == "room" else "brick"
-        made = f"(concrete from {STRUCTURAL} m thick, else plasterboard; a single line {bare})"
+        made = "of a guessed material"
     return f"{'rooms, with walls' if use.role == 'room' else use.role + 's'} {made}"

@@ -7,11 +7,11 @@ import numpy as np
 import shapely
 
 from simulator.plan.importing.drawing import Shape
-from simulator.plan.importing.pieces import as_line, as_points
+from simulator.plan.importing.segments import as_line, vertices_of
 
 Box = tuple[float, float, float, float]
 
-MIN_STOREY = 2.0  # walls drawn at elevations this far apart are on different levels
+MIN_STOREY_HEIGHT = 2.0  # m: walls drawn at elevations this far apart are on different levels
 
 
 def is_built(shape: Shape) -> bool:
@@ -50,7 +50,7 @@ def cropped(shapes: list[Shape], box: Box) -> list[Shape]:
             kept.append(shape)
         else:
             parts = shapely.get_parts(area.intersection(line))
-            kept += [replace(shape, points=as_points(part)) for part in parts if part.length]
+            kept += [replace(shape, points=vertices_of(part)) for part in parts if part.length]
     return kept
 
 
@@ -79,7 +79,7 @@ def _storey_elevations(walls: list[Shape]) -> list[float]:
     bases: list[float] = []
     most = max(lengths.values())
     for elevation in sorted(e for e, length in lengths.items() if length >= 0.15 * most):
-        if not bases or elevation > bases[-1] + MIN_STOREY:
+        if not bases or elevation > bases[-1] + MIN_STOREY_HEIGHT:
             bases.append(elevation)
     return bases
 

@@ -8,9 +8,19 @@ import numpy as np
 import shapely
 
 from simulator.plan.importing.drawing import Points, Shape, Use
-from simulator.plan.importing.pieces import Piece, as_dots, as_line, as_lines, near, pieces_of
+from simulator.plan.importing.segments import (
+    SLACK,
+    Segment,
+    as_line,
+    as_lines,
+    as_points,
+    near,
+    segments_of,
+)
 
-NEAR = 0.06  # strokes this close touch
+SWING_RADII = (0.55, 1.3)  # m: the widths of single leaves
+SWING_ANGLES_DEG = (15, 135)  # from a door drawn ajar to one thrown back
+MAX_BLOCK_SPACING = 0.3  # m between the strokes of one door in a block that may hold several
 
 
 class Swing(NamedTuple):
@@ -29,39 +39,42 @@ class Swing(NamedTuple):
         return abs(turn.real) < 0.2
 
     @property
-    def radii(self) -> list[Piece]:
-        return [Piece(self.hinge, end) for end in self.ends]
+    def radii(self) -> list[Segment]:
+        return [Segment(self.hinge, end) for end in self.ends]
 
 
 @dataclass(frozen=True)
-class Symbol:
+class DoorSymbol:
+    """The strokes of one door."""
+
     first: Shape
     """Gives its use and name."""
     outline: shapely.Geometry
-    spans: list[Piece]
+    spans: list[Segment]
     """Lines that may lie along the doorway."""
-    open_leaves: list[Piece]
+    open_leaves: list[Segment]
     """Likewise, but more probably the leaf standing open."""
     swings: bool
 
 
 def swing_of(points: Points) -> Swing | None:
-    """The polyline as an arc of 15 to 135 degrees, if it is one."""
+    """The polyline as an arc that a door could sweep, if it is one."""
     if len(points) < 5:
         return None
     a, b, c = (complex(points[index]) for index in (0, len(points) // 2, -1))
     if a == b or abs((ratio := (c - a) / (b - a)).imag) < 1e-3:
         return None
+    # The centre of the circle through three points.
     hinge = a + (b - a) * (ratio - abs(ratio) ** 2) / (2j * ratio.imag)
     spokes = points - hinge
     if np.ptp(np.abs(spokes)) > 0.03 * abs(a - hinge):
         return None
     sweep = np.degrees(np.abs(np.angle(spokes[1:] / spokes[:-1])).sum())
-    return Swing(hinge, (a, c)) if 15 <= sweep <= 135 else None
+    return Swing(hinge, (a, c)) if SWING_ANGLES_DEG[0] <= sweep <= SWING_ANGLES_DEG[1] else None
 
 
 def _is_door_swing(swing: Swing | None) -> bool:
-    return swing is not None and 0.55 <= swing.radius <= 1.3
+    return swing is not None and SWING_RADII[0] <= swing.radius <= SWING_RADII[1]
 
 
 def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
@@ -80,7 +93,7 @@ def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
         return shapes
     outlines = np.array([as_line(shapes[index].points) for index in built])
     hinges = np.array([as_line(np.array([swing.hinge])) for _, swing in swings])
-    for (arc, swing), indices in zip(swings, near(hinges, outlines, NEAR), strict=True):
+    for (arc, swing), indices in zip(swings, near(hinges, outlines, SLACK), strict=True):
         leaves = [
             built[index]
             for index in indices
@@ -92,7 +105,7 @@ def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
     return shapes
 
 
-def door_symbols(shapes: list[Shape]) -> list[Symbol]:
+def door_symbols(shapes: list[Shape]) -> list[DoorSymbol]:
     """One for each block or feature, and for each cluster of loose strokes that touch."""
     groups = defaultdict(list)
     for shape in shapes:
@@ -102,44 +115,48 @@ def door_symbols(shapes: list[Shape]) -> list[Symbol]:
         [strokes[index] for index in members]
         for number, strokes in groups.items()
         for members in _connected(
-            [as_line(s.points) for s in strokes], NEAR if number is None else 0.3
+            [as_line(s.points) for s in strokes], SLACK if number is None else MAX_BLOCK_SPACING
         )
     ]
     # The two leaves of a double door may be two blocks, whose edges meet when it is closed.
     edges = [
-        shapely.multipoints(as_dots([span.b for span in symbol.spans if symbol.swings]))
+        shapely.multipoints(as_points([span.b for span in symbol.spans if symbol.swings]))
         for symbol in map(_symbol, clusters)
     ]
-    clusters = [[s for i in members for s in clusters[i]] for members in _connected(edges, NEAR)]
+    clusters = [[s for i in members for s in clusters[i]] for members in _connected(edges, SLACK)]
     return [_symbol(c) for c in clusters + [[shape] for shape in shapes if shape.is_hint]]
 
 
 def _connected(geometries: list[shapely.Geometry], reach: float) -> list[list[int]]:
     array = np.array(geometries, object)
-    beside, groups, seen = near(array, array, reach), [], set()
+    beside = near(array, array, reach)
+    groups, seen = [], set()
     for first in range(len(geometries)):
         if first not in seen:
             seen.add(first)
             members = [first]
-            for member in members:
-                members += (fresh := [index for index in beside[member] if index not in seen])
+            for member in members:  # breadth first: the list grows as it is read
+                fresh = [index for index in beside[member] if index not in seen]
+                members += fresh
                 seen.update(fresh)
             groups.append(members)
     return groups
 
 
-def _symbol(strokes: list[Shape]) -> Symbol:
+def _symbol(strokes: list[Shape]) -> DoorSymbol:
     arcs = [swing_of(shape.points) for shape in strokes]
     swings = [swing for swing in arcs if swing and 0.25 <= swing.radius <= 2]
-    lines = pieces_of(shape for shape, arc in zip(strokes, arcs, strict=True) if arc not in swings)
+    lines = segments_of(
+        shape for shape, arc in zip(strokes, arcs, strict=True) if arc not in swings
+    )
     spans = [] if swings else lines
-    open_leaves: list[Piece] = []
+    open_leaves: list[Segment] = []
     for radius in (radius for swing in swings for radius in swing.radii):
-        drawn = (radius.shadow(line, 0.07) for line in lines)
+        drawn = (radius.projection(line, 0.07) for line in lines)
         is_drawn = any(
             s and min(s[1], radius.length) - max(s[0], 0) > radius.length / 2 for s in drawn
         )
         (open_leaves if is_drawn else spans).append(radius)
     outline = shapely.GeometryCollection([as_line(shape.points) for shape in strokes])
     first = next((shape for shape in strokes if shape.use.role == "door"), strokes[0])
-    return Symbol(first, outline, spans, open_leaves, bool(swings))
+    return DoorSymbol(first, outline, spans, open_leaves, bool(swings))

@@ -6,19 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from doorwave_base.errors import InputError
+from doorwave_base.units import METRES_PER_UNIT, UNIT_NAMES, length_unit
 from simulator.plan.importing.drawing import Drawing
 from simulator.plan.importing.symbols import swing_of
 
-METRES = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "ft": 0.3048}
-NAMES = {
-    "mm": "millimetres",
-    "cm": "centimetres",
-    "dm": "decimetres",
-    "m": "metres",
-    "in": "inches",
-    "ft": "feet",
-}
-SMALLEST, LARGEST = 2.0, 2000.0  # across a plan, in metres
+MIN_PLAN_SIZE = 2.0  # m: one small room
+MAX_PLAN_SIZE = 2000.0  # m: an airport terminal
+# The sizes of usual buildings in metres, each with its standard deviation on a natural log scale.
+TYPICAL_EXTENT = (30, 1.0)
+TYPICAL_DOOR_WIDTH = (0.85, 0.25)
+TYPICAL_THICKNESS = (0.18, 0.5)
 
 
 class _Sizes(NamedTuple):
@@ -31,10 +28,13 @@ class _Sizes(NamedTuple):
     thickness: float | None
 
     def is_possible(self, unit: str) -> bool:
-        return self.extent * METRES[unit] >= SMALLEST and self.wall_length * METRES[unit] <= 1000
+        return (
+            self.extent * METRES_PER_UNIT[unit] >= MIN_PLAN_SIZE
+            and self.wall_length * METRES_PER_UNIT[unit] <= 1000
+        )
 
     def is_plausible(self, unit: str) -> bool:
-        metres = METRES[unit]
+        metres = METRES_PER_UNIT[unit]
         # CAD programs default to inches, so long walls count sooner against those.
         longest = 150 if unit in ("in", "ft") else 450
         return (
@@ -44,48 +44,55 @@ class _Sizes(NamedTuple):
             and (self.thickness is None or 0.008 <= self.thickness * metres <= 3.5)
         )
 
-    def oddness(self, unit: str) -> float:
+    def misfit(self, unit: str) -> float:
         """Squared distance from a usual building, each size by its spread on a log scale."""
-        usual = [(self.extent, 30, 1.0), (self.door, 0.85, 0.25), (self.thickness, 0.18, 0.5)]
-        misfit = sum((math.log(s * METRES[unit] / u) / spread) ** 2 for s, u, spread in usual if s)
-        return misfit + (unit not in ("m", "mm"))
+        sizes = (self.extent, self.door, self.thickness)
+        typical = (TYPICAL_EXTENT, TYPICAL_DOOR_WIDTH, TYPICAL_THICKNESS)
+        squares = sum(
+            (math.log(size * METRES_PER_UNIT[unit] / median) / deviation) ** 2
+            for size, (median, deviation) in zip(sizes, typical, strict=True)
+            if size
+        )
+        return squares + (unit not in ("m", "mm"))  # most drawings are in one of those
 
 
 def unit_named(text: str) -> str:
-    word = text.strip().lower().replace("meter", "metre")
-    for unit, name in NAMES.items():
-        if word in (unit, name, name[:-1], {"in": "inch", "ft": "foot"}.get(unit)):
-            return unit
-    raise InputError(f"--units: choose from {', '.join(NAMES)}, not {text!r}")
+    if (unit := length_unit(text)) is None:
+        raise InputError(f"`units`: choose from {', '.join(UNIT_NAMES)}, not {text!r}")
+    return unit
 
 
-def choose_unit(drawing: Drawing, given: str | None) -> tuple[str, str]:
-    """The unit and where it came from. One that makes an implausible building is refused."""
+def choose_unit(drawing: Drawing, given: str | None) -> str:
+    """The unit of length. One that makes an implausible building is refused."""
     sizes = _measure(drawing)
-    fitting = [unit for unit in METRES if unit != "dm" and sizes.is_plausible(unit)]
-    likely = sorted(fitting, key=sizes.oddness)
+    fitting = [unit for unit in METRES_PER_UNIT if unit != "dm" and sizes.is_plausible(unit)]
+    likely = sorted(fitting, key=sizes.misfit)
     unit = given or drawing.unit
     if unit is None:
-        is_clear = all(sizes.oddness(u) > sizes.oddness(likely[0]) + 3 for u in likely[1:])
+        is_clear = all(sizes.misfit(u) > sizes.misfit(likely[0]) + 3 for u in likely[1:])
         if likely and is_clear and likely[0] in ("m", "mm"):
-            return likely[0], "judged from its sizes, as the file gives none"
+            return likely[0]
         cause = "the file gives no unit of length"
     elif given and sizes.is_possible(given):
-        return given, "as asked"
+        return given
     elif sizes.is_plausible(unit) or drawing.origin is not None:
-        return unit, "as the file says"
+        return unit
     else:
-        cause = f"in {NAMES[unit]}, the walls span {sizes.extent * METRES[unit]:,.4g} m"
+        cause = (
+            f"in {UNIT_NAMES[unit]}, the walls span {sizes.extent * METRES_PER_UNIT[unit]:,.4g} m"
+        )
         if sizes.door:
-            cause += f" and a door is {sizes.door * METRES[unit]:.2g} m wide"
+            cause += f" and a door is {sizes.door * METRES_PER_UNIT[unit]:.2g} m wide"
         cause += ", which is implausible"
     if not likely:
-        raise InputError(f"{cause}; give the unit with --units")
-    close = [u for u in likely[1:] if sizes.oddness(u) < sizes.oddness(likely[0]) + 2]
-    others = "".join(f", or --units {u} ({sizes.extent * METRES[u]:,.1f} m)" for u in close)
+        raise InputError(f"{cause}; give the unit with `units`")
+    close = [u for u in likely[1:] if sizes.misfit(u) < sizes.misfit(likely[0]) + 2]
+    spans = {unit: f"({sizes.extent * METRES_PER_UNIT[unit]:,.1f} m)" for unit in likely}
+    others = "".join(f", or `units={unit!r}` {spans[unit]}" for unit in close)
+    best = likely[0]
     raise InputError(
-        f"{cause}; it is probably drawn in {NAMES[likely[0]]} "
-        f"({sizes.extent * METRES[likely[0]]:,.1f} m): if so, use --units {likely[0]}{others}"
+        f"{cause}; it is probably drawn in {UNIT_NAMES[best]} {spans[best]}: if so, use "
+        f"`units={best!r}`{others}"
     )
 
 

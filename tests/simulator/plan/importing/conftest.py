@@ -1,11 +1,21 @@
 import json
+import warnings
 
 import ezdxf
 import numpy as np
 import pytest
 import shapely
 
+from doorwave_base.errors import InputWarning
 from simulator.plan.importing import import_plan
+
+
+@pytest.fixture(autouse=True)
+def guesses_allowed():
+    """Nearly every drawing leaves something open. Tests of that use `pytest.warns`."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)
+        yield
 
 
 class Sheet:

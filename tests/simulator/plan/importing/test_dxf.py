@@ -7,6 +7,7 @@ import shapely
 from pytest import approx
 from shapely import affinity
 
+from doorwave_base.errors import InputError, InputWarning
 from simulator import Scenario
 from simulator.plan.floors import footprint
 from simulator.plan.importing import drawing, import_plan
@@ -194,9 +195,9 @@ def test_layers_are_guessed_listed_and_overruled(sheet):
     chosen = {"a-wall*": "ignore", "Mystery": "Wood:0.05", "W*beton": "7 dB"}
     made = [wall.construction for wall in sheet.scenario(layers=chosen).walls]
     assert made == [("glass", 0.01, None), (None, 0, 7), ("wood", 0.05, None)]
-    with pytest.raises(ValueError, match=r"no layer is named 'WALS'.*'mystery'"):
+    with pytest.raises(InputError, match=r"no layer is named 'WALS'.*'mystery'"):
         sheet.scenario(layers={"WALS": "brick"})
-    with pytest.raises(ValueError, match="did you mean 'concrete'"):
+    with pytest.raises(InputError, match="did you mean 'concrete'"):
         sheet.scenario(layers={"mystery": "concret"})
 
 
@@ -221,7 +222,7 @@ def test_levels(sheet, lines, by):
     assert {ap.position[2] for ap in scenario.access_points} == {2.5, 5.5}
     upper = sheet.scenario(levels=[2 if by == "name" else 1])
     assert (list(upper.floors), lines(upper.walls).length) == ([0], 22)
-    with pytest.raises(ValueError, match="no walls on 7"):
+    with pytest.raises(InputError, match="no walls on 7"):
         sheet.scenario(levels=[7])
 
 
@@ -231,8 +232,17 @@ def test_shift_then_crop(sheet, lines):
     assert "2 separate groups" in sheet.imported().summary()
     walls = lines(sheet.scenario(shift=(100, 200), crop=(145, 190, 158, 210)).walls)
     assert (walls.bounds, walls.length) == ((150, 200, 158, 206), 22)
-    with pytest.raises(ValueError, match=r"crop holds no walls.*x 0\.0 to 60\.0"):
+    with pytest.raises(InputError, match=r"`crop` holds no walls.*x 0\.0 to 60\.0"):
         sheet.scenario(crop=(100, 100, 200, 200))
+
+
+def test_guesses_reach_python_as_warnings(sheet):
+    sheet.box(0, 0, 10, 6, "L2-WALL")
+    with pytest.warns(InputWarning) as caught:
+        imported = sheet.imported()
+    assert [str(warning.message) for warning in caught] == imported.guesses
+    assert "Level 2 is floor 0." in imported.guesses
+    assert sheet.imported(layers={"*": "brick"}, access_points=4).guesses == ["Level 2 is floor 0."]
 
 
 def drawn_in(sheet, metres, declared):
@@ -264,7 +274,7 @@ def test_units_come_from_the_file_or_its_sizes(sheet, metres, declared):
 )
 def test_an_implausible_size_is_refused_with_the_likely_unit(sheet, metres, declared, name, unit):
     drawn_in(sheet, metres, declared)
-    with pytest.raises(ValueError, match=f"probably drawn in {name} .* use --units {unit}"):
+    with pytest.raises(InputError, match=f"probably drawn in {name} .* use `units='{unit}'`"):
         sheet.scenario()
     assert sheet.scenario(units=name).bounds == (0, 0, 18, 11)
 
@@ -279,7 +289,7 @@ def test_large_halls_and_long_corridors_are_plausible(sheet):
 def test_dense_hatching_is_refused(sheet):
     for number in range(300):
         sheet.line((number / 100, number / 200), (10, number / 200))
-    with pytest.raises(ValueError, match="too many lines"):
+    with pytest.raises(InputError, match="too many lines"):
         sheet.scenario(units="m")
 
 
@@ -302,7 +312,7 @@ def test_access_points_from_rows_or_the_drawing(sheet):
         (a.name, a.position, a.power_dbm) for a in sheet.scenario(access_points=rows).access_points
     ]
     assert found == [("hall", (1, 2, 2.5), 14), ("ap2", (3, 4, 1), 20)]
-    with pytest.raises(ValueError, match=r"no access point is near the walls.*--shift"):
+    with pytest.raises(InputError, match=r"no access point is near the walls.*`shift`"):
         sheet.scenario(access_points=[{"x": 900, "y": 900}])
 
 
@@ -330,14 +340,14 @@ def test_runaway_blocks_are_refused(sheet, depth, copies, loop, message):
         for _ in range(copies):
             outer.add_blockref(inner.name, (0, 0))
     sheet.space.add_blockref("b0", (0, 0))
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         sheet.scenario()
 
 
 def test_a_huge_block_array_is_refused(sheet):
     sheet.document.blocks.new("cell").add_line((0, 0), (5, 0))
     sheet.space.add_blockref("cell", (0, 0)).grid((30_000, 30_000), (1, 1))
-    with pytest.raises(ValueError, match="2,000,000 entities"):
+    with pytest.raises(InputError, match="2,000,000 entities"):
         sheet.scenario()
 
 
@@ -355,5 +365,5 @@ def test_a_huge_block_array_is_refused(sheet):
 def test_wrong_files_are_named(tmp_path, monkeypatch, name, data, message):
     monkeypatch.setattr(drawing, "MAX_BYTES", 1000)
     (tmp_path / name).write_bytes(data)
-    with pytest.raises(ValueError, match=f"{name}: .*{message}"):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
         import_plan(tmp_path / name)

@@ -8,6 +8,7 @@ import shapely
 from pytest import approx
 from shapely import LineString, Point, box
 
+from doorwave_base.errors import InputError
 from simulator.plan.importing import import_plan
 
 GEOD = pyproj.Geod(ellps="WGS84")
@@ -140,7 +141,7 @@ def test_imdf(tmp_path, lines, packing):
 
 def test_millimetres_are_refused_until_named(mapped):
     room = box(0, 0, 20_000, 10_000), {}
-    with pytest.raises(ValueError, match="probably drawn in millimetres"):
+    with pytest.raises(InputError, match="probably drawn in millimetres"):
         mapped(room)
     assert mapped(room, units="mm").bounds == (0, 0, 20, 10)
 
@@ -160,7 +161,7 @@ def test_millimetres_are_refused_until_named(mapped):
 )
 def test_faults_are_named(tmp_path, text, message):
     (tmp_path / "a.geojson").write_text(text)
-    with pytest.raises(ValueError, match=rf"a\.geojson: .*{message}"):
+    with pytest.raises(InputError, match=rf"a\.geojson: .*{message}"):
         import_plan(tmp_path / "a.geojson")
 
 
