@@ -17,7 +17,7 @@ import sionna.rt as rt
 from benchmarks.references.ray_traced import read_reference, reference_plans, rms
 from benchmarks.timing import best_time, show
 from simulator import trace
-from simulator.propagation.sionna import export_scene
+from simulator.propagation.sionna import export_sionna
 
 CELL = 0.5
 # Rays for each access point and depth: the least that brings Sionna within about 3 dB.
@@ -45,7 +45,7 @@ def side_by_side(scenario, path):
     points, states, reference = read_reference(scenario, path)
     rays, depth = SETTINGS[scenario.name]
     with tempfile.TemporaryDirectory() as folder:
-        export_scene(scenario, states[-1], Path(folder))
+        export_sionna(scenario, folder, np.array(scenario.door_names)[states[-1]])
         scene = runpy.run_path(f"{folder}/load_scene.py")["load"]()
     solve(scene, scenario, 1000, depth)  # compiles its kernels
     start = time.process_time()

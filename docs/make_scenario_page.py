@@ -51,13 +51,11 @@ The built-in scenarios are `two-labs` (the MF-NB paper's site), `office` (16 doo
 `three-floors`. To start from one, or from a generated office, write it out:
 
 ```python
-from pathlib import Path
+import doorwave as dw
 
-import scenarios
-
-office = scenarios.office(doors=12, seed=1).replace(survey={"spacing": 1.5})
-Path("mine.toml").write_text(office.to_toml(), encoding="utf-8")
-assert scenarios.load("mine.toml") == office
+scenario = dw.office(doors=12, seed=1).replace(survey={"spacing": 1.5})
+scenario.save("mine.toml")
+assert dw.load("mine.toml") == scenario
 ```
 
 Where walls overlap, the later one counts. A door must lie within 2 cm of a wall's centre line.
@@ -96,7 +94,7 @@ def section(model, title, seen):
         elif schemas[name].get("default") not in (None, []) and not models_in(field.annotation):
             default = f"`{json.dumps(schemas[name]['default'])}`"
         rows.append(f"| `{name}` | {default} | {allowed(schemas[name])} | {meaning.strip()} |\n")
-    summary = " ".join(model.__doc__.split())
+    summary = " ".join(model.__doc__.partition("Its attributes")[0].split())
     table = "| Key | Default | Allowed | Meaning |\n|---|---|---|---|\n" + "".join(rows)
     return f"\n## {title}\n\n{summary}\n\n{table}" + "".join(inner_pages)
 

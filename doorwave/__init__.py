@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from simulator.measurement.dataset import generate
     from simulator.plan.importing import import_plan
     from simulator.propagation.radio_map import trace
+    from simulator.propagation.sionna import export_sionna
     from simulator.scenario.scenario import Scenario
 
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "Scenario",
     "calibrate",
     "compare",
+    "export_sionna",
     "generate",
     "import_plan",
     "imported_figure",

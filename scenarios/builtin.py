@@ -12,7 +12,23 @@ BUILT_IN = {
 
 
 def load(scenario: str | PathLike[str] = "two-labs") -> Scenario:
-    """A scenario file if there is one at that path, or else the built-in of that name."""
+    """Read a scenario file, or a built-in scenario.
+
+    Parameters
+    ----------
+    scenario : str or path
+        A file if there is one at that path, or else the name of a built-in scenario: `two-labs`,
+        `office` or `three-floors`.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> len(dw.load("office").doors)
+    16
+    """
     path = Path(scenario)
     if path.is_file():
         return Scenario.load(path)

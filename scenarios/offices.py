@@ -8,12 +8,18 @@ import numpy as np
 
 from doorwave_base.errors import InputError
 from simulator import Scenario
+from simulator.scenario.building import MAX_DOORS
 
+# Sizes in metres, as is usual in European offices.
 CORRIDOR = 2.4
 DOOR_WIDTH = 0.9
 STOREY = 3.0
-ROOMS_PER_AP = 2.5
-MAX_DOORS = 10_000
+ROOM_WIDTHS = 4.2, 5.4  # the range of a building's mean
+ROOM_DEPTHS = 4.5, 7.0
+AP_HEIGHT = 2.6
+ROOMS_PER_AP = 2.5  # dense, as in a building that is equipped for localization
+MIN_ACCESS_POINTS = 6  # so that the smallest office still has distinct fingerprints
+PLASTIC_NUMBER = 1.324717957  # the real root of x³ = x + 1, on which the R2 sequence is built
 
 Table = dict[str, Any]
 
@@ -35,14 +41,38 @@ def office(
     floors: int = 1,
     frequency_ghz: float = 2.437,
 ) -> Scenario:
-    """An office with this many doors in all. By default it has an access point per 2.5 rooms."""
+    """Generate an office building: rooms along parallel corridors, each with one door.
+
+    Parameters
+    ----------
+    doors : int
+        How many in all, up to 10,000.
+    seed : int
+        Decides the rooms' sizes, the constructions and the access points' positions.
+    access_points : int, optional
+        How many. By default one for each 2.5 rooms, and at least six.
+    floors : int
+        How many storeys share the doors.
+    frequency_ghz : float
+        Of all access points.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> len(dw.office(doors=12, seed=1).doors)
+    12
+    """
     if not 0 <= doors <= MAX_DOORS or floors < 1:
         raise InputError(f"an office has 0 to {MAX_DOORS:,} doors and at least one floor")
     rng = np.random.default_rng(seed)
     rooms = max(math.ceil(doors / floors), 2)
+    # This many corridors keep a large building about as deep as it is long.
     corridors = max(round(math.sqrt(rooms / 20)), 1)
     per_row = math.ceil(rooms / (2 * corridors))
-    length = round(per_row * rng.uniform(4.2, 5.4) + CORRIDOR * (corridors > 1), 1)
+    length = round(per_row * rng.uniform(*ROOM_WIDTHS) + CORRIDOR * (corridors > 1), 1)
     rows, depth = _rows(rng, corridors)
 
     walls: list[Table] = []
@@ -61,7 +91,8 @@ def office(
             walls += [wall | {"floor": floor} for wall in row_walls]
             leaves += [door | {"floor": floor} for door in row_doors]
 
-    count = max(round(rooms * floors / ROOMS_PER_AP), 6) if access_points is None else access_points
+    if access_points is None:
+        access_points = max(round(rooms * floors / ROOMS_PER_AP), MIN_ACCESS_POINTS)
     return Scenario.from_dict(
         {
             "name": f"office-{doors}-doors-seed-{seed}",
@@ -71,7 +102,7 @@ def office(
             "ceiling": CONCRETE,
             "walls": walls,
             "doors": [{"name": f"d{n}", **door} for n, door in enumerate(leaves, 1)],
-            "access_points": _access_points(rng, count, length, depth, floors),
+            "access_points": _access_points(rng, access_points, length, depth, floors),
         }
     )
 
@@ -80,10 +111,10 @@ def _rows(rng: np.random.Generator, corridors: int) -> tuple[list[tuple[float, f
     """The y of each row's corridor wall and back wall, and the building's depth."""
     rows, y = [], 0.0
     for _ in range(corridors):
-        south = round(y + rng.uniform(4.5, 7), 1)
+        south = round(y + rng.uniform(*ROOM_DEPTHS), 1)
         north = round(south + CORRIDOR, 1)
         rows.append((south, y))
-        y = round(north + rng.uniform(4.5, 7), 1)
+        y = round(north + rng.uniform(*ROOM_DEPTHS), 1)
         rows.append((north, y))
     return rows, y
 
@@ -114,11 +145,12 @@ def _pick(rng: np.random.Generator, choices: list[Any]) -> Table:
 def _access_points(
     rng: np.random.Generator, count: int, length: float, depth: float, floors: int
 ) -> list[Table]:
-    """Spread evenly but not on a grid, by a low-discrepancy sequence, and clear of walls' lines."""
-    plastic = 1.324717957
-    steps = np.arange(count)[:, None] * [1 / plastic, 1 / plastic**2]
-    spots = 0.5 + (rng.random(2) + steps) % 1 * (length - 1, depth - 1)
-    return [
-        {"name": f"ap{n + 1}", "position": [round(x, 2), round(y, 2), STOREY * (n % floors) + 2.6]}
-        for n, (x, y) in enumerate((spots.round(1) + 0.05).tolist())
-    ]
+    """Spread evenly but not on a grid, by the R2 low-discrepancy sequence."""
+    steps = np.arange(count)[:, None] * [1 / PLASTIC_NUMBER, 1 / PLASTIC_NUMBER**2]
+    xy = 0.5 + (rng.random(2) + steps) % 1 * (length - 1, depth - 1)
+    xy = xy.round(1) + 0.05  # walls lie on whole decimetres, so this is on none
+    entries = []
+    for number, (x, y) in enumerate(xy.tolist()):
+        z = STOREY * (number % floors) + AP_HEIGHT
+        entries.append({"name": f"ap{number + 1}", "position": [round(x, 2), round(y, 2), z]})
+    return entries

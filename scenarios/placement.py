@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
+from doorwave_base.names import name_key
 from doorwave_base.progress import Progress
 from simulator import Scenario, trace
 from simulator.calibration.physics import coarsened
@@ -16,25 +17,38 @@ from simulator.plan.floors import floor_area, footprint, grid
 from simulator.plan.importing.access_points import CLEARANCE, mounting_height
 from simulator.scenario.elements import AccessPoint
 
-MAX_ACCESS_POINTS = 250
-CANDIDATES, CANDIDATES_EACH = 200, 4  # at least this many in all, and for each access point
-POINTS, FINEST_SPACING = 1200, 0.7  # where a receiver may be
+# These sizes keep the table of overlaps, points by candidates by rivals, under about 300 MB.
+MAX_PLACED = 250
+MIN_CANDIDATES = 200
+CANDIDATES_PER_AP = 4
+RECEIVER_POINTS = 1200
 NEAR, FAR = 32, 32  # the rivals of each point: its neighbours, and a sample of the rest
-STATES = 16
-MIN_NOISE_DB = 2.0
+
+MIN_SPACING = 0.7  # metres between receiver points; nearer ones have much the same fingerprint
+STATES = 16  # enough for the variance that doors add to a link
+MIN_NOISE_DB = 2.0  # so that a noiseless scenario still has overlaps to lessen
 FLOOR_METRES = 15.0  # what a wrong floor costs, as in the IPIN score
 UNCOVERED_METRES = 50.0  # 2 % more coverage is worth a metre of error
-PASSES = 6
+MAX_PASSES = 6  # of swaps; the search mostly settles in two or three
 
 
 @dataclass(frozen=True)
 class Placement:
-    """The chosen access points, with the search's own estimates for them."""
+    """The chosen access points, with the search's own estimates for them.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        With the new access points last.
+    expected_error_m : float
+        Of one scan. It ranks layouts, and does not predict a localizer's error.
+    coverage : float
+        Share of the floor area that one access point covers in every door state tried.
+    """
 
     scenario: Scenario
     expected_error_m: float
     coverage: float
-    """Share of the floor area that one access point covers in every door state tried."""
 
 
 def place(
@@ -46,19 +60,44 @@ def place(
     workers: int | None = None,
     progress: Progress = None,
 ) -> Placement:
-    """Choose `count` access points in place of the scenario's, or with `keep`, besides them."""
-    if not 1 <= count <= MAX_ACCESS_POINTS:
-        raise InputError(f"the count must be between 1 and {MAX_ACCESS_POINTS}, not {count}")
+    """Place access points for coverage and low localization error, whichever doors are open.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The building. New access points take the power and band of its median one.
+    count : int
+        How many to place, up to 250.
+    keep : bool
+        Add them to the scenario's own access points, rather than replace those.
+    coverage_dbm : float
+        The level that counts as covered.
+    workers : int, optional
+        Threads to use; by default, all cores.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    Placement
+
+    Examples
+    --------
+    >>> dw.place(dw.load("two-labs"), 4).scenario.ap_names
+    ['ap1', 'ap2', 'ap3', 'ap4']
+    """
+    if not 1 <= count <= MAX_PLACED:
+        raise InputError(f"`count` must be between 1 and {MAX_PLACED}, not {count}")
     if not -120 <= coverage_dbm <= 0:
-        raise InputError(f"the coverage level must be between -120 and 0 dBm, not {coverage_dbm}")
+        raise InputError(f"`coverage_dbm` must be between -120 and 0 dBm, not {coverage_dbm}")
     kept = scenario.access_points if keep else ()
     area = floor_area(scenario)
-    mounts = _mounts(scenario, area, max(CANDIDATES, CANDIDATES_EACH * count))
+    mounts = _mounts(scenario, area, max(MIN_CANDIDATES, CANDIDATES_PER_AP * count))
     if len(mounts) < count:
         raise InputError(f"{scenario.name} has room for {len(mounts)} access points, not {count}")
     model = _like_the_others(scenario)
     candidates = [AccessPoint(name="new", position=xyz, **model) for xyz in mounts.tolist()]
-    spacing = max((area / POINTS) ** 0.5, min(FINEST_SPACING, area**0.5 / 10))
+    spacing = max((area / RECEIVER_POINTS) ** 0.5, min(MIN_SPACING, area**0.5 / 10))
     points = grid(scenario, spacing, scenario.survey.height)
 
     trial = coarsened(scenario).model_copy(update={"access_points": (*kept, *candidates)})
@@ -67,7 +106,7 @@ def place(
     chosen = search.choose(len(kept), count)
     error, coverage = search.scores(chosen[:-1])
 
-    taken = {ap.name.casefold() for ap in kept}
+    taken = {name_key(ap.name) for ap in kept}
     names = (name for n in range(1, len(chosen) + 1) if (name := f"ap{n}") not in taken)
     new = [
         candidates[number - len(kept)].model_copy(update={"name": name})
@@ -84,20 +123,20 @@ def place(
 
 
 def _mounts(scenario: Scenario, area: float, wanted: int) -> NDArray[np.float64]:
-    """About `wanted` spots under the ceiling, moved clear of the walls or else left out."""
+    """About `wanted` positions under the ceiling, moved clear of the walls or else left out."""
     mounts = []
     for floor in scenario.floors:
-        spots = grid(
+        positions = grid(
             scenario, (area / wanted) ** 0.5, mounting_height(scenario.ceiling_height), floor
         )
         walls = shapely.STRtree(shapely.linestrings(scenario.wall_segments(floor)))
         inside = footprint(scenario, floor)
         for shift in CLEARANCE * 2 * np.array([[0, 0], [1, 1], [-1, -1], [1, -1], [-1, 1]]):
-            moved = spots + np.append(shift, 0)
+            moved = positions + np.append(shift, 0)
             clear = shapely.contains_xy(inside, moved[:, 0], moved[:, 1])
             clear[walls.query(shapely.points(moved[:, :2]), "dwithin", CLEARANCE)[0]] = False
             mounts.append(moved[clear])
-            spots = spots[~clear]
+            positions = positions[~clear]
     return np.unique(np.concatenate(mounts).round(2), axis=0)
 
 
@@ -118,14 +157,14 @@ def _door_states(scenario: Scenario) -> NDArray[np.bool_]:
 
 
 class _Search(NamedTuple):
-    """A point's expected error is the mean distance to its rivals, weighted by their likeness.
+    """A point's expected error is the mean distance to its rivals, weighted by their overlap.
 
-    Likeness is the Bhattacharyya coefficient of two points' readings, taken as normal with the
+    Overlap is the Bhattacharyya coefficient of two points' readings, taken as normal with the
     variance of noise and doors together. It is a product over access points, so one matrix
     product scores every candidate for the next place.
     """
 
-    likeness: NDArray[np.float32]  # (point, candidate, rival)
+    overlaps: NDArray[np.float32]  # (point, candidate, rival)
     weight: NDArray[np.float32]  # (point, rival): how many points each rival stands for
     metres: NDArray[np.float32]  # (point, rival)
     covers: NDArray[np.float32]  # (point, candidate): 1 or 0
@@ -147,25 +186,28 @@ class _Search(NamedTuple):
         noise = scenario.noise.in_effect
         (device,) = find_devices(scenario, 0, [scenario.survey.device])
         heard = rss.clip(min=device.sensitivity_dbm)
-        unsure = noise.fading_db**2 + noise.fast_db**2 + noise.drift_db**2
-        mean, variance = heard.mean(axis=0), heard.var(axis=0) + max(unsure, MIN_NOISE_DB**2)
-        likeness = np.empty((*mean.shape, len(sizes)), np.float32)
+        noise_variance = noise.fading_db**2 + noise.fast_db**2 + noise.drift_db**2
+        mean, variance = (
+            heard.mean(axis=0),
+            heard.var(axis=0) + max(noise_variance, MIN_NOISE_DB**2),
+        )
+        overlaps = np.empty((*mean.shape, len(sizes)), np.float32)
         for point, others in enumerate(rivals):
             total = variance[point] + variance[others]
-            overlap = np.sqrt(2 * np.sqrt(variance[point] * variance[others]) / total)
+            spread = np.sqrt(2 * np.sqrt(variance[point] * variance[others]) / total)
             gap = ((mean[point] - mean[others]) ** 2 / (4 * total)).clip(max=20)
-            likeness[point] = (overlap * np.exp(-gap)).T
+            overlaps[point] = (spread * np.exp(-gap)).T
         metres = np.take_along_axis(apart, rivals, axis=1).astype(np.float32)
         covers = (rss.min(axis=0) >= coverage_dbm).astype(np.float32)
         return cls(
-            likeness, np.broadcast_to(sizes.astype(np.float32), metres.shape), metres, covers
+            overlaps, np.broadcast_to(sizes.astype(np.float32), metres.shape), metres, covers
         )
 
     def scores(self, chosen: list[int]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Expected error and coverage with each candidate added to those `chosen`."""
-        alike = self.weight * self.likeness[:, chosen].prod(axis=1, dtype=float)
-        alike = np.where(alike > 1e-12, alike, 0).astype(np.float32)  # denormals are slow
-        sums = self.likeness @ np.stack([alike * self.metres, alike], axis=2)
+        overlap = self.weight * self.overlaps[:, chosen].prod(axis=1, dtype=float)
+        overlap = np.where(overlap > 1e-12, overlap, 0).astype(np.float32)  # denormals are slow
+        sums = self.overlaps @ np.stack([overlap * self.metres, overlap], axis=2)
         error = (sums[:, :, 0] / (1 + sums[:, :, 1])).mean(axis=0)  # the 1 is the point itself
         bare = self.covers[:, chosen].sum(axis=1) == 0
         return error, 1 - bare.mean() + bare @ self.covers / len(bare)
@@ -175,7 +217,7 @@ class _Search(NamedTuple):
         chosen = list(range(fixed))
         for _ in range(count):
             chosen.append(self._best(chosen))
-        for _ in range(PASSES):
+        for _ in range(MAX_PASSES):
             before = set(chosen)
             for _ in range(count):
                 del chosen[fixed]

@@ -42,11 +42,11 @@ def with_each(scenario: Scenario, table: str, /, **changes: Any) -> Scenario:
     return scenario.replace(**{table: entries})
 
 
-def _check_count(count: Any, least: int, most: int, what: str, scenario: Scenario) -> None:
-    if not isinstance(count, int | np.integer) or not least <= count <= most:
+def _check_count(count: Any, low: int, high: int, what: str, scenario: Scenario) -> None:
+    if not isinstance(count, int | np.integer) or not low <= count <= high:
         raise InputError(
-            f"{scenario.name} has {most} {what}, so their number must be "
-            f"a whole number from {least} to {most}, not {count!r}"
+            f"{scenario.name} has {high} {what}, so their number must be "
+            f"a whole number from {low} to {high}, not {count!r}"
         )
 
 

@@ -17,11 +17,8 @@ def command(
     """Write one door state as a Sionna RT scene."""
     import scenarios
     from doorwave.terminal import console
-    from doorwave_base.output import new_folder
-    from simulator.propagation.sionna import FILES, export_scene
+    from simulator.propagation.sionna import export_sionna
 
-    site = scenarios.load(scenario)
-    is_open = site.door_state(open_doors(doors, site.door_names))
-    with new_folder(output, force, FILES) as scratch:
-        export_scene(site, is_open, scratch)
+    loaded = scenarios.load(scenario)
+    export_sionna(loaded, output, open_doors(doors, loaded.door_names), force=force)
     console.print(f"Wrote {output}; load_scene.py there loads it")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simulator.propagation.slabs import cost231_wall, slab_power
-from simulator.scenario.building import BETWEEN_STOREYS
+from simulator.scenario.building import DEFAULT_FLOOR_SLAB
 from simulator.scenario.elements import Construction, Door, Surface, Wall
 from simulator.scenario.scenario import Scenario
 
@@ -137,5 +137,5 @@ def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]
 
 
 def _deck(scenario: Scenario) -> Surface:
-    material, thickness, _ = BETWEEN_STOREYS
+    material, thickness, _ = DEFAULT_FLOOR_SLAB
     return scenario.floor or Surface(material=material, thickness=thickness, loss_db=None)

@@ -1,1 +1,1 @@
-"""The building: materials, walls, doors and access points."""
+"""The geometry of a floor plan: its walls, storeys and heights, and importing it from drawings."""

@@ -2,6 +2,8 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 
-from simulator import Scenario
+from doorwave_base.output import new_folder
 from simulator.plan.network import wall_network
 from simulator.propagation.materials import MATERIALS, Material, slab_fields
 from simulator.scenario.elements import Construction
+from simulator.scenario.scenario import Scenario
 
 FILES = ("scene.xml", "scene.json", "meshes", "load_scene.py")
 ABSORBER = Material(permittivity=1.0, c=0.0, d=0.0, default_thickness=0.5)
@@ -22,6 +25,8 @@ LOADER = '''"""`load()` returns this folder's Sionna RT scene, with frequency an
 
 import json
 import math
+from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 
 import sionna.rt as rt
@@ -44,8 +49,34 @@ def load(group=0):
 '''
 
 
-def export_scene(scenario: Scenario, door_open: NDArray[np.bool_], folder: Path) -> None:
-    """Write `FILES` into `folder`. Sionna works in single precision, so x and y start at 0."""
+def export_sionna(
+    scenario: Scenario,
+    folder: str | PathLike[str],
+    open_doors: Iterable[str] = (),
+    *,
+    force: bool = False,
+) -> None:
+    """Write one door state as a Sionna RT scene.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The building and its access points.
+    folder : path
+        Gets `scene.xml`, its meshes, `scene.json`, and `load_scene.py`, whose `load()` returns
+        the scene.
+    open_doors : iterable of str
+        The names of the doors that are open.
+    force : bool
+        Replace an earlier export in that folder.
+    """
+    door_open = scenario.door_state(open_doors)
+    with new_folder(Path(folder), force, FILES) as scratch:
+        _write_scene(scenario, door_open, scratch)
+
+
+def _write_scene(scenario: Scenario, door_open: NDArray[np.bool_], folder: Path) -> None:
+    """Sionna works in single precision, so x and y start at 0."""
     scene = ElementTree.Element("scene", version="2.1.0")
     (folder / "meshes").mkdir()
     for number, (construction, quads) in enumerate(_sheets(scenario, door_open).items()):
@@ -68,7 +99,7 @@ def export_scene(scenario: Scenario, door_open: NDArray[np.bool_], folder: Path)
 
 
 def _sheets(scenario: Scenario, door_open: NDArray[np.bool_]) -> dict[Construction, list]:
-    """Walls, closed doors and decks, as the four corners of thin sheets."""
+    """Walls, closed doors and floor slabs, as the four corners of thin sheets."""
     (x0, y0, x1, y1), height = scenario.bounds, scenario.ceiling_height
     sheets: dict[Construction, list] = defaultdict(list)
     for floor in scenario.floors:
@@ -76,10 +107,10 @@ def _sheets(scenario: Scenario, door_open: NDArray[np.bool_]) -> dict[Constructi
         for a, b, construction, door in wall_network(scenario, floor, (x0, y0)):
             if door < 0 or not door_open[door]:
                 sheets[construction].append([(*a, low), (*b, low), (*b, high), (*a, high)])
-    for level, deck in enumerate(scenario.decks, scenario.floors[0]):
+    for level, slab in enumerate(scenario.floor_slabs, scenario.floors[0]):
         corners = (0, 0), (x1 - x0, 0), (x1 - x0, y1 - y0), (0, y1 - y0)
-        if deck:
-            sheets[deck].append([(x, y, level * height) for x, y in corners])
+        if slab:
+            sheets[slab].append([(x, y, level * height) for x, y in corners])
     return sheets
 
 

@@ -1,6 +1,5 @@
 """A whole building, checked for faults that no single entry shows."""
 
-from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Self
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from doorwave_base.errors import InputError, unknown
+from doorwave_base.names import find_names, repeated_name
 from simulator.scenario.elements import (
     TOLERANCE,
     AccessPoint,
@@ -24,11 +24,12 @@ from simulator.scenario.elements import (
 from simulator.scenario.schema import Settings
 
 DOOR_REACH = 0.02  # how far a door may lie from its wall's centre line
-BETWEEN_STOREYS: Construction = ("concrete", 0.2, None)
-MAX_SEGMENTS = 100_000
-MAX_EXTENT = 5_000.0
-MAX_MAST = 1_000.0  # how far above or below the storeys an access point may be
-RESERVED_NAMES = {"x", "y", "z", "floor", "time", "device", "burst"}
+DEFAULT_FLOOR_SLAB: Construction = ("concrete", 0.2, None)  # a common cast slab
+MAX_WALL_SEGMENTS = 100_000  # a large hospital has some 20,000
+MAX_DOORS = MAX_ACCESS_POINTS = 10_000  # each is a column of a scan table
+MAX_EXTENT = 5_000.0  # metres; a larger plan is almost surely in other units
+MAX_MAST_HEIGHT = 1_000.0  # above or below the storeys; more is a height in millimetres
+RESERVED_NAMES = {"x", "y", "z", "floor", "time", "device", "burst"}  # columns of scan tables
 
 
 class Building(Settings):
@@ -45,15 +46,14 @@ class Building(Settings):
     ceiling: Surface | None = None
     """The slab over the top storey. Without it, there is no ceiling."""
     walls: tuple[Wall, ...] = ()
-    doors: tuple[Door, ...] = Field((), max_length=10_000)
-    access_points: tuple[AccessPoint, ...] = Field(min_length=1, max_length=10_000)
+    doors: tuple[Door, ...] = Field((), max_length=MAX_DOORS)
+    access_points: tuple[AccessPoint, ...] = Field(min_length=1, max_length=MAX_ACCESS_POINTS)
 
     @model_validator(mode="after")
     def _names_are_distinct(self) -> Self:
         for kind, names in (("doors", self.door_names), ("access_points", self.ap_names)):
-            name, count = (Counter(n.casefold() for n in names).most_common(1) or [("", 0)])[0]
-            if count > 1:
-                raise InputError(f"{kind}: the name {name!r} is used {count} times")
+            if name := repeated_name(names):
+                raise InputError(f"{kind}: the name {name!r} is used more than once")
         for name in self.ap_names:
             if name.lower() in RESERVED_NAMES or name.lower().startswith("door:"):
                 raise InputError(f"access_points: {name!r} is a reserved column of scan tables")
@@ -61,8 +61,8 @@ class Building(Settings):
 
     @model_validator(mode="after")
     def _is_building_sized(self) -> Self:
-        if (count := sum(len(wall.points) - 1 for wall in self.walls)) > MAX_SEGMENTS:
-            raise InputError(f"walls: {count:,} segments, and the limit is {MAX_SEGMENTS:,}")
+        if (count := sum(len(wall.points) - 1 for wall in self.walls)) > MAX_WALL_SEGMENTS:
+            raise InputError(f"walls: {count:,} segments, and the limit is {MAX_WALL_SEGMENTS:,}")
         x0, y0, x1, y1 = self.bounds
         if (extent := max(x1 - x0, y1 - y0)) > MAX_EXTENT:
             raise InputError(
@@ -77,10 +77,11 @@ class Building(Settings):
                     f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is below the "
                     "lowest floor or above the highest ceiling"
                 )
-            if not low - MAX_MAST <= ap.position[2] <= high + MAX_MAST:
+            if not low - MAX_MAST_HEIGHT <= ap.position[2] <= high + MAX_MAST_HEIGHT:
                 raise InputError(
                     f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is over "
-                    f"{MAX_MAST:g} m from the building; is it in metres above the ground floor?"
+                    f"{MAX_MAST_HEIGHT:g} m from the building; "
+                    "is it in metres above the ground floor?"
                 )
         return self
 
@@ -107,10 +108,12 @@ class Building(Settings):
 
     @property
     def door_names(self) -> list[str]:
+        """In the order of the file, which is that of a door state."""
         return [door.name for door in self.doors]
 
     @property
     def ap_names(self) -> list[str]:
+        """In the order of the file, which is that of a radio map's columns."""
         return [ap.name for ap in self.access_points]
 
     @property
@@ -127,7 +130,18 @@ class Building(Settings):
         return min(x), min(y), max(x), max(y)
 
     def floor_at(self, z: ArrayLike) -> NDArray[np.int64]:
-        """The storey that holds each height."""
+        """The floor that holds each height.
+
+        Parameters
+        ----------
+        z : array_like
+            Metres above the ground floor.
+
+        Returns
+        -------
+        ndarray of int
+            A height beyond the building gets the nearest floor.
+        """
         floors = self.floors
         storey = np.floor(np.asarray(z, float) / self.ceiling_height)
         return np.clip(storey, floors[0], floors[-1]).astype(np.int64)
@@ -147,12 +161,16 @@ class Building(Settings):
         )
 
     @property
-    def decks(self) -> tuple[Construction | None, ...]:
+    def floor_slabs(self) -> tuple[Construction | None, ...]:
         """The slabs from the lowest floor to the highest ceiling; None where there is none."""
-        floor, ceiling = (
-            deck.construction if deck else None for deck in (self.floor, self.ceiling)
-        )
-        return floor, *[floor or BETWEEN_STOREYS] * (len(self.floors) - 1), ceiling
+        floor = self.floor.construction if self.floor else None
+        ceiling = self.ceiling.construction if self.ceiling else None
+        between = [floor or DEFAULT_FLOOR_SLAB] * (len(self.floors) - 1)
+        return floor, *between, ceiling
+
+    @property
+    def decks(self) -> tuple[Construction | None, ...]:
+        return self.floor_slabs
 
     def wall_segments(self, floor: int) -> NDArray[np.float64]:
         """Ends of one storey's straight wall pieces, doors not cut out: (segment, end, xy)."""
@@ -160,7 +178,18 @@ class Building(Settings):
         return np.array(ends, float).reshape(-1, 2, 2)
 
     def door_state(self, open_doors: Iterable[str] = ()) -> NDArray[np.bool_]:
-        """The state in which just the named doors are open."""
+        """The door state in which just the named doors are open.
+
+        Parameters
+        ----------
+        open_doors : iterable of str
+            Names of doors, in any letter case.
+
+        Returns
+        -------
+        ndarray of bool
+            One value for each door; True is open.
+        """
         state = np.zeros(len(self.doors), bool)
         state[_find("door", open_doors, self.door_names)] = True
         return state
@@ -171,11 +200,9 @@ class Building(Settings):
 
 
 def _find(kind: str, wanted: Iterable[str], names: list[str]) -> list[int]:
-    """Where names are, in any letter case."""
-    index = {name.casefold(): number for number, name in enumerate(names)}
-    found = []
-    for name in [wanted] if isinstance(wanted, str) else wanted:
-        if name.strip().casefold() not in index:
-            raise unknown(kind, name, names)
-        found.append(index[name.strip().casefold()])
-    return found
+    """Where each wanted name stands in `names`."""
+    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    found = find_names(wanted, names)
+    for missing in np.flatnonzero(found < 0):
+        raise unknown(kind, wanted[missing], names)
+    return found.tolist()

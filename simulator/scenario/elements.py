@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from doorwave_base.errors import InputError, unknown
+from doorwave_base.names import clean_name
 from simulator.propagation.materials import MATERIALS
 from simulator.scenario.behaviour import AccessPointBehaviour, DoorBehaviour
 from simulator.scenario.schema import Settings, keyword
@@ -22,9 +23,9 @@ def _known_material(name: str) -> str:
 
 
 def _plain_name(name: str) -> str:
-    if not name.strip() or any(unicodedata.category(letter) == "Cc" for letter in name):
+    if not clean_name(name) or any(unicodedata.category(letter) == "Cc" for letter in name):
         raise InputError(f"{name!r} is blank or holds a control character")
-    return unicodedata.normalize("NFC", name.strip())  # as table headers are
+    return clean_name(name)
 
 
 def _has_height(position: Any) -> Any:

@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import ValidationError, field_validator
 
 from doorwave_base.errors import InputError
+from doorwave_base.output import new_file
 from simulator.scenario.building import Building
 from simulator.scenario.campaign import Campaign
 from simulator.scenario.propagation import Propagation
@@ -16,11 +17,20 @@ from simulator.scenario.residual import Residual
 from simulator.scenario.schema import explain
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 50_000_000
+MAX_SCENARIO_BYTES = 50_000_000  # room for the most walls allowed, and a calibrated residual
 
 
 class Scenario(Campaign, Building):
-    """A frozen, validated description of what to simulate."""
+    """A frozen, validated description of what to simulate.
+
+    Its attributes are the keys and tables of a scenario file, which docs/scenario.md lists.
+
+    Examples
+    --------
+    >>> scenario = dw.load("two-labs").replace(survey={"hours": 1})
+    >>> scenario.door_names
+    ['lab-a', 'lab-b']
+    """
 
     format_version: int = FORMAT_VERSION
     """Of the file format. A file without one is version 1."""
@@ -36,10 +46,20 @@ class Scenario(Campaign, Building):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a scenario file."""
+        """Read a scenario file.
+
+        Parameters
+        ----------
+        path : path
+            A UTF-8 TOML file.
+
+        Returns
+        -------
+        Scenario
+        """
         path = Path(path)
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        if path.stat().st_size > MAX_SCENARIO_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_SCENARIO_BYTES:,} bytes")
         try:
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
@@ -48,7 +68,19 @@ class Scenario(Campaign, Building):
 
     @classmethod
     def from_toml(cls, text: str, source: str = "scenario") -> Self:
-        """Parse a scenario's text. `source` names it in errors."""
+        """Parse the text of a scenario file.
+
+        Parameters
+        ----------
+        text : str
+            TOML.
+        source : str
+            Names the text in errors.
+
+        Returns
+        -------
+        Scenario
+        """
         try:
             table = tomllib.loads(text)
         except ValueError as error:
@@ -59,14 +91,37 @@ class Scenario(Campaign, Building):
 
     @classmethod
     def from_dict(cls, table: dict[str, Any], source: str = "scenario") -> Self:
-        """Validate nested tables, as a scenario file would hold them."""
+        """Make a scenario from nested dicts and lists.
+
+        Parameters
+        ----------
+        table : dict
+            Keys and tables, as a scenario file would hold them.
+        source : str
+            Names the table in errors.
+
+        Returns
+        -------
+        Scenario
+        """
         try:
             return cls.model_validate(table)
         except ValidationError as error:
             raise InputError(f"{source}: {explain(error)}") from None
 
     def replace(self, **changes: Any) -> Self:
-        """A changed, validated copy. A dict updates its table: `replace(survey={"hours": 1})`."""
+        """Make a changed, validated copy.
+
+        Parameters
+        ----------
+        **changes
+            New values of top-level keys. A dict updates its table, so `survey={"hours": 1}` keeps
+            the survey's other settings. A list, such as `doors`, is replaced whole.
+
+        Returns
+        -------
+        Scenario
+        """
         table = self.model_dump(exclude_unset=True)
         for key, value in changes.items():
             merge = isinstance(value, dict) and isinstance(table.get(key), dict)
@@ -74,19 +129,42 @@ class Scenario(Campaign, Building):
         return self.from_dict(table, self.name)
 
     def to_toml(self, defaults: bool = False) -> str:
-        """The file's text. With `defaults`, settings that were left out are spelt out too."""
+        """Give the text of this scenario's file.
+
+        Parameters
+        ----------
+        defaults : bool
+            Also spell out the settings that were left at their defaults.
+
+        Returns
+        -------
+        str
+        """
         table = self.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
         return _tables({"format_version": FORMAT_VERSION} | table)
 
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write a scenario file.
 
-def _tables(table: dict[str, Any], prefix: str = "") -> str:
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        force : bool
+            Replace it if it exists.
+        """
+        with new_file(Path(path), force) as scratch:
+            scratch.write_text(self.to_toml(), encoding="utf-8")
+
+
+def _tables(table: dict[str, Any], is_top: bool = True) -> str:
     """TOML with each value on one line: `tomli_w` alone gives every coordinate its own."""
     lines, blocks = [], []
     for key, value in table.items():
-        if isinstance(value, dict) and not prefix:
-            blocks.append(f"\n[{key}]\n{_tables(value, key)}")
-        elif isinstance(value, list) and value and isinstance(value[0], dict) and not prefix:
-            blocks += [f"\n[[{key}]]\n{_tables(entry, key)}" for entry in value]
+        if isinstance(value, dict) and is_top:
+            blocks.append(f"\n[{key}]\n{_tables(value, False)}")
+        elif isinstance(value, list) and value and isinstance(value[0], dict) and is_top:
+            blocks += [f"\n[[{key}]]\n{_tables(entry, False)}" for entry in value]
         else:
             lines.append(f"{_pair(key, value)}\n")
     return "".join(lines + blocks)

@@ -51,7 +51,7 @@ def _holds_flag(value: Any) -> bool:
     return isinstance(value, bool)
 
 
-def explain(error: ValidationError, most: int = 8) -> str:
+def explain(error: ValidationError, limit: int = 8) -> str:
     """One line per fault, such as `walls #3, thickness: input should be greater than 0`."""
     faults = error.errors()
     inner = {fault["loc"][:n] for fault in faults for n in range(len(fault["loc"]))}
@@ -61,8 +61,8 @@ def explain(error: ValidationError, most: int = 8) -> str:
             continue
         where = "".join(f" #{p + 1}" if isinstance(p, int) else f", {p}" for p in fault["loc"])
         lines.append(f"{where[2:]}: {_cause(fault)}" if where else _cause(fault))
-    if len(lines) > most:
-        lines[most:] = [f"and {len(lines) - most} more"]
+    if len(lines) > limit:
+        lines[limit:] = [f"and {len(lines) - limit} more"]
     return "\n  ".join(lines)
 
 

@@ -39,7 +39,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_command_leaves_nothing(monkeypatch, tmp_path, number):
     monkeypatch.setattr(
-        "simulator.propagation.sionna.export_scene", lambda *_: signal.raise_signal(number)
+        "simulator.propagation.sionna._write_scene", lambda *_: signal.raise_signal(number)
     )
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in background
     try:
@@ -66,7 +66,7 @@ def test_a_run_in_which_no_method_finished_fails(monkeypatch, tmp_path):
 
 
 def test_our_own_bug_is_shown_as_one(monkeypatch, tmp_path):
-    monkeypatch.setattr("simulator.propagation.sionna.export_scene", lambda *_: int("a"))
+    monkeypatch.setattr("simulator.propagation.sionna._write_scene", lambda *_: int("a"))
     with pytest.raises(ValueError, match="bug in Doorwave"):
         failure(monkeypatch, "export", "two-labs", "-o", tmp_path)
 
@@ -76,7 +76,7 @@ def test_a_notice_is_one_line_that_names_the_flag(monkeypatch, tmp_path, capsys)
         for _ in range(2):
             warn("try `force=True`")
 
-    monkeypatch.setattr("simulator.propagation.sionna.export_scene", export)
+    monkeypatch.setattr("simulator.propagation.sionna._write_scene", export)
     assert not failure(monkeypatch, "export", "two-labs", "-o", tmp_path)
     assert capsys.readouterr().err.count("note: try --force\n") == 1
 

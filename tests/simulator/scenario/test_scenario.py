@@ -26,7 +26,7 @@ def load(tmp_path, text, encoding="utf-8"):
         ('"metal"', '"cheese"', "doors #1, material: unknown material 'cheese'"),
         ("[[4, 7], [5, 7]]", "[[4, 6], [5, 6]]", r"doors #1 \(lab-a\): lies on no wall"),
         ("[[4, 7], [5, 7]]", "[[14.5, 7], [15.5, 7]]", "'lab-a' and 'lab-b' overlap"),
-        ('"ap2"', '"AP1"', "access_points: the name 'ap1' is used 2 times"),
+        ('"ap2"', '"AP1"', "access_points: the name 'AP1' is used more than once"),
         ('"ap2"', '"time"', "reserved column"),
         ("[1, 1, 2.0]", "[1, nan, 2.0]", "access_points #1, position #2: .*finite"),
         ("[1, 1, 2.0]", "[1, 1, 20]", r"access_points #1 \(ap1\): z = 20"),
