@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doorwave.output import new_folder
 from doorwave_base.errors import InputError
+from doorwave_base.output import new_folder
 
 if TYPE_CHECKING:
     import pandas as pd
