@@ -37,7 +37,7 @@ def use_scheduler(workers: int | None = None, address: str | None = None) -> Ite
             yield partial(_on_threads, workers)
         return
     if workers is not None:
-        raise InputError("a cluster has its own workers; give --workers or --scheduler, not both")
+        raise InputError("a cluster has its own workers; give `workers` or `scheduler`, not both")
     from distributed import Client
 
     try:

@@ -63,7 +63,7 @@ def command(
     """
     import scenarios
     from doorwave import datasets, terminal
-    from doorwave.datasets.staging import human_size
+    from doorwave_base.output.staging import human_size
     from simulator import generate
 
     loaded = scenarios.load(scenario)
@@ -74,13 +74,17 @@ def command(
     options: dict = {"uji": uji, "force": force, "workers": workers, "scheduler": scheduler}
     if buildings:
         with terminal.progress(f"Generating {buildings} buildings") as progress:
-            options |= {"seed": seed, "suffix": suffix or "zarr", "truth": truth}
+            options |= {
+                "seed": seed,
+                "suffix": suffix or "zarr",
+                "truth": truth,
+                "inputs": [scenario],
+            }
             datasets.write_buildings(loaded, buildings, output, progress=progress, **options)
         terminal.console.print(f"Wrote {output}")
         return
     if suffix:
         raise InputError("--format is for --buildings; one data set's format is its name's ending")
-    datasets.check_output(output, force, uji)
     data = generate(loaded, seed, truth=truth)
     for name, group in data.children.items():
         shape = "{:,} points x {:,} scans x {:,} access points".format(*group["rss"].shape)

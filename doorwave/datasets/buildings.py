@@ -5,8 +5,8 @@ from pathlib import Path
 
 import scenarios
 from doorwave.datasets.files import FORMATS, estimate_bytes, write_dataset
-from doorwave.datasets.staging import check_replaceable, staged
 from doorwave_base.errors import InputError
+from doorwave_base.output import Inputs, new_files
 from doorwave_base.progress import Progress, part_of
 from simulator import Scenario
 from simulator.measurement.dataset import generate
@@ -26,12 +26,30 @@ def write_buildings(
     force: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    inputs: Inputs = (),
     progress: Progress = None,
 ) -> None:
-    """Fill a new folder with `building-000.toml`, `building-000.zarr`, and so on.
+    """Save a data set for each of many generated offices, to train on.
 
-    Each is a generated office with as many doors, access points and storeys as `like`, and with
-    its campaign, noise and propagation settings. Other arguments are as for `write_dataset`.
+    Parameters
+    ----------
+    like
+        Each office has as many doors, access points and floors as this scenario, and its
+        campaign, noise and propagation settings.
+    count
+        How many offices.
+    folder
+        Gets `building-000.toml`, `building-000.zarr`, and so on.
+    seed
+        Another seed gives other buildings.
+    suffix
+        The data sets' format, as a name's ending.
+    truth
+        As for `generate`.
+    uji, force, workers, scheduler, progress
+        As for `write_dataset`.
+    inputs
+        Files that must not be replaced, even if an earlier call wrote them.
     """
     folder, suffix = Path(folder), f".{suffix.lower().lstrip('.')}"
     if suffix not in FORMATS:
@@ -40,13 +58,12 @@ def write_buildings(
         raise InputError(
             f"{like.name}: its survey or test points fit no other building; remove them"
         )
-    check_replaceable(folder, force)
     first, first_seed = _building(like, seed, 0)
     size = count * estimate_bytes(
         generate(first, first_seed, truth=truth), folder / f"a{suffix}", uji
     )
     job = f"{named_key(like.to_toml(), seed, count, suffix, truth, uji):016x}"
-    with staged([folder], job, size, force) as work:
+    with new_files(folder, force=force, inputs=inputs, resume=job, size=size) as work:
         (made := work / folder.name).mkdir(exist_ok=True)
         for number in range(count):
             if (path := made / f"building-{number:03}{suffix}").exists():
@@ -66,7 +83,7 @@ def write_buildings(
 
 def _building(like: Scenario, seed: int, number: int) -> tuple[Scenario, int]:
     # Not seed + number: training and test sets made with seeds 0 and 1 would share buildings.
-    own_seed = int(named_key(seed, "building", number)) >> 12
+    own_seed = int(named_key(seed, "building", number)) >> 12  # 52 bits survive JSON's floats
     office = scenarios.office(
         len(like.doors),
         own_seed,

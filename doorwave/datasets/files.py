@@ -7,31 +7,33 @@ import xarray as xr
 from dask.base import tokenize
 
 from doorwave.datasets.netcdf import copy_to_netcdf
-from doorwave.datasets.staging import check_replaceable, staged
 from doorwave.datasets.store import stored_bytes, write_store
 from doorwave_base.errors import InputError, MissingFileError
+from doorwave_base.output import new_files
+from doorwave_base.output.staging import SUFFIX as PARTIAL_SUFFIX
 from doorwave_base.progress import Progress, part_of
 from doorwave_base.scheduler import use_scheduler
 from simulator.measurement.dataset import FORMAT_VERSION
 
 TABLES = ".parquet", ".csv", ".csv.gz"
 FORMATS = ".zarr", ".nc", *TABLES
+# The share of the time that making the Zarr blocks takes, before they are converted.
+BLOCKS_SHARE = {".zarr": 1.0, ".nc": 0.6} | dict.fromkeys(TABLES, 0.1)
 
 
-def check_output(path: Path, force: bool = False, uji: bool = False) -> str:
-    """Refuse a name that cannot be written, before any work. Returns the format."""
+def dataset_format(path: Path, uji: bool = False) -> str:
+    """The one of `FORMATS` that the name ends in."""
     suffix = next((suffix for suffix in FORMATS if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise InputError(f"{path}: a data set's name must end in one of {', '.join(FORMATS)}")
     if uji and suffix not in TABLES:
         raise InputError(f"{path}: the UJIIndoorLoc layout is a table: {', '.join(TABLES)}")
-    check_replaceable(path, force)
     return suffix
 
 
 def estimate_bytes(data: xr.DataTree, path: str | PathLike[str], uji: bool = False) -> int:
     """The most disk that writing `data` to this name needs at any time."""
-    suffix = check_output(Path(path), True, uji)
+    suffix = dataset_format(Path(path), uji)
     if suffix not in TABLES:
         return stored_bytes(data) * (1 if suffix == ".zarr" else 2)
     from doorwave.datasets import flat
@@ -49,16 +51,35 @@ def write_dataset(
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> list[Path]:
-    """Write `.zarr`, `.nc`, `.parquet`, `.csv` or `.csv.gz`, and return the files made.
-
-    A table holds one group: the survey goes to `path`, and test scans to `NAME-test.csv` beside
-    it. `uji` gives tables the layout of UJIIndoorLoc. Work runs on `workers` threads, or on the
-    dask.distributed cluster at the address `scheduler`, whose workers must see `path`'s folder.
+    """Save a data set, in the format that its name ends in.
 
     Nothing appears at `path` until it is whole. After an interruption, the same call resumes.
+
+    Parameters
+    ----------
+    data
+        A data set from `generate` or `open_dataset`.
+    path
+        Ends in `.zarr`, `.nc`, `.parquet`, `.csv` or `.csv.gz`. A table holds one group: the
+        survey goes to `path`, and the test scans to `NAME-test.csv` beside it.
+    uji
+        Lay tables out as UJIIndoorLoc does.
+    force
+        Replace what an earlier call wrote under this name.
+    workers
+        Threads to use; all cores by default.
+    scheduler
+        Address of a dask.distributed cluster, whose workers must see the folder of `path`.
+    progress
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    list of Path
+        The files that were made.
     """
     path = Path(path)
-    suffix, size = check_output(path, force, uji), estimate_bytes(data, path, uji)
+    suffix, size = dataset_format(path, uji), estimate_bytes(data, path, uji)
     outputs = {"all": path}
     if suffix in TABLES:
         from doorwave.datasets import flat
@@ -68,13 +89,14 @@ def write_dataset(
         data = flat.table_columns(data)
         outputs = flat.table_paths(data, path)
     job = tokenize({node.path: node.to_dataset() for node in data.subtree})
+    companions = [output.name for output in outputs.values() if output != path]
     # Every format is made as Zarr first: that is what many workers can write, and what resumes.
     with (
         use_scheduler(workers, scheduler) as run,
-        staged(list(outputs.values()), job, size, force) as folder,
+        new_files(path, companions, force, resume=job, size=size) as folder,
     ):
         store = folder / (path.name if suffix == ".zarr" else "blocks")
-        share = {".zarr": 1, ".nc": 0.6}.get(suffix, 0.1)
+        share = BLOCKS_SHARE[suffix]
         write_store(data, store, run, part_of(progress, 0, share))
         with use_scheduler(workers):
             if suffix == ".nc":
@@ -87,10 +109,21 @@ def write_dataset(
 
 
 def open_dataset(path: str | PathLike[str]) -> xr.DataTree:
-    """Open a `.zarr` or `.nc` data set lazily. Scan tables are read by `doorwave.tables`."""
+    """Open a stored data set, without loading its readings.
+
+    Parameters
+    ----------
+    path
+        A `.zarr` or `.nc` data set. Scan tables are read by `read_scans`.
+
+    Returns
+    -------
+    xarray.DataTree
+        With a group for each campaign, as `generate` returns it.
+    """
     path = Path(path)
     if not path.exists():
-        unfinished = path.with_name(f"{path.name}.partial").exists()
+        unfinished = path.with_name(path.name + PARTIAL_SUFFIX).exists()
         cause = "unfinished; run its command again to resume" if unfinished else "no such data set"
         raise MissingFileError(f"{path}: {cause}")
     try:

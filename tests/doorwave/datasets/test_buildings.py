@@ -29,7 +29,12 @@ def test_buildings_differ_share_the_campaign_and_resume(scenario, tmp_path):
     xr.testing.assert_identical(stored, generate(plans[2], stored.attrs["seed"]).compute())
 
 
-def test_a_used_folder_is_refused(scenario, tmp_path):
-    (tmp_path / "building-001.dxf").touch()
-    with pytest.raises(FileExistsError, match="holds other files"):
-        write_buildings(scenario, 2, tmp_path, force=True)
+def test_force_takes_neither_the_user_s_files_nor_its_own_input(scenario, tmp_path):
+    folder = tmp_path / "plans"
+    write_buildings(scenario, 1, folder)
+    with pytest.raises(ValueError, match="is an input too"):
+        write_buildings(scenario, 1, folder, force=True, inputs=[folder / "building-000.toml"])
+    (folder / "building-101.csv").touch()
+    with pytest.raises(FileExistsError, match=r"building-101\.csv exists"):
+        write_buildings(scenario, 1, folder, force=True)
+    assert len(list(folder.iterdir())) == 3

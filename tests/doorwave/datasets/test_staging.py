@@ -93,7 +93,7 @@ def test_an_interrupted_conversion_gives_no_file(data, tmp_path, name):
         write_dataset(data, tmp_path / name, progress=near_the_end)
     assert [item.name for item in tmp_path.iterdir()] == [f"{name}.partial"]
     files = write_dataset(data, tmp_path / name)
-    assert set(tmp_path.iterdir()) == set(files)
+    assert set(tmp_path.glob("[!.]*")) == set(files)
 
 
 def test_a_job_too_large_for_the_disk_is_refused_before_work(scenario, tmp_path, monkeypatch):
