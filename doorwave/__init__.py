@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from doorwave.datasets import open_dataset, write_buildings, write_dataset
     from doorwave.figures.imported import imported_figure
     from doorwave.importing import write_imported
+    from doorwave.maps import map_table, write_map
+    from doorwave.paths import link_paths
     from doorwave.report import write_report
     from doorwave.tables import read_access_points, read_points, read_scans, write_table
     from doorwave_base.errors import InputError, InputWarning
@@ -52,7 +54,9 @@ __all__ = [
     "generate",
     "import_plan",
     "imported_figure",
+    "link_paths",
     "load",
+    "map_table",
     "office",
     "open_dataset",
     "place",
@@ -67,6 +71,7 @@ __all__ = [
     "write_buildings",
     "write_dataset",
     "write_imported",
+    "write_map",
     "write_report",
     "write_table",
 ]

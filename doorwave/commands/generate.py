@@ -68,7 +68,7 @@ def command(
 
     loaded = scenarios.load(scenario)
     if spacing is not None and loaded.survey.points:
-        raise InputError(f"{scenario} lists its survey points, so --spacing has nothing to change")
+        raise InputError(f"{scenario} lists its survey points, so `spacing` changes nothing")
     if survey := {k: v for k, v in {"hours": hours, "spacing": spacing}.items() if v is not None}:
         loaded = loaded.replace(survey=survey)
     options: dict = {"uji": uji, "force": force, "workers": workers, "scheduler": scheduler}

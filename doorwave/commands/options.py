@@ -26,9 +26,11 @@ OpenDoors = Annotated[
 ]
 
 
-def open_doors(choice: str | None, doors: list[str]) -> list[str]:
-    """The names that `--open` stands for."""
+def door_names(choice: str | None, doors: list[str]) -> list[str] | None:
+    """The names that `--open` stands for, or None if it was not given."""
+    if choice is None:
+        return None
     if choice in doors:
         return [choice]
     keywords = {"all": doors, "none": [], "": []}
-    return keywords.get((choice or "").strip().lower(), (choice or "").strip(", ").split(","))
+    return keywords.get(choice.strip().lower(), choice.strip(", ").split(","))

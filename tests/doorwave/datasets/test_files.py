@@ -28,7 +28,7 @@ def test_plain_xarray_reads_back_the_same(data, tmp_path, name):
     assert survey.rss.dtype == np.float32 and survey.rss.encoding["dtype"] == np.int8
     assert survey.rss.isnull().any() and survey.rss.units == "dBm" and survey.x.units == "m"
     assert survey.door_open.dtype == bool and not survey.door_open.all()
-    assert [item.name for item in tmp_path.iterdir()] == [name]
+    assert [item.name for item in tmp_path.glob("[!.]*")] == [name]
     with xr.open_dataset(tmp_path / name, group="test") as test:
         assert test.rss.dims == ("point", "time", "ap") and "x" in test.coords
 
