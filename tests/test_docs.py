@@ -54,3 +54,8 @@ def test_the_scenario_reference_is_up_to_date():
     made = runpy.run_path(str(ROOT / "docs" / "make_scenario_page.py"))["page"]()
     assert page.read_text(encoding="utf-8") == made, "run docs/make_scenario_page.py"
     assert Scenario.from_toml(blocks(page, "toml")[0]).door_names == ["middle"]
+
+
+def test_the_api_page_is_up_to_date():
+    made = runpy.run_path(str(ROOT / "docs" / "make_api_page.py"))["page"]()
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == made, "run make_api_page.py"

@@ -12,9 +12,7 @@ from doorwave_base.errors import InputError
 def command(
     scenario: ScenarioName,
     ap: Annotated[str, typer.Option(help="The access point.")],
-    at: Annotated[
-        str, typer.Option(metavar="X,Y[,Z]", help="The receiver; without z, on the lowest floor.")
-    ],
+    at: Annotated[str, typer.Option(metavar="X,Y[,Z]", help="The receiver's position.")],
     open_doors: OpenDoors = None,
     most: Annotated[int, typer.Option(min=1, max=50, help="How many paths to show.")] = 6,
     output: Annotated[

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from doorwave.commands.options import Force, ScenarioName, Workers
-from doorwave_base.errors import InputError
+from doorwave.commands.options import Force, ScenarioName, Workers, check_scenario_name
 
 
 def command(
@@ -27,22 +26,23 @@ def command(
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_file
 
-    if output.suffix.lower() != ".toml":
-        raise InputError(f"{output}: a scenario's name must end in .toml")
+    check_scenario_name(output)
     with new_file(output, force) as path:
         import scenarios
         from scenarios.placement import place
 
-        plan = scenarios.load(scenario)
         with progress("Trying positions") as advance:
             result = place(
-                plan, count, keep=keep, coverage_dbm=coverage_dbm, workers=workers, progress=advance
+                scenarios.load(scenario),
+                count,
+                keep=keep,
+                coverage_dbm=coverage_dbm,
+                workers=workers,
+                progress=advance,
             )
-        path.write_text(result.scenario.to_toml(), encoding="utf-8")
+        result.scenario.save(path)
     for ap in result.scenario.access_points[-count:]:
         typer.echo(f"{ap.name:<6}" + "".join(f" {value:9.2f}" for value in ap.position))
     typer.echo(f"Covered at {coverage_dbm:g} dBm: {result.coverage:.1%} of the floor area.")
     typer.echo(f"Expected error of one scan: {result.expected_error_m:.1f} m.")
-    if plan.residual and not result.scenario.residual:
-        console.print("The residual belonged to the old access points, and was left out.")
     console.print(f"Wrote {output}")

@@ -194,6 +194,10 @@ class Building(Settings):
         state[_find("door", open_doors, self.door_names)] = True
         return state
 
+    def door_index(self, name: str) -> int:
+        """A door's place in the list."""
+        return _find("door", [name], self.door_names)[0]
+
     def ap_index(self, name: str) -> int:
         """An access point's place in the list."""
         return _find("access point", [name], self.ap_names)[0]
