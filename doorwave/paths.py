@@ -74,7 +74,7 @@ def link_paths(
         Print it, or `save` it as a picture.
     """
     if len(at) not in (2, 3):
-        raise InputError(f"`at` takes x and y, or x, y and z, not {len(at)} numbers")
+        raise InputError(f"`at` takes X,Y or X,Y,Z in metres, not {list(at)}")
     if len(at) == 2:
         points = table_points(scenario, at, floor=scenario.floors[0])
     else:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from doorwave.commands.options import Force, OpenDoors, ScenarioName, door_names
+from doorwave.figures import check_picture
 from doorwave_base.errors import InputError
 
 
@@ -24,6 +25,8 @@ def command(
     import scenarios
     from doorwave.paths import link_paths
 
+    if output:
+        check_picture(output)
     loaded = scenarios.load(scenario)
     opened = door_names(open_doors, loaded.door_names) or ()
     link = link_paths(loaded, ap, _position(at), open_doors=opened, most=most)

@@ -54,7 +54,7 @@ def test_a_name_that_the_terminal_cannot_show_is_spelt_out(monkeypatch, tmp_path
     (tmp_path / "s.toml").write_text(text, encoding="utf-8")
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert not failure(monkeypatch, "paths", tmp_path / "s.toml", "--ap", "東", "--at", "3,4")
-    assert sys.stdout.buffer.getvalue().startswith(rb"\u6771 to (3,4)")
+    assert sys.stdout.buffer.getvalue().startswith(rb"\u6771 to (3, 4, 1.5)")
 
 
 def test_a_run_in_which_no_method_finished_fails(monkeypatch, tmp_path):
