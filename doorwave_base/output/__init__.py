@@ -11,7 +11,17 @@ from doorwave_base.output.jobs import (
     new_file,
     new_files,
     new_folder,
+    refuse_existing,
     refuse_input,
 )
 
-__all__ = ["RESULTS", "Inputs", "fresh_path", "new_file", "new_files", "new_folder", "refuse_input"]
+__all__ = [
+    "RESULTS",
+    "Inputs",
+    "fresh_path",
+    "new_file",
+    "new_files",
+    "new_folder",
+    "refuse_existing",
+    "refuse_input",
+]

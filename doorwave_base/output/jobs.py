@@ -91,6 +91,14 @@ def fresh_path(name: str | Path) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
+def refuse_existing(path: Path, force: bool) -> None:
+    """Nothing is replaced unasked."""
+    if path.exists() and not force:
+        raise ExistingFileError(
+            f"{path} exists; choose another name, or replace it with `force=True`"
+        )
+
+
 def refuse_input(output: Path, *inputs: Path | None) -> None:
     """Measurements are never replaced by what was made from them, even with `force`."""
     if _holds_input(output, _resolved(inputs)):
@@ -118,8 +126,8 @@ class _Destination:
         earlier = read_manifest(self.listing)
         for name in reversed(names):
             self._check_replaceable(name, earlier.get(name, {}))
-        if earlier and not self.force:
-            raise _exists(self.folder / next(reversed(earlier)))
+        for name in reversed(earlier):
+            refuse_existing(self.folder / name, self.force)
 
     def _check_replaceable(self, name: str, written: manifest.Checksums) -> None:
         path = self.folder / name
@@ -134,8 +142,7 @@ class _Destination:
                 f"{foreign} exists, and is not as Doorwave wrote it, so it is never replaced; "
                 "move it, or choose another name for the output"
             )
-        if not self.force:
-            raise _exists(path)
+        refuse_existing(path, self.force)
 
     def move_in(self, scratch: Path, names: Sequence[str]) -> None:
         """Replace the earlier job's entries by these, in their order."""
@@ -176,10 +183,6 @@ class _Destination:
                 if path.parent != self.folder:
                     with suppress(OSError):
                         path.parent.rmdir()
-
-
-def _exists(path: Path) -> ExistingFileError:
-    return ExistingFileError(f"{path} exists; choose another name, or replace it with `force=True`")
 
 
 def _resolved(inputs: Inputs) -> list[Path]:
