@@ -14,7 +14,7 @@ from simulator import Scenario, trace
 from simulator.calibration.physics import coarsened
 from simulator.measurement.devices import find_devices
 from simulator.plan.floors import floor_area, footprint, grid
-from simulator.plan.importing.access_points import CLEARANCE, mounting_height
+from simulator.plan.importing.access_points import WALL_CLEARANCE, mounting_height
 from simulator.scenario.elements import AccessPoint
 
 # These sizes keep the table of overlaps, points by candidates by rivals, under about 300 MB.
@@ -131,10 +131,10 @@ def _mounts(scenario: Scenario, area: float, wanted: int) -> NDArray[np.float64]
         )
         walls = shapely.STRtree(shapely.linestrings(scenario.wall_segments(floor)))
         inside = footprint(scenario, floor)
-        for shift in CLEARANCE * 2 * np.array([[0, 0], [1, 1], [-1, -1], [1, -1], [-1, 1]]):
+        for shift in WALL_CLEARANCE * 2 * np.array([[0, 0], [1, 1], [-1, -1], [1, -1], [-1, 1]]):
             moved = positions + np.append(shift, 0)
             clear = shapely.contains_xy(inside, moved[:, 0], moved[:, 1])
-            clear[walls.query(shapely.points(moved[:, :2]), "dwithin", CLEARANCE)[0]] = False
+            clear[walls.query(shapely.points(moved[:, :2]), "dwithin", WALL_CLEARANCE)[0]] = False
             mounts.append(moved[clear])
             positions = positions[~clear]
     return np.unique(np.concatenate(mounts).round(2), axis=0)
