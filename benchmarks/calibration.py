@@ -21,8 +21,8 @@ from localization.papers.fingerprints import mean_heard
 from scenarios.scans import to_scans
 from simulator import Scenario, generate, trace
 from simulator.calibration import calibrate
-from simulator.calibration.survey import scan_points
 from simulator.plan.floors import footprint
+from simulator.plan.heights import table_points
 from simulator.plan.importing import import_plan
 from simulator.scenario.residual import residual_db
 
@@ -76,7 +76,7 @@ def rms(values) -> float:
 
 def map_errors(plan: Scenario, fitted: Scenario, survey: Scans, spot, used) -> list[dict]:
     """RMSE of the means of links heard in four scans of five, at the points not `used`."""
-    points = scan_points(plan, survey)[np.unique(spot, return_index=True)[1]]
+    points = table_points(plan, survey.xy)[np.unique(spot, return_index=True)[1]]
     mean = mean_heard(survey.rss, spot)
     well_heard = np.array([np.isfinite(survey.rss[spot == n]).mean(0) for n in range(len(points))])
     well_heard = well_heard >= 0.8

@@ -8,22 +8,22 @@ from numpy.typing import ArrayLike
 from doorwave_base.errors import InputError
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
+from simulator.calibration.detection import DetectionCurve
 from simulator.calibration.doors import DoorStates, guesses
-from simulator.calibration.hearing import Misses
-from simulator.calibration.links import Links, Spots
+from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.noise import fit_noise
-from simulator.calibration.physics import Fitter
-from simulator.calibration.regression import Observed
+from simulator.calibration.parameters import find_parameters
+from simulator.calibration.physics import PhysicsFitter
+from simulator.calibration.regression import LinkLevels
 from simulator.calibration.result import Calibration
-from simulator.calibration.survey import Survey
-from simulator.calibration.unknowns import find_unknowns
+from simulator.calibration.survey import MatchedSurvey
 from simulator.calibration.validation import FOLDS, left_out_errors
 from simulator.calibration.writing import write_up
 from simulator.propagation.radio_map import trace
 from simulator.scenario.scenario import Scenario
 
 MIN_ERROR_DB = 0.1  # of a link's mean, however many scans it has
-DEFAULT_ROUNDS = 5
+TYPICAL_ROUNDS = 5  # of Gauss-Newton; only sizes the progress bar
 
 
 def calibrate(
@@ -79,54 +79,65 @@ def calibrate(
     if isinstance(survey, Scans):
         if any(array is not None for array in (points, door_open, device, time)):
             raise InputError("a Scans holds its own `points`, `door_open`, `device` and `time`")
-        matched = Survey.of_scans(scenario, survey)
+        matched = MatchedSurvey.of_scans(scenario, survey)
     elif points is None:
         raise InputError("give a Scans, as read_scans returns, or an array and its `points`")
     else:
         readings = np.asarray(rss if survey is None else survey)
-        matched = Survey.checked(scenario, readings, points, door_open, device, time)
+        matched = MatchedSurvey.checked(scenario, readings, points, door_open, device, time)
     return _fit(scenario, matched, residual, workers, progress)
 
 
 def _fit(
-    scenario: Scenario, survey: Survey, residual: bool, workers: int | None, progress: Progress
+    scenario: Scenario,
+    survey: MatchedSurvey,
+    residual: bool,
+    workers: int | None,
+    progress: Progress,
 ) -> Calibration:
     order = np.arange(len(survey.rss)) if survey.time is None else survey.time
-    spots = Spots.group(survey.points, survey.device, order, len(survey.aps))
-    links = Links.of(spots, survey.rss, survey.devices)
-    observed = _observed(scenario, survey, spots, links)
+    grouped = ReferencePoints.group(survey.points, survey.device, order, len(survey.aps))
+    links = SurveyLinks.of(grouped, survey.rss, survey.devices)
+    observed = _link_levels(scenario, survey, grouped, links)
 
-    heard = tuple(scenario.access_points[ap] for ap in survey.aps)
-    building = scenario.model_copy(update={"access_points": heard})
-    unknowns, labels = find_unknowns(building), survey.door_open[links.scan]
-    states = {g: DoorStates.of(building, links, labels, g) for g in guesses(building, labels)}
-    done, expected = count(1), DEFAULT_ROUNDS * (len(unknowns) + 1) + FOLDS
+    heard_aps = tuple(scenario.access_points[ap] for ap in survey.aps)
+    heard = scenario.model_copy(update={"access_points": heard_aps})
+    parameters = find_parameters(heard)
+    labels = survey.door_open[links.scan]
+    states = {g: DoorStates.of(heard, links, labels, g) for g in guesses(heard, labels)}
+    done = count(1)
+    expected = TYPICAL_ROUNDS * (len(parameters) + 1) + FOLDS
 
     def tick() -> None:
         if progress:
-            progress(steps := next(done), max(expected, steps + FOLDS))
+            steps = next(done)
+            progress(steps, max(expected, steps + FOLDS))
 
     labelled = bool(np.isfinite(labels).any())
-    physics = Fitter(building, links, observed, states, labelled, workers, tick).fit(unknowns)
+    physics = PhysicsFitter(heard, links, observed, states, labelled, workers, tick).fit(parameters)
     taken = states[physics.guess]
-    given = taken.mean(taken.traced(trace(building, links.points, workers=workers)))
-    sources = np.array([ap.position for ap in heard])
-    rmse_db = left_out_errors(links, observed, physics, given, sources, tick)
-    return write_up(scenario, survey, spots, links, unknowns, physics, rmse_db, residual)
+    as_given = taken.mean(taken.traced(trace(heard, links.points, workers=workers)))
+    sources = np.array([ap.position for ap in heard_aps])
+    rmse_db = left_out_errors(links, observed, physics, as_given, sources, tick)
+    return write_up(scenario, survey, grouped, links, parameters, physics, rmse_db, residual)
 
 
-def _observed(scenario: Scenario, survey: Survey, spots: Spots, links: Links) -> Observed:
+def _link_levels(
+    scenario: Scenario, survey: MatchedSurvey, grouped: ReferencePoints, links: SurveyLinks
+) -> LinkLevels:
     """Each link's level and its variance, from a first look at the noise and the misses."""
-    noise, scans = scenario.noise.in_effect, links.scans[:, None]
-    noise = noise.model_copy(update=fit_noise(survey.rss, None, spots, links.well_heard, noise))
-    misses = Misses(survey.devices[0].sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
-    each = np.broadcast_to(scans, links.heard.shape).ravel()
-    misses = misses.refitted(links.mean.ravel(), links.heard.ravel(), each, noise.fast_db)
-    level = links.mean - misses.bias_db(links.heard_share, noise.fast_db)
+    noise, main = scenario.noise.in_effect, survey.devices[0]
+    noise = noise.model_copy(update=fit_noise(survey.rss, None, grouped, links.well_heard, noise))
+    scans = np.broadcast_to(links.scans[:, None], links.heard.shape)
+    curve = DetectionCurve(main.sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
+    curve = curve.refitted(links.mean.ravel(), links.heard.ravel(), scans.ravel(), noise.fast_db)
+    level = links.mean - curve.bias_db(links.heard_share, noise.fast_db)
 
+    # This many scans of an AR(1) process are worth one independent reading.
     memory = (1 + noise.fast_correlation) / (1 - noise.fast_correlation)
     variance = noise.fast_db**2 / np.maximum(links.heard / memory, 1) + MIN_ERROR_DB**2
     variance += (links.device[:, None] > 0) * scenario.population.per_ap_db**2
-    wait = np.log(scans / np.median(scans))
-    deaf = misses.deaf_dbm(float(np.median(scans)), noise.fast_db) - survey.devices[0].offset_db
-    return Observed(links.points, level, variance, np.ones(level.shape, bool), wait, deaf)
+    median_scans = float(np.median(links.scans))
+    log_scans = np.log(links.scans[:, None] / median_scans)
+    silent = curve.silent_dbm(median_scans, noise.fast_db) - main.offset_db
+    return LinkLevels(links.points, level, variance, np.ones(level.shape, bool), log_scans, silent)

@@ -1,50 +1,51 @@
-"""A survey reduced to links: what one device heard of one access point at one place."""
+"""A survey reduced to links: what one device heard of one access point at one point."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.arrays import distinct_rows
 from simulator.measurement.readings import PIVOT_DBM
 from simulator.scenario.campaign import Device
 
-MAX_LINKS = 300_000
-SPOTS = 500, 3000  # the cap on spots lies between these, by the number of access points
-MAX_READINGS = 3_000_000
-SCANS = 30, 400  # and the cap on scans at each spot, between these
-WELL_HEARD = 0.8
+# A large survey is sampled, so that a fit takes minutes and under a gigabyte. Each cap is the
+# budget's share, kept within its range.
+LINK_BUDGET, POINT_CAP_RANGE = 300_000, (500, 3000)
+READING_BUDGET, SCAN_CAP_RANGE = 3_000_000, (30, 400)
+WELL_HEARD_SHARE = 0.8  # of scans; missing the rest biases a mean by under half of the noise
 
 
 @dataclass(frozen=True)
-class Spots:
-    """Scans grouped by place and device, in order of time."""
+class ReferencePoints:
+    """Scans grouped by position and device, in order of time."""
 
     points: NDArray[np.float64]
     device: NDArray[np.intp]
     scans: list[NDArray[np.intp]]
     found: int
-    """Spots in the survey. A very large one is sampled."""
+    """Their number in the whole survey, before any sampling."""
 
     @classmethod
     def group(cls, points: NDArray, device: NDArray, time: NDArray, access_points: int) -> Self:
         keys = np.column_stack([points.round(3), device])
         order = np.lexsort((time, *keys.T[::-1]))
         keys = keys[order]
-        first = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
-        scans = np.split(order, first[1:])
-        most = int(np.clip(MAX_LINKS // access_points, *SPOTS))
-        # Devices with few spots keep them, so that each still gets an offset.
-        share = np.bincount(device[order[first]])[device[order[first]]]
-        rank = np.random.default_rng(0).random(len(first)) * np.minimum(share, most // 20)
-        kept = np.sort(np.argsort(rank)[:most])
-        lead = order[first[kept]]
-        return cls(points[lead], device[lead], [scans[spot] for spot in kept], len(first))
+        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+        scans, first = np.split(order, starts[1:]), order[starts]
+        cap = int(np.clip(LINK_BUDGET // access_points, *POINT_CAP_RANGE))
+        # Devices with few points keep them, so that each still gets an offset.
+        device_points = np.bincount(device[first])[device[first]]
+        rank = np.random.default_rng(0).random(len(first)) * np.minimum(device_points, cap // 20)
+        kept = np.sort(np.argsort(rank)[:cap])
+        return cls(points[first[kept]], device[first[kept]], [scans[k] for k in kept], len(first))
 
 
 @dataclass(frozen=True)
-class Links:
-    """Arrays by (spot, ap), and the readings behind them by (row, ap), spot after spot."""
+class SurveyLinks:
+    """Arrays by (point, ap), and the readings behind them by (row, ap), point after point."""
 
     points: NDArray[np.float64]
     device: NDArray[np.intp]
@@ -53,23 +54,22 @@ class Links:
     rss: NDArray[np.float32]
     """(row, ap), less the gain and slope that the scenario gives the device."""
     scans: NDArray[np.intp]
-    """(spot,): rows that each has."""
+    """(point,): rows that each has."""
     heard: NDArray[np.intp]
     mean: NDArray[np.float64]
     """Of the readings heard, or NaN."""
 
     @classmethod
-    def of(cls, spots: Spots, rss: NDArray[np.float32], devices: list[Device]) -> Self:
-        most = int(np.clip(MAX_READINGS // (len(spots.scans) * rss.shape[1]), *SCANS))
-        chosen = [scans[:: -(-len(scans) // most)] for scans in spots.scans]
+    def of(cls, grouped: ReferencePoints, rss: NDArray[np.float32], devices: list[Device]) -> Self:
+        cap = int(np.clip(READING_BUDGET // (len(grouped.scans) * rss.shape[1]), *SCAN_CAP_RANGE))
+        chosen = [scans[:: math.ceil(len(scans) / cap)] for scans in grouped.scans]
         counts, scan = np.array([len(scans) for scans in chosen]), np.concatenate(chosen)
-        offset, slope = np.array([(d.offset_db, d.slope) for d in devices], np.float32)[
-            spots.device.repeat(counts)
-        ].T[:, :, None]
+        gains = np.array([(device.offset_db, device.slope) for device in devices], np.float32)
+        offset, slope = gains[grouped.device.repeat(counts)].T[:, :, None]
         readings = PIVOT_DBM + (rss[scan] - offset - PIVOT_DBM) / slope
         heard = sum_runs(np.isfinite(readings), counts).astype(np.intp)
         mean = sum_runs(np.nan_to_num(readings), counts) / np.where(heard, heard, np.nan)
-        return cls(spots.points, spots.device, scan, readings, counts, heard, mean)
+        return cls(grouped.points, grouped.device, scan, readings, counts, heard, mean)
 
     @property
     def heard_share(self) -> NDArray[np.float64]:
@@ -78,12 +78,12 @@ class Links:
     @property
     def well_heard(self) -> NDArray[np.bool_]:
         """Links whose mean can be trusted as it stands."""
-        return self.heard >= WELL_HEARD * self.scans[:, None]
+        return self.heard >= WELL_HEARD_SHARE * self.scans[:, None]
 
     @property
-    def place(self) -> NDArray[np.intp]:
-        """(spot,): equal for spots that differ only in their device."""
-        return np.unique(self.points.round(3), axis=0, return_inverse=True)[1].ravel()
+    def position(self) -> NDArray[np.intp]:
+        """(point,): equal for points that differ only in their device."""
+        return distinct_rows(self.points.round(3))[1]
 
 
 def sum_runs(rows: NDArray, counts: NDArray[np.intp]) -> NDArray[np.float64]:

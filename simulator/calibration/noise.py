@@ -3,19 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator.calibration.hearing import FEW_SCANS
-from simulator.calibration.links import Links, Spots
+from simulator.calibration.detection import MIN_SCANS
+from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.scenario.campaign import Noise
 
-MAX_READINGS = 5_000_000
-MIN_PAIRS = 100
+MAX_NOISE_READINGS = 5_000_000  # far more than the settings need; bounds the memory
+MIN_PAIRS = 100  # of consecutive readings: a standard deviation to about 7 %
 DROP_DB, DROP_DEVIATIONS = 8.0, 4.0  # a drop is deeper than both
-VERY_BAD_DB = 30.0
-STEADY_DB = 0.3
-MAD_TO_SD = 1.4826
+VERY_BAD_DB = 30.0  # midway between the default depths of ordinary and very bad drops
+STEADY_DB = 0.3  # the spread that rounding to whole dB adds
+MAD_TO_SD = 1.4826  # for a normal distribution
 
 
-def steady_links(links: Links, door_spread: NDArray[np.float64]) -> NDArray[np.bool_]:
+def steady_links(links: SurveyLinks, door_spread: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Those that doors hardly move, or failing that the quarter that they move least."""
     return door_spread <= max(STEADY_DB, np.quantile(door_spread[links.heard > 0], 0.25))
 
@@ -23,24 +23,24 @@ def steady_links(links: Links, door_spread: NDArray[np.float64]) -> NDArray[np.b
 def fit_noise(
     rss: NDArray[np.float32],
     time: NDArray[np.float64] | None,
-    spots: Spots,
+    grouped: ReferencePoints,
     usable: NDArray[np.bool_],
     noise: Noise,
 ) -> dict[str, float | bool]:
-    """The `[noise]` settings that the `usable` links (spot, ap) measure. Others are left out."""
+    """The `[noise]` settings that the `usable` links (point, ap) measure. Others are left out."""
     heard = rss[np.isfinite(rss)]
     whole = bool((heard == heard.round()).all())
-    series, repeats, hours, left = [], [], [], MAX_READINGS
-    for spot in np.random.default_rng(0).permutation(len(spots.scans)):
-        scans = spots.scans[spot][: MAX_READINGS // rss.shape[1]]
-        if len(scans) < FEW_SCANS or not usable[spot].any() or left <= 0:
+    series, repeats, hours, left = [], [], [], MAX_NOISE_READINGS
+    for point in np.random.default_rng(0).permutation(len(grouped.scans)):
+        scans = grouped.scans[point][: MAX_NOISE_READINGS // rss.shape[1]]
+        if len(scans) < MIN_SCANS or not usable[point].any() or left <= 0:
             continue
         readings = rss[scans]
         fresh, counts = _fresh(readings)
         left -= readings.size
         repeats.append(counts)
         hours.append(0 if time is None else np.ptp(time[scans]) / 3600)
-        readings = readings[fresh][:, usable[spot] & np.isfinite(readings).any(axis=0)]
+        readings = readings[fresh][:, usable[point] & np.isfinite(readings).any(axis=0)]
         series += list((readings - np.nanmedian(readings, axis=0)).T)
     if sum(len(link) for link in series) < MIN_PAIRS:
         noiseless = sum(counts[1] for counts in repeats) >= MIN_PAIRS
@@ -51,7 +51,7 @@ def fit_noise(
     depth = max(DROP_DB, DROP_DEVIATIONS * MAD_TO_SD * np.nanmedian(abs(deviation)))
     settings = _drops(deviation, link, depth)
     long_enough = np.median(hours) >= 2 * noise.drift_hours
-    settings |= _wander(
+    settings |= _fast_noise_and_drift(
         np.where(abs(deviation) < depth, deviation, np.nan), link, whole, long_enough
     )
     repeated, pairs, by_chance = np.sum(repeats, axis=0)
@@ -68,22 +68,22 @@ def _fresh(readings: NDArray[np.float32]) -> tuple[NDArray[np.bool_], tuple[int,
     return np.append(True, ~copy), (copy.sum(), len(copy), (chance ** heard.sum(axis=1)).sum())
 
 
-def _wander(
+def _fast_noise_and_drift(
     deviation: NDArray[np.float64], link: NDArray[np.intp], whole: bool, long_enough: bool
 ) -> dict[str, float]:
     """An AR(1) process from the variogram at one and two scans, and drift from what is left."""
-    rounding, halves = whole / 12, []
+    rounding, variogram = whole / 12, []  # the variance of rounding to whole dB
     for lag in 1, 2:
         change = (deviation[lag:] - deviation[:-lag])[link[lag:] == link[:-lag]]
         if np.isfinite(change).sum() < MIN_PAIRS / 2:
             return {}
-        halves.append(max(np.nanmean(change**2) / 2 - rounding, 1e-6))
-    correlation = float(np.clip(halves[1] / halves[0] - 1, 0, 0.9))
+        variogram.append(max(np.nanmean(change**2) / 2 - rounding, 1e-6))
+    correlation = float(np.clip(variogram[1] / variogram[0] - 1, 0, 0.9))
     heard = np.isfinite(deviation)
     counts, sums = np.bincount(link[heard]), np.bincount(link[heard], deviation[heard])
     squares = np.nansum(deviation**2) - (sums**2 / np.maximum(counts, 1)).sum()
     total = max(squares / (heard.sum() - np.count_nonzero(counts)) - rounding, 0)
-    fast = min(halves[0] / (1 - correlation), 1.5 * total)
+    fast = min(variogram[0] / (1 - correlation), 1.5 * total)
     settings = {"fast_db": min(np.sqrt(fast), 30), "fast_correlation": correlation}
     return settings | ({"drift_db": min(np.sqrt(max(total - fast, 0)), 30)} if long_enough else {})
 

@@ -16,17 +16,30 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """A fitted scenario, and how far to trust it."""
+    """A fitted scenario, and how far to trust it.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The fitted scenario.
+    rmse_db : dict
+        By model: the error of well-heard links' means, at points left out of the fit.
+    settings : dict
+        Losses in dB by construction, and the clutter loss or exponent. Like the next two, each
+        value has `before`, `after` and `standard_error`.
+    powers_dbm : dict
+        By access point, as the survey's main device receives them.
+    offsets_db : dict
+        By device, for all but the main one.
+    notes : tuple of str
+        The closing lines of `summary`.
+    """
 
     scenario: Scenario
     rmse_db: dict[str, float]
-    """By model: the error of well-heard links' means, at points left out of the fit."""
     settings: dict[str, Fitted]
-    """Losses in dB by kind of surface, and the clutter or exponent."""
     powers_dbm: dict[str, Fitted]
-    """By access point, as the survey's main device receives them."""
     offsets_db: dict[str, Fitted]
-    """By device, for all but the main one."""
     notes: tuple[str, ...] = ()
 
     def summary(self) -> str:

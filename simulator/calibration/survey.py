@@ -6,18 +6,21 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from doorwave_base.arrays import distinct_rows
 from doorwave_base.errors import InputError, listed, warn
-from doorwave_base.scans import Scans, find_names
+from doorwave_base.names import find_names
+from doorwave_base.scans import Scans
+from simulator.plan.heights import table_points
 from simulator.scenario.campaign import Device
 from simulator.scenario.scenario import Scenario
 
-MIN_POINTS = 5
-MAX_DEVICES = 200
-OUTSIDE = 50.0  # metres beyond the plan, at which a survey is in other coordinates
+MIN_POINTS = 5  # one for each fold of the left-out error
+MAX_DEVICES = 200  # each is a column of the regression
+MAX_OUTSIDE_M = 50.0  # further beyond the floor plan, a survey is in other coordinates
 
 
 @dataclass(frozen=True)
-class Survey:
+class MatchedSurvey:
     """One row per scan. Scans that heard nothing are kept: they are evidence too."""
 
     rss: NDArray[np.float32]
@@ -40,7 +43,9 @@ class Survey:
         if scans.door_open is not None:
             column = find_names(scenario.door_names, scans.doors)
             door_open = np.where(column >= 0, scans.door_open[:, column], np.float32(np.nan))
-        points = scan_points(scenario, scans)
+        if scans.xy is None:
+            raise InputError("a survey needs the columns x and y")
+        points = table_points(scenario, scans.xy, scans.z, scans.floor)
         survey = cls.checked(scenario, rss, points, door_open, scans.device, scans.time)
         _warn_of_unused("access points", scans.access_points, scenario.ap_names)
         _warn_of_unused("doors", scans.doors, scenario.door_names)
@@ -68,30 +73,8 @@ class Survey:
         _check_places(scenario, places, np.isfinite(readings).any(axis=1))
         names = np.full(scans, "") if device is None else _shaped("device", device, str, scans)
         times = None if time is None else _shaped("time", time, float, scans)
+        places = table_points(scenario, places[:, :2], places[:, 2])
         return cls(readings[:, aps], aps, places, labels, *_devices(scenario, names), times)
-
-
-def scan_points(scenario: Scenario, scans: Scans) -> NDArray[np.float64]:
-    """Where each scan was taken. Without `z`, at the scenario's survey height above its floor."""
-    if scans.xy is None:
-        raise InputError("a survey needs the columns x and y")
-    floors, storey = scenario.floors, scenario.ceiling_height
-    if scans.floor is None and scans.z is None and len(floors) > 1:
-        raise InputError(
-            f"the plan has {len(floors)} floors, so the survey needs a column floor or z"
-        )
-    floor = np.full(len(scans), floors[0])
-    if scans.floor is not None and (len(floors) > 1 or np.ptp(scans.floor) > 0):
-        floor = scans.floor  # one floor of each is the same floor, whatever its number
-        if strangers := sorted(set(floor.tolist()) - set(floors)):
-            raise InputError(
-                f"column floor has {strangers[0]}, "
-                f"and the plan's floors are {floors[0]} to {floors[-1]}"
-            )
-    z = floor * storey + scenario.survey.height if scans.z is None else scans.z
-    if scans.z is not None and scans.floor is not None and ((z >= 0) & (z < storey)).all():
-        z = z + floor * storey  # these heights count from each scan's own floor
-    return np.column_stack([scans.xy, z])
 
 
 def _warn_of_unused(kind: str, columns: tuple[str, ...], names: list[str]) -> None:
@@ -102,21 +85,14 @@ def _warn_of_unused(kind: str, columns: tuple[str, ...], names: list[str]) -> No
 def _shaped(name: str, values: ArrayLike, dtype: type, *shape: int) -> NDArray:
     array: NDArray = np.asarray(values, dtype)
     if array.shape != shape:
-        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+        raise InputError(f"`{name}` must have shape {shape}, not {array.shape}")
     return array
 
 
 def _check_places(scenario: Scenario, points: NDArray[np.float64], heard: NDArray) -> None:
-    bottom, top = scenario.z_range
-    for wrong, cause in (
-        (~np.isfinite(points).all(axis=1), "has no position"),
-        ((points[:, 2] < bottom) | (points[:, 2] > top), "is under the floor or over the ceiling"),
-    ):
-        if wrong.any():
-            raise InputError(
-                f"scan {wrong.argmax() + 1}, at {points[wrong.argmax()].tolist()}, {cause}"
-            )
-    places = np.unique(points[heard].round(3) @ [1, np.pi * 1e3, np.e * 1e6])
+    for scan in np.flatnonzero(~np.isfinite(points).all(axis=1)):
+        raise InputError(f"scan {scan + 1}, at {points[scan].tolist()}, has no position")
+    places = distinct_rows(points[heard].round(3))[0]
     if len(places) < MIN_POINTS:
         raise InputError(
             f"the scenario's access points were heard at {len(places)} points, "
@@ -124,12 +100,12 @@ def _check_places(scenario: Scenario, points: NDArray[np.float64], heard: NDArra
         )
     low, high = np.reshape(scenario.bounds, (2, 2))
     outside = np.maximum(low - points[:, :2], points[:, :2] - high).max(axis=1)
-    if scenario.walls and np.median(outside) > OUTSIDE:
+    if scenario.walls and np.median(outside) > MAX_OUTSIDE_M:
         x, y = np.median(points[:, :2], axis=0)
         raise InputError(
             f"the survey lies round ({x:.0f}, {y:.0f}), and the plan between "
             f"({low[0]:.0f}, {low[1]:.0f}) and ({high[0]:.0f}, {high[1]:.0f}); "
-            "they must share coordinates, in metres (see doorwave import --shift)"
+            "they must share coordinates, in metres"
         )
 
 
@@ -141,7 +117,7 @@ def _devices(scenario: Scenario, names: NDArray[np.str_]) -> tuple[NDArray[np.in
     if len(found) > MAX_DEVICES:
         raise InputError(
             f"{len(found):,} devices, and the limit is {MAX_DEVICES}; "
-            "to treat them as one, leave the column out with --ignore"
+            "to treat them as one, leave the column out with `ignore`"
         )
     order = np.argsort(-np.bincount(merged[index]), kind="stable")
     known = {device.name: device for device in scenario.devices}

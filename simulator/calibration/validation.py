@@ -6,12 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from simulator.calibration.field import centred, field_db
-from simulator.calibration.links import Links
-from simulator.calibration.physics import Physics
-from simulator.calibration.regression import Errors, Linear, Observed, Scatter, regress, solve
+from simulator.calibration.kriging import centred, field_db
+from simulator.calibration.links import SurveyLinks
+from simulator.calibration.physics import PhysicsFit
+from simulator.calibration.regression import (
+    ErrorModel,
+    LinearModel,
+    LinkLevels,
+    Observations,
+    regress,
+    solve,
+)
 
-FOLDS = 5
+FOLDS = 5  # each fit keeps four fifths of the survey's density
 MODELS = (
     "scenario as given",
     "log-distance",
@@ -22,15 +29,15 @@ MODELS = (
 
 
 def left_out_errors(
-    links: Links,
-    observed: Observed,
-    physics: Physics,
+    links: SurveyLinks,
+    observed: LinkLevels,
+    physics: PhysicsFit,
     given: NDArray[np.float64],
     sources: NDArray[np.float64],
     tick: Callable[[], None],
 ) -> dict[str, float]:
     """RMSE of well-heard links' means, with each fifth of the points left out in turn."""
-    fold = np.random.default_rng(0).permutation(links.place.max() + 1)[links.place] % FOLDS
+    fold = np.random.default_rng(0).permutation(links.position.max() + 1)[links.position] % FOLDS
     baseline = _log_distance(links, sources)
     clear = observed._replace(used=links.well_heard)
     predicted = np.full((len(MODELS), *given.shape), np.nan)
@@ -52,31 +59,33 @@ def left_out_errors(
     return dict(zip(MODELS, rmse.tolist(), strict=True))
 
 
-def _log_distance(links: Links, sources: NDArray[np.float64]) -> Linear:
+def _log_distance(links: SurveyLinks, sources: NDArray[np.float64]) -> LinearModel:
     """A power for each access point, one exponent, and an offset for each further device."""
     loss = -10 * np.log10(cdist(links.points, sources).clip(min=1))
     devices = np.eye(links.device.max() + 1)[links.device, None, 1:].repeat(len(sources), axis=1)
     columns = np.dstack([loss, devices])
     steps = columns.shape[2]
     bounds = np.tile([-np.inf, np.inf], (steps, 1))
-    return Linear(3 * loss - 30, columns, np.eye(steps) / 15, np.zeros(steps), bounds)
+    return LinearModel(3 * loss - 30, columns, np.eye(steps) / 15, np.zeros(steps), bounds)
 
 
-def _baseline(model: Linear, observed: Observed) -> Iterator[NDArray[np.float64]]:
+def _baseline(model: LinearModel, observed: LinkLevels) -> Iterator[NDArray[np.float64]]:
     """By least squares on the well-heard links, as is usual; then with a residual like ours."""
-    yield solve(model, Errors.first(observed, Scatter(field_db=0))).level
-    errors = regress(model, observed, Errors.first(observed, Scatter()), passes=5)
-    level = solve(model, errors).level
-    yield level + field_db(errors, level)
+    yield solve(model, Observations.first(observed, ErrorModel(shadowing_db=0))).level
+    observations = regress(model, observed, Observations.first(observed, ErrorModel()), passes=5)
+    level = solve(model, observations).level
+    yield level + field_db(observations, level)
 
 
 def _refitted(
-    links: Links, observed: Observed, physics: Physics, kept: NDArray[np.bool_]
+    links: SurveyLinks, observed: LinkLevels, physics: PhysicsFit, kept: NDArray[np.bool_]
 ) -> Iterator[NDArray[np.float64]]:
     """The engine is taken as linear round the whole survey's fit, which saves tracing again."""
     observed = observed._replace(used=observed.used & kept[:, None])
-    model = physics.swings.added_to(physics.model, kept)
-    errors = regress(model, observed, physics.errors.only(observed.used), passes=3)
-    level = centred(solve(model, errors), errors, links.heard_share * observed.used).level
+    model = physics.door_effects.added_to(physics.model, kept)
+    observations = regress(model, observed, physics.observations.only(observed.used), passes=3)
+    level = centred(
+        solve(model, observations), observations, links.heard_share * observed.used
+    ).level
     yield level
-    yield level + field_db(errors, level)
+    yield level + field_db(observations, level)

@@ -6,22 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from doorwave_base.errors import listed, warn
+from simulator.calibration.detection import LOGISTIC_SD, MIN_SCANS, DetectionCurve
 from simulator.calibration.doors import guesses
-from simulator.calibration.field import centred, field_db, field_weights
-from simulator.calibration.hearing import FEW_SCANS, LOGISTIC_SD, Misses
-from simulator.calibration.links import Links, Spots
+from simulator.calibration.kriging import centred, field_db, field_weights
+from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.noise import fit_noise, steady_links
-from simulator.calibration.physics import Physics
-from simulator.calibration.regression import Solution, left_out, solve
+from simulator.calibration.parameters import Parameter, with_values
+from simulator.calibration.physics import PhysicsFit
+from simulator.calibration.regression import Solution, leave_one_out, solve
 from simulator.calibration.result import Calibration, Fitted
-from simulator.calibration.survey import Survey
-from simulator.calibration.unknowns import Unknown, with_values
+from simulator.calibration.survey import MatchedSurvey
 from simulator.calibration.validation import MODELS
 from simulator.measurement.readings import PIVOT_DBM
 from simulator.scenario.campaign import Noise
 from simulator.scenario.scenario import Scenario
 
-MIN_FIELD_DB = 0.3
+MIN_FIELD_DB = 0.3  # a smaller residual is lost in rounding to whole dB
 DOOR_NOTES = {
     "closed": "closed",
     "open": "open",
@@ -31,26 +32,33 @@ DOOR_NOTES = {
 
 def write_up(
     scenario: Scenario,
-    survey: Survey,
-    spots: Spots,
-    links: Links,
-    unknowns: list[Unknown],
-    physics: Physics,
+    survey: MatchedSurvey,
+    grouped: ReferencePoints,
+    links: SurveyLinks,
+    parameters: list[Parameter],
+    physics: PhysicsFit,
     rmse_db: dict[str, float],
     residual: bool,
 ) -> Calibration:
-    solution = solve(physics.swings.added_to(physics.model), physics.errors)
-    solution = centred(solution, physics.errors, links.heard_share)
+    solution = solve(physics.door_effects.added_to(physics.model), physics.observations)
+    solution = centred(solution, physics.observations, links.heard_share)
     power_errors, errors = np.split(np.sqrt(solution.covariance.diagonal()), [len(survey.aps)])
-    values, settings = {}, {unknown.name: Fitted(unknown.as_drawn, None) for unknown in unknowns}
-    for column, (unknown, value) in enumerate(physics.values.items()):
-        values[unknown] = round(float(np.clip(value + solution.step[column], *unknown.bounds)), 3)
-        settings[unknown.name] = Fitted(unknown.as_drawn, values[unknown], float(errors[column]))
+    values, settings = (
+        {},
+        {parameter.name: Fitted(parameter.as_drawn, None) for parameter in parameters},
+    )
+    for column, (parameter, value) in enumerate(physics.values.items()):
+        values[parameter] = round(
+            float(np.clip(value + solution.step[column], *parameter.bounds)), 3
+        )
+        settings[parameter.name] = Fitted(
+            parameter.as_drawn, values[parameter], float(errors[column])
+        )
 
     helps = not rmse_db or rmse_db[MODELS[-1]] < rmse_db[MODELS[-2]]
-    residual = residual and helps and physics.errors.scatter.field_db > MIN_FIELD_DB
-    noise, misses = _noise(scenario, survey, spots, links, physics)
-    noise = noise.model_copy(update=_clutter(links, physics, residual))
+    residual = residual and helps and physics.observations.error_model.shadowing_db > MIN_FIELD_DB
+    noise, misses = _noise(scenario, survey, grouped, links, physics)
+    noise = noise.model_copy(update=_shadowing(links, physics, residual))
     devices = _devices(survey, links, physics, solution, noise, misses)
 
     # The links' means include their drops, and `generate` will add drops again.
@@ -80,47 +88,53 @@ def write_up(
         )
     }
     fitted_scenario = Scenario.from_dict(table, f"{scenario.name}, calibrated")
-    notes = _notes(fitted_scenario, survey, spots, links, physics)
+    notes = _notes(fitted_scenario, survey, grouped, links, physics)
     return Calibration(fitted_scenario, rmse_db, settings, powers, offsets, tuple(notes))
 
 
 def _noise(
-    scenario: Scenario, survey: Survey, spots: Spots, links: Links, physics: Physics
-) -> tuple[Noise, Misses]:
+    scenario: Scenario,
+    survey: MatchedSurvey,
+    grouped: ReferencePoints,
+    links: SurveyLinks,
+    physics: PhysicsFit,
+) -> tuple[Noise, DetectionCurve]:
     """The main device's noise. What the survey cannot measure stays as the scenario has it."""
     noise, main = scenario.noise.in_effect, survey.devices[0]
     steady = steady_links(links, physics.door_spread) & (links.device == 0)[:, None]
-    measured = fit_noise(survey.rss, survey.time, spots, steady & links.well_heard, noise)
+    measured = fit_noise(survey.rss, survey.time, grouped, steady & links.well_heard, noise)
     noise = noise.model_copy(update={"enabled": True, **measured})
-    misses = Misses(main.sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
-    if (links.heard == 0).any() and np.median(links.scans) < FEW_SCANS:
-        limit, softness, lost, _ = physics.errors.censoring
-        misses = Misses(limit + main.offset_db, softness / LOGISTIC_SD, lost)
+    misses = DetectionCurve(main.sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
+    if (links.heard == 0).any() and np.median(links.scans) < MIN_SCANS:
+        limit, width, lost, _ = physics.observations.censoring
+        misses = DetectionCurve(limit + main.offset_db, width / LOGISTIC_SD, lost)
     misses = _misses(survey, links, steady, 0, misses, noise)
-    update = {"miss_width_db": round(misses.width_db, 2), "miss_rate": round(misses.rate, 3)}
+    update = {"miss_width_db": round(misses.width_db, 2), "miss_rate": round(misses.miss_rate, 3)}
     missed = bool((links.heard < links.scans[:, None]).any())
     return noise.model_copy(update={"misses": missed, **update}), misses
 
 
 def _misses(
-    survey: Survey,
-    links: Links,
+    survey: MatchedSurvey,
+    links: SurveyLinks,
     steady: NDArray[np.bool_],
     device: int,
-    prior: Misses,
+    prior: DetectionCurve,
     noise: Noise,
-) -> Misses:
-    spot, ap = np.nonzero(steady & (links.device == device)[:, None])
+) -> DetectionCurve:
+    point, ap = np.nonzero(steady & (links.device == device)[:, None])
     own = survey.devices[device]
-    reported = PIVOT_DBM + own.slope * (links.mean[spot, ap] - PIVOT_DBM) + own.offset_db
-    return prior.refitted(reported, links.heard[spot, ap], links.scans[spot], noise.fast_db)
+    reported = PIVOT_DBM + own.slope * (links.mean[point, ap] - PIVOT_DBM) + own.offset_db
+    return prior.refitted(reported, links.heard[point, ap], links.scans[point], noise.fast_db)
 
 
-def _clutter(links: Links, physics: Physics, residual: bool) -> dict[str, float]:
+def _shadowing(links: SurveyLinks, physics: PhysicsFit, residual: bool) -> dict[str, float]:
     """With a residual, random shadowing stands only for what that misses between the points."""
-    field, distance, fading = physics.errors.scatter
+    field, distance, fading = physics.observations.error_model
     if residual:
-        unsure = left_out(physics.swings.added_to(physics.model), physics.errors)[1]
+        unsure = leave_one_out(physics.door_effects.added_to(physics.model), physics.observations)[
+            1
+        ]
         field = min(np.sqrt(max(np.median(unsure[links.heard > 0]) - fading**2, 0)), field)
         places = np.unique(links.points, axis=0)
         distance = min(np.median(KDTree(places).query(places, 2)[0][:, 1]), distance)
@@ -129,7 +143,12 @@ def _clutter(links: Links, physics: Physics, residual: bool) -> dict[str, float]
 
 
 def _devices(
-    survey: Survey, links: Links, physics: Physics, solution: Solution, noise: Noise, main: Misses
+    survey: MatchedSurvey,
+    links: SurveyLinks,
+    physics: PhysicsFit,
+    solution: Solution,
+    noise: Noise,
+    main: DetectionCurve,
 ) -> list[dict[str, Any]]:
     """The powers and the residual already hold the main device's own gains, so it gets none."""
     entries = [device.model_dump(exclude_unset=True) for device in survey.devices]
@@ -137,7 +156,7 @@ def _devices(
     entries[0] |= {"noise_db": 0.0, "stale_rate": None}
     if len(entries) == 1:
         return entries
-    gap = links.mean - solution.level - field_db(physics.errors, solution.level)
+    misfit = links.mean - solution.level - field_db(physics.observations, solution.level)
     steady = steady_links(links, physics.door_spread)
     for number, step in enumerate(solution.step[len(physics.values) :].tolist(), 1):
         device = survey.devices[number]
@@ -145,46 +164,55 @@ def _devices(
         entries[number] |= {
             "offset_db": round(float(np.clip(device.offset_db + device.slope * step, -60, 60)), 2),
             "sensitivity_dbm": round(misses.sensitivity_dbm, 1),
-            "per_ap_db": _spread_by_ap(gap, links.well_heard & (links.device == number)[:, None]),
+            "per_ap_db": _spread_by_ap(
+                misfit, links.well_heard & (links.device == number)[:, None]
+            ),
         }
     return entries
 
 
-def _spread_by_ap(gap: NDArray[np.float64], used: NDArray[np.bool_]) -> float:
+def _spread_by_ap(misfit: NDArray[np.float64], used: NDArray[np.bool_]) -> float:
     """The part of the errors that all links of one access point share."""
-    gap = np.where(used, gap, 0)
+    misfit = np.where(used, misfit, 0)
     counts = used.sum(axis=0)
-    shared = (gap.sum(axis=0) ** 2 - (gap**2).sum(axis=0)).sum() / max(counts @ (counts - 1), 1)
+    shared = (misfit.sum(axis=0) ** 2 - (misfit**2).sum(axis=0)).sum() / max(
+        counts @ (counts - 1), 1
+    )
     return round(float(np.sqrt(np.clip(shared, 0, 900))), 2)
 
 
-def _residual(names: list[str], links: Links, physics: Physics, solution: Solution) -> dict:
-    place = links.place
-    weights = np.zeros((place.max() + 1, len(names)))
-    np.add.at(weights, place, field_weights(physics.errors, solution.level))
+def _residual(
+    names: list[str], links: SurveyLinks, physics: PhysicsFit, solution: Solution
+) -> dict:
+    position = links.position
+    weights = np.zeros((position.max() + 1, len(names)))
+    np.add.at(weights, position, field_weights(physics.observations, solution.level))
     return {
-        "distance": round(physics.errors.scatter.distance, 3),
-        "points": links.points[np.unique(place, return_index=True)[1]].round(3).tolist(),
+        "distance": round(physics.observations.error_model.distance, 3),
+        "points": links.points[np.unique(position, return_index=True)[1]].round(3).tolist(),
         "weights_db": dict(zip(names, (weights.T.round(3) + 0.0).tolist(), strict=True)),
     }
 
 
 def _notes(
-    scenario: Scenario, survey: Survey, spots: Spots, links: Links, physics: Physics
+    scenario: Scenario,
+    survey: MatchedSurvey,
+    grouped: ReferencePoints,
+    links: SurveyLinks,
+    physics: PhysicsFit,
 ) -> list[str]:
     noise, silent = scenario.noise, np.delete(scenario.ap_names, survey.aps).tolist()
     notes = [
         f"Fitted to {np.count_nonzero(links.heard):,} heard and {np.sum(links.heard == 0):,} "
-        f"unheard links at {links.place.max() + 1:,} points.",
+        f"unheard links at {links.position.max() + 1:,} points.",
         f"Noise, dB: {noise.fast_db:.1f} from scan to scan, {noise.fading_db:.1f} fading, "
         f"{noise.shadowing_db:.1f} shadowing"
         + (" beyond the residual." if scenario.residual else ", and no residual."),
     ]
-    if spots.found > len(spots.scans):
-        notes.append(f"Those are a random sample of the survey's {spots.found:,}.")
     if len(guesses(scenario, survey.door_open[links.scan])) > 1:
         notes.append(f"Doors with no label fit best as {DOOR_NOTES[physics.guess]}.")
+    if grouped.found > len(grouped.scans):
+        warn(f"fitted to a random {len(grouped.scans):,} of the survey's {grouped.found:,} points")
     if silent:
-        more = f" and {len(silent) - 8} more" if len(silent) > 8 else ""
-        notes.append(f"Never heard, so moved by the median change: {', '.join(silent[:8])}{more}.")
+        warn(f"never heard, so their power moved by the median change: {listed(silent)}")
     return notes

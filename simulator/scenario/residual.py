@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from doorwave_base.errors import InputError
+from doorwave_base.names import name_key
 from simulator.scenario.elements import Coordinate, Name
 from simulator.scenario.schema import Settings
 
-PAIRS_AT_ONCE = 2**20
+PAIRS_AT_ONCE = 2**20  # 8 MB of correlations
 
 Weights = tuple[Annotated[float, Field(ge=-1e4, le=1e4)], ...]
 
@@ -54,8 +55,8 @@ def residual_db(
     if residual is None:
         return out
     anchors = np.array(residual.points)
-    named = {name.casefold(): weights for name, weights in residual.weights_db.items()}
-    weights = np.array([named.get(name.casefold(), [0.0] * len(anchors)) for name in ap_names])
+    named = {name_key(name): weights for name, weights in residual.weights_db.items()}
+    weights = np.array([named.get(name_key(name), [0.0] * len(anchors)) for name in ap_names])
     step = max(PAIRS_AT_ONCE // len(anchors), 1)
     for first in range(0, len(points), step):
         near = correlation(points[first : first + step], anchors, residual.distance)

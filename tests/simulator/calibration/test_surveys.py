@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-import scenarios
 from doorwave_base.errors import InputWarning
 from scenarios.calibration import calibrate_scans
 from simulator import Scenario
 from simulator.calibration import calibrate, links
-from simulator.calibration.survey import scan_points
-from simulator.calibration.unknowns import find_unknowns, with_values
+from simulator.calibration.parameters import find_parameters, with_values
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +40,9 @@ def test_scans_and_plain_arrays_give_one_result(building, survey):
 def test_an_access_point_that_is_never_heard_follows_the_others(building, survey, fit, powers):
     rss = survey.rss - 10
     rss[:, 2] = np.nan
-    result = fit(building(), replace(survey, rss=rss))
+    with pytest.warns(InputWarning, match="median change: ap2"):
+        result = fit(building(), replace(survey, rss=rss))
     assert powers(result.scenario)[2] == approx(10, abs=1)
-    assert "median change: ap2" in result.summary()
 
 
 def test_labels_for_some_doors_only(building, survey, fit):
@@ -58,8 +56,9 @@ def test_calibrating_again_settles(building, survey, fit, powers):
 
 
 def test_a_large_survey_is_sampled(building, survey, fit, monkeypatch):
-    monkeypatch.setattr(links, "SPOTS", (20, 20))
-    assert "random sample of the survey's 24" in fit(building(), survey).summary()
+    monkeypatch.setattr(links, "POINT_CAP_RANGE", (20, 20))
+    with pytest.warns(InputWarning, match="a random 20 of the survey's 24 points"):
+        fit(building(), survey)
 
 
 def test_the_smallest_survey():
@@ -75,12 +74,12 @@ def test_the_smallest_survey():
         (lambda s: replace(s, xy=None), "needs the columns x and y"),
         (lambda s: replace(s, xy=s.xy + 5000), "must share coordinates"),
         (lambda s: replace(s, xy=s.xy * np.nan), "scan 1, .* has no position"),
-        (lambda s: replace(s, z=-s.z), "under the floor"),
+        (lambda s: replace(s, z=-s.z, floor=None), "under the floor"),
         (lambda s: replace(s, rss=-s.rss), "must be in dBm"),
         (lambda s: replace(s, rss=s.rss * np.nan), "heard at 0 points"),
         (lambda s: s.take(slice(60)), "heard at 2 points"),
         (lambda s: replace(s, access_points=tuple("abcdef")), "no access point in common"),
-        (lambda s: replace(s, floor=np.arange(len(s)) % 2), "column floor has 1"),
+        (lambda s: replace(s, floor=np.arange(len(s)) % 2), "column floor has floors 0 to 1"),
         (lambda s: replace(s, device=np.arange(len(s))), "devices, and the limit is"),
     ],
 )
@@ -89,24 +88,13 @@ def test_refusals(building, survey, fit, change, message):
         fit(building(), change(survey))
 
 
-def test_heights(building, survey):
-    plan, upstairs = scenarios.office(2, floors=2), replace(survey, floor=survey.floor + 1)
-    above = plan.ceiling_height + 1.5
-    for scans in upstairs, replace(upstairs, z=None), replace(upstairs, z=survey.z * 0 + above):
-        assert scan_points(plan, scans)[:, 2] == approx(above)
-    assert scan_points(building(), replace(upstairs, z=None))[:, 2] == approx(1.5)
-    assert scan_points(building(), upstairs)[:, 2] == approx(1.5)
-    with pytest.raises(ValueError, match="needs a column floor or z"):
-        scan_points(plan, replace(survey, z=None, floor=None))
-
-
 def test_many_kinds_of_wall_share_a_few_unknowns(building):
     walls = [
         {"material": "concrete", "thickness": 0.1 + n / 200, "points": [[n, 0], [n, 5]]}
         for n in range(30)
     ]
     plan = building(walls=walls, doors=[])
-    unknowns = [unknown for unknown in find_unknowns(plan) if unknown.table == "walls"]
-    assert len(unknowns) == 8
-    losses = [wall.loss_db for wall in with_values(plan, {u: u.start for u in unknowns}).walls]
+    parameters = [parameter for parameter in find_parameters(plan) if parameter.table == "walls"]
+    assert len(parameters) == 8
+    losses = [wall.loss_db for wall in with_values(plan, {u: u.start for u in parameters}).walls]
     assert losses == sorted(losses)

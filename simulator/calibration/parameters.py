@@ -16,11 +16,11 @@ from simulator.scenario.scenario import Scenario
 
 MAX_OWN_LOSSES = 8, 4  # kinds of wall and of door; rarer ones follow one of their material
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
-MAX_LOSS_DB = 80.0
+MAX_LOSS_DB = 80.0  # no survey tells a larger loss from an opaque surface
 
 
 @dataclass(frozen=True, eq=False)
-class Unknown:
+class Parameter:
     """A number to fit, with a normal prior round the scenario's value."""
 
     name: str
@@ -41,30 +41,32 @@ class Unknown:
         return math.inf if self.opaque else self.start
 
 
-def find_unknowns(scenario: Scenario) -> list[Unknown]:
+def find_parameters(scenario: Scenario) -> list[Parameter]:
     settings = scenario.propagation
     if settings.model == "log_distance":
         exponent = settings.exponent
-        return [Unknown("exponent", exponent, 2, 0.1, (1, 7.9), False, "propagation", "exponent")]
+        return [Parameter("exponent", exponent, 2, 0.1, (1, 7.9), False, "propagation", "exponent")]
     clutter, key = settings.clutter_db_per_m, "clutter_db_per_m"
-    unknowns = [Unknown("clutter, per metre", clutter, 0.3, 0.05, (0, 4), True, "propagation", key)]
-    for table, most in zip(("walls", "doors"), MAX_OWN_LOSSES, strict=True):
-        unknowns += _losses(scenario, table, getattr(scenario, table), most)
+    parameters = [
+        Parameter("clutter, per metre", clutter, 0.3, 0.05, (0, 4), True, "propagation", key)
+    ]
+    for table, limit in zip(("walls", "doors"), MAX_OWN_LOSSES, strict=True):
+        parameters += _losses(scenario, table, getattr(scenario, table), limit)
     if len(scenario.floors) > 1 and settings.model == "ray_tracing":
-        deck = _deck(scenario).construction
-        unknowns.append(_loss("floor", deck, {deck: typical_loss_db(scenario, deck)}))
-    return unknowns
+        slab = _floor_slab(scenario).construction
+        parameters.append(_loss("floor", slab, {slab: typical_loss_db(scenario, slab)}))
+    return parameters
 
 
-def with_values(scenario: Scenario, values: Mapping[Unknown, float]) -> Scenario:
+def with_values(scenario: Scenario, values: Mapping[Parameter, float]) -> Scenario:
     """A copy with these settings. Not validated again, which would take longer than a trace."""
     losses: dict[str, dict[Construction, float]] = defaultdict(dict)
     changes: dict[str, Any] = {}
-    for unknown, value in values.items():
-        if unknown.factors is None:
-            changes["propagation"] = scenario.propagation.model_copy(update={unknown.key: value})
-        for construction, factor in (unknown.factors or {}).items():
-            losses[unknown.table][construction] = round(min(value * factor, 1000), 2)
+    for parameter, value in values.items():
+        if parameter.factors is None:
+            changes["propagation"] = scenario.propagation.model_copy(update={parameter.key: value})
+        for construction, factor in (parameter.factors or {}).items():
+            losses[parameter.table][construction] = round(min(value * factor, 1000), 2)
 
     def changed(surface: Surface, table: str) -> Surface:
         loss_db = losses[table].get(surface.construction)
@@ -74,7 +76,7 @@ def with_values(scenario: Scenario, values: Mapping[Unknown, float]) -> Scenario
         if losses[table]:
             changes[table] = tuple(changed(surface, table) for surface in getattr(scenario, table))
     if losses["floor"]:
-        changes["floor"] = changed(_deck(scenario), "floor")
+        changes["floor"] = changed(_floor_slab(scenario), "floor")
     return scenario.model_copy(update=changes)
 
 
@@ -91,20 +93,18 @@ def typical_loss_db(scenario: Scenario, construction: Construction) -> float:
 
 
 def _losses(
-    scenario: Scenario, table: str, surfaces: tuple[Wall | Door, ...], most: int
-) -> list[Unknown]:
-    """One for each of the commonest make-ups, and at least one for each material."""
+    scenario: Scenario, table: str, surfaces: tuple[Wall | Door, ...], limit: int
+) -> list[Parameter]:
+    """One for each of the commonest constructions, and at least one for each material."""
     metres: Counter[Construction] = Counter()
     for surface in surfaces:
-        metres[surface.construction] += math.ceil(
-            sum(math.dist(*p) for p in pairwise(surface.points))
-        )
+        length = sum(math.dist(*ends) for ends in pairwise(surface.points))
+        metres[surface.construction] += math.ceil(length)
     ranked = [construction for construction, _ in metres.most_common()]
     losses = {construction: typical_loss_db(scenario, construction) for construction in ranked}
     leaders = list({construction[0]: construction for construction in reversed(ranked)}.values())
-    leaders += [construction for construction in ranked if construction not in leaders][
-        : max(most - len(leaders), 0)
-    ]
+    others = [construction for construction in ranked if construction not in leaders]
+    leaders += others[: max(limit - len(leaders), 0)]
     groups: dict[Construction, dict[Construction, float]] = {m: {} for m in ranked if m in leaders}
     for construction, loss in losses.items():
         kin = [leader for leader in groups if leader[0] == construction[0]]
@@ -113,14 +113,14 @@ def _losses(
     return [_loss(table, leader, members) for leader, members in groups.items()]
 
 
-def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]) -> Unknown:
+def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]) -> Parameter:
     material, thickness, fixed = leader
     start = losses[leader]
-    kind = [f"{material} {thickness:g} m"] * bool(material) + [f"{start:g} dB"] * (
-        fixed is not None
-    )
+    kind = [f"{material} {thickness:g} m"] if material else []
+    if fixed is not None:
+        kind.append(f"{start:g} dB")
     others = f" and {len(losses) - 1} like it" if len(losses) > 1 else ""
-    return Unknown(
+    return Parameter(
         name=f"{table}: {', '.join(kind)}{others}",
         start=start,
         prior_sd=6 + start / 3,
@@ -136,6 +136,6 @@ def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]
     )
 
 
-def _deck(scenario: Scenario) -> Surface:
+def _floor_slab(scenario: Scenario) -> Surface:
     material, thickness, _ = DEFAULT_FLOOR_SLAB
     return scenario.floor or Surface(material=material, thickness=thickness, loss_db=None)
