@@ -9,9 +9,24 @@ from doorwave_base.scans import Scans
 
 
 def to_scans(data: xr.DataTree, group: str = "survey") -> Scans:
-    """Every scan of `survey`, `test` or `walks`, point by point and then in order of time.
+    """One group of a data set as a scan table, the form that localizers read.
 
-    In `test` each point is one burst.
+    Parameters
+    ----------
+    data : xarray.DataTree
+        From `generate` or `open_dataset`.
+    group : {"survey", "test", "walks"}
+        In `test`, each point is one burst.
+
+    Returns
+    -------
+    Scans
+        A row for each scan, point by point and then in order of time.
+
+    Examples
+    --------
+    >>> dw.to_scans(dw.generate(dw.load("two-labs")), "test").rss.shape
+    (3520, 10)
     """
     if group not in data.children:
         raise InputError(f"the data set has no {group} group, only {', '.join(data.children)}")

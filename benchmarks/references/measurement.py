@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 from simulator import Scenario, trace
-from simulator.measurement.fields import VERY_BAD, clutter_db, link_kinds
+from simulator.measurement.fields import VERY_BAD, link_kinds, shadowing_and_fading_db
 from simulator.measurement.timeline import Timeline
 from simulator.plan.floors import grid
 from simulator.scenario.campaign import Noise
@@ -25,7 +25,7 @@ def numpy_survey(scenario: Scenario, seed: int) -> NDArray[np.float32]:
     states, state = np.unique(door_open[changes], axis=0, return_inverse=True)
     state = state[changes.cumsum() - 1]
     power = trace(scenario, points, workers=1).rss_array(states)
-    power = (power + clutter_db(noise, seed, names, points)).transpose(1, 2, 0)
+    power = (power + shadowing_and_fading_db(noise, seed, names, points)).transpose(1, 2, 0)
     kinds = link_kinds(noise, seed, names, points)
 
     knot, part = np.divmod(seconds / (noise.drift_hours * 3600), 1)

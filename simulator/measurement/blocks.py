@@ -20,8 +20,9 @@ from simulator.measurement.receivers import Receivers
 from simulator.measurement.timeline import Timeline
 
 BLOCK_READINGS = 2**22  # a task's overhead vanishes, and the allocator still reuses its memory
-BLOCK_SCANS = 4 * TILE, 64 * TILE  # least and most, where the trace is that long
-LINKS_TRACED_AT_ONCE = 2**17
+MIN_BLOCK_SCANS = 4 * TILE  # where the trace is that long; repays the setting up of each link
+MAX_BLOCK_SCANS = 64 * TILE  # bounds the door states that one block looks up
+LINKS_TRACED_AT_ONCE = 2**17  # repays launching the rays, and keeps a radio map small
 
 
 def _forget_thread_pools() -> None:
@@ -37,18 +38,19 @@ if hasattr(os, "register_at_fork"):
 def block_shape(receivers: Receivers, aps: int, chunks: Mapping[str, int]) -> tuple[int, int]:
     """Points and scans in a block. Blocks are near equal, as a store pads the last to full size."""
     if set(chunks) - {"point", "time"} or min(chunks.values(), default=1) < 1:
-        raise InputError(f"chunks must give positive sizes for 'point' or 'time', not {chunks}")
-    wanted = np.clip(BLOCK_READINGS // (len(receivers) * aps), *BLOCK_SCANS)
+        raise InputError(f"`chunks` must give positive sizes for 'point' or 'time', not {chunks}")
+    wanted = np.clip(BLOCK_READINGS // (len(receivers) * aps), MIN_BLOCK_SCANS, MAX_BLOCK_SCANS)
     wanted = min(wanted, max(BLOCK_READINGS // aps, TILE)) // TILE * TILE
-    scans = chunks.get("time") or TILE * math.ceil(_evenly(receivers.scans, wanted) / TILE)
+    scans = chunks.get("time") or TILE * math.ceil(_even_size(receivers.scans, wanted) / TILE)
     scans = min(scans, receivers.scans)
     links = min(BLOCK_READINGS // scans, LINKS_TRACED_AT_ONCE)
-    points = chunks.get("point") or _evenly(len(receivers), max(links // aps, 1))
+    points = chunks.get("point") or _even_size(len(receivers), max(links // aps, 1))
     return min(points, len(receivers)), scans
 
 
-def _evenly(total: int, most: int) -> int:
-    return math.ceil(total / math.ceil(total / most))
+def _even_size(total: int, max_size: int) -> int:
+    """The size of the fewest near-equal parts of at most `max_size`."""
+    return math.ceil(total / math.ceil(total / max_size))
 
 
 def _cut(total: int, size: int) -> list[range]:
@@ -127,9 +129,9 @@ class Blocks:
     ) -> da.Array:
         """(point, time, width), from a function of time. If `together`, of the first point only."""
         receivers = self._receivers.take(slice(1)) if together else self._receivers
-        most = max(BLOCK_READINGS // max(width, 8), 1)
-        scans = _evenly(receivers.scans, most)
-        points = _evenly(len(receivers), most // scans)
+        max_size = max(BLOCK_READINGS // max(width, 8), 1)
+        scans = _even_size(receivers.scans, max_size)
+        points = _even_size(len(receivers), max_size // scans)
         cuts = [_cut(len(receivers), points), _cut(receivers.scans, scans)]
         tasks = {
             self._key(name, i, j, 0): (partial(_at_times, read, receivers.take(_rows(rows)), span),)

@@ -21,8 +21,8 @@ from simulator.scenario.scenario import Scenario
 FORMAT_VERSION = 1
 NOT_HEARD = -128  # in a packed reading
 PACKED = {"dtype": "int8", "_FillValue": NOT_HEARD}  # with no scale factor, it opens as float32
-MAX_READINGS = 10**12
-MAX_TRUTH = 10**7  # readings in a group that gets its full truth unasked
+MAX_DATASET_READINGS = 10**12  # a terabyte
+MAX_TRUTH_READINGS = 10**7  # of a group that gets its truth unasked, at 5 more bytes a reading
 MAX_INDEXED_SCANS = 2**22  # xarray holds an index in memory
 
 DESCRIPTIONS = {
@@ -52,24 +52,41 @@ def generate(
     truth: bool | None = None,
     chunks: Mapping[str, int] | None = None,
 ) -> xr.DataTree:
-    """The scenario's scans, with their truth: groups `survey`, `test` and perhaps `walks`.
+    """Simulate a scenario's scans, with their truth.
 
-    The arrays are lazy: `.compute()` them, or pass the tree to `doorwave.datasets.write_dataset`.
-    Values depend on the scenario and `seed` alone, never on workers or `chunks` (block sizes
-    along `point` and `time`).
+    Parameters
+    ----------
+    scenario : Scenario
+        The building, and what is measured in it.
+    seed : int
+        Values depend on it and the scenario alone, never on workers or `chunks`.
+    truth : bool, optional
+        Whether to add `mean_dbm` and `outlier` for every reading. By default a group has them if
+        it holds at most ten million readings.
+    chunks : mapping, optional
+        Sizes of Dask's blocks along `"point"` and `"time"`.
 
-    `truth` adds `mean_dbm` and `outlier` for every reading. By default a group has them if it
-    holds at most ten million readings.
+    Returns
+    -------
+    xarray.DataTree
+        The group `survey`, and `test` and `walks` if the scenario has any. The arrays are lazy:
+        compute them, or pass the tree to `write_dataset`.
+
+    Examples
+    --------
+    >>> data = dw.generate(dw.load("two-labs"), seed=1)
+    >>> data["survey"]["rss"].shape  # point, time, ap
+    (50, 3600, 10)
     """
     if not 0 <= (seed := operator.index(seed)) < 2**63:
-        raise InputError(f"the seed must be between 0 and 2^63 - 1, not {seed}")
+        raise InputError(f"`seed` must be between 0 and 2^63 - 1, not {seed}")
     groups = plan_campaign(scenario, seed)
     sizes = [len(group) * group.scans * len(scenario.access_points) for group in groups]
-    if sum(sizes) > MAX_READINGS:
+    if sum(sizes) > MAX_DATASET_READINGS:
         raise InputError(
             f"{scenario.name} asks for {sum(sizes):.2g} readings, about {sum(sizes) / 1e12:,.1f} "
-            f"TB on disk, and the limit is {MAX_READINGS:.0e}; lower the survey's hours or "
-            "rate_hz, or widen its spacing"
+            f"TB on disk, and the limit is {MAX_DATASET_READINGS:.0e}; lower the survey's "
+            "hours or rate_hz, or widen its spacing"
         )
     attrs = {
         "format_version": FORMAT_VERSION,
@@ -83,7 +100,7 @@ def generate(
     tree = {"/": xr.Dataset(attrs=attrs)}
     for receivers, size in zip(groups, sizes, strict=True):
         blocks = Blocks(timeline, crowd, receivers, chunks or {}, token)
-        full_truth = size <= MAX_TRUTH if truth is None else truth
+        full_truth = size <= MAX_TRUTH_READINGS if truth is None else truth
         variables = _link_variables(receivers, blocks, full_truth)
         variables |= _timeline_variables(scenario, timeline, receivers, blocks)
         group = xr.Dataset(variables, _coordinates(scenario, seed, receivers, blocks))

@@ -28,7 +28,7 @@ def ap_gains_db(device: Device, seed: int, ap_names: Sequence[str]) -> NDArray[n
 
 
 def _phone(population: Population, seed: int, name: str) -> Device:
-    key, usual = named_key(seed, "phone", name), Device(name=name)
+    key, default = named_key(seed, "phone", name), Device(name=name)
     offset, slope, sensitivity = normals(key, np.arange(3))
     return Device(
         name=name,
@@ -36,7 +36,7 @@ def _phone(population: Population, seed: int, name: str) -> Device:
         slope=np.clip(1 + population.slope * slope, 0.2, 3),
         per_ap_db=population.per_ap_db,
         sensitivity_dbm=np.clip(
-            usual.sensitivity_dbm + population.sensitivity_db * sensitivity, -127, 0
+            default.sensitivity_dbm + population.sensitivity_db * sensitivity, -127, 0
         ),
         noise_db=population.noise_db * uniforms(key, 3)[0],
     )

@@ -1,6 +1,6 @@
 """What is fixed about each link: shadowing, small-scale fading, and whether it suffers drops.
 
-Each is a random field over space, so receivers at one spot agree, whichever group they are in.
+Each is a random field over space, so receivers at one point agree, whichever group they are in.
 """
 
 import math
@@ -16,17 +16,18 @@ from doorwave_base.kernels import inline, kernel
 from simulator.measurement.randomness import named_keys, normals, uniforms
 from simulator.scenario.campaign import Noise
 
-WAVES = 64
+WAVES = 64  # a sum of this many sines is Gaussian to within 1 % of probability
 FADING_DISTANCE = 0.03  # a quarter of a wavelength at 2.4 GHz
-TROUBLE_DISTANCE = 1.5  # links with drops come in patches of about this size
+DROP_PATCH_DISTANCE = 1.5  # assumed: next reference points share some of their bad links
 STEADY, DROPS, VERY_BAD = range(3)
 
 
 @inline
 def _sine(turns: Any) -> Any:
-    """sin(2 pi turns), to 2e-4, without a library call that would stop vectorization."""
-    x = float32(turns - np.floor(turns + 0.5))
-    x = float32(2 * math.pi) * max(min(x, float32(0.5) - x), float32(-0.5) - x)
+    """sin(2 pi turns), by Abramowitz and Stegun's 4.3.96 (error under 2e-4), which vectorizes."""
+    within_half = float32(turns - np.floor(turns + 0.5))
+    within_quarter = max(min(within_half, float32(0.5) - within_half), float32(-0.5) - within_half)
+    x = float32(2 * math.pi) * within_quarter
     return x * (float32(1) + x * x * (float32(-0.16605) + x * x * float32(0.00761)))
 
 
@@ -40,7 +41,7 @@ def _sum_waves(out: Any, waves: Any, x: Any, y: Any, z: Any) -> None:
                 out[ap, p] += _sine(kx * x[p] + ky * y[p] + kz * z[p] + phase)
 
 
-def field(
+def gaussian_field(
     seed: int, effect: str, ap_names: Sequence[str], points: NDArray[np.float64], distance: float
 ) -> NDArray[np.float32]:
     """A unit Gaussian field per access point, with correlation exp(-d / distance): (point, ap).
@@ -51,24 +52,24 @@ def field(
     keys = named_keys(seed, effect, ap_names)[:, None, None]
     wave = np.arange(WAVES)[:, None]
     draws = normals(keys, wave, np.arange(4))
-    vectors = draws[..., :3] / draws[..., 3:] / (2 * np.pi * distance)
+    vectors = draws[..., :3] / draws[..., 3:] / (2 * np.pi * distance)  # in turns per metre
     waves = np.concatenate([vectors, uniforms(keys, wave, 4)], axis=2)
     out = np.zeros((len(ap_names), len(points)), float32)
     _sum_waves(out, waves, *np.array(points.T, order="C"))
     return out.T * float32(math.sqrt(2 / WAVES))
 
 
-def clutter_db(
+def shadowing_and_fading_db(
     noise: Noise, seed: int, ap_names: Sequence[str], points: NDArray[np.float64]
 ) -> NDArray[np.float32]:
-    """Shadowing plus small-scale fading: (point, ap)."""
+    """The sum of both fields: (point, ap)."""
     total = np.zeros((len(points), len(ap_names)), float32)
     for effect, size, distance in (
         ("shadowing", noise.shadowing_db, noise.shadowing_distance),
         ("fading", noise.fading_db, FADING_DISTANCE),
     ):
         if size:
-            total += size * field(seed, effect, ap_names, points, distance)
+            total += size * gaussian_field(seed, effect, ap_names, points, distance)
     return total
 
 
@@ -76,9 +77,9 @@ def link_kinds(
     noise: Noise, seed: int, ap_names: Sequence[str], points: NDArray[np.float64]
 ) -> NDArray[np.int8]:
     """STEADY, DROPS or VERY_BAD for each link: (point, ap)."""
-    trouble = field(seed, "trouble", ap_names, points, TROUBLE_DISTANCE)
-    kinds = np.zeros(trouble.shape, np.int8)
+    patches = gaussian_field(seed, "trouble", ap_names, points, DROP_PATCH_DISTANCE)
+    kinds = np.zeros(patches.shape, np.int8)
     for share in noise.drop_links, noise.drop_links * noise.very_bad_share:
         if share:
-            kinds += trouble < (NormalDist().inv_cdf(share) if share < 1 else np.inf)
+            kinds += patches < (NormalDist().inv_cdf(share) if share < 1 else np.inf)
     return kinds

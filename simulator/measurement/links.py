@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.arrays import distinct_rows
 from simulator.measurement.devices import ap_gains_db, find_devices
-from simulator.measurement.fields import clutter_db, link_kinds
+from simulator.measurement.fields import link_kinds, shadowing_and_fading_db
 from simulator.measurement.people import Crowd
 from simulator.measurement.randomness import named_key, named_keys, subkeys
 from simulator.measurement.readings import LINK, RECEIVER, TILE, sample
@@ -22,17 +23,18 @@ Power = tuple[NDArray[np.float32], NDArray[np.uint32]]
 
 @dataclass(frozen=True)
 class Links:
-    """Some receivers of one group. A spot is a place where one of them scans."""
+    """Some receivers of one group, and the points at which they scan."""
 
     scenario: Scenario
     timeline: Timeline
     crowd: Crowd
     receivers: Receivers
-    spot: NDArray[np.intp]
-    """(receiver, time or 1): index into the next three."""
+    point_index: NDArray[np.intp]
+    """(receiver, time or 1): where each scan is taken, as a row of the next three."""
     radio_map: RadioMap
     residual: NDArray[np.float32]
-    clutter: NDArray[np.float32]
+    shadowing: NDArray[np.float32]
+    """With small-scale fading."""
     hardware: NDArray[np.void]
     """(receiver,) of RECEIVER."""
     links: NDArray[np.void]
@@ -44,33 +46,33 @@ class Links:
     ) -> Self:
         scenario, seed = crowd.scenario, crowd.seed
         points = receivers.positions.reshape(-1, 3)
-        keys = position_keys(named_key(seed, "spot"), points)
-        _, first, spot = np.unique(keys, return_index=True, return_inverse=True)
+        first, index = distinct_rows(points)
         order = np.argsort(first)  # back to the given order, where neighbours are close
-        points, spot = points[first[order]], np.argsort(order)[spot].reshape(len(receivers), -1)
-        hardware, links = _describe(scenario, seed, receivers)
+        points = points[first[order]]
+        index = np.argsort(order)[index].reshape(len(receivers), -1)
+        hardware, links = _kernel_records(scenario, seed, receivers)
         return cls(
             scenario,
             timeline,
             crowd,
             receivers,
-            spot,
+            index,
             trace(scenario, points, workers=workers),
             residual_db(scenario.residual, scenario.ap_names, points).astype(np.float32),
-            clutter_db(scenario.noise.in_effect, seed, scenario.ap_names, points),
+            shadowing_and_fading_db(scenario.noise.in_effect, seed, scenario.ap_names, points),
             hardware,
             links,
         )
 
     def take(self, rows: slice) -> Self:
-        spots, spot = np.unique(self.spot[rows], return_inverse=True)
+        used, index = np.unique(self.point_index[rows], return_inverse=True)
         return replace(
             self,
             receivers=self.receivers.take(rows),
-            spot=spot.reshape(self.spot[rows].shape),
-            radio_map=self.radio_map.take(spots),
-            residual=self.residual[spots],
-            clutter=self.clutter[spots],
+            point_index=index.reshape(self.point_index[rows].shape),
+            radio_map=self.radio_map.take(used),
+            residual=self.residual[used],
+            shadowing=self.shadowing[used],
             hardware=self.hardware[rows],
             links=self.links[rows],
         )
@@ -79,10 +81,10 @@ class Links:
         """What the devices report: (point, time, ap)."""
         tiles = _from_tile_start(scans)
         (power, rows), links = self._power(tiles), self.links.copy()
-        if self.spot.shape[1] > 1:
-            power += self.clutter[self._spots(tiles).T]
+        if self.point_index.shape[1] > 1:
+            power += self.shadowing[self._points_of(tiles).T]
         else:
-            links["clutter_db"] = self.clutter_db()
+            links["shadowing_db"] = self.clutter_db()
         noise, rate_hz = self.scenario.noise.in_effect, self.receivers.rate_hz
         readings = sample(power, rows, self.hardware, links, noise, tiles.start, rate_hz)
         return readings[:, -len(scans) :]
@@ -105,50 +107,52 @@ class Links:
     def closed_dbm(self) -> NDArray[np.float32]:
         """Noise-free power with every door closed: (point, ap)."""
         closed = np.zeros((1, len(self.scenario.doors)), bool)
-        return (self.radio_map.rss_array(closed, workers=1)[0] + self.residual)[self.spot[:, 0]]
+        power = self.radio_map.rss_array(closed, workers=1)[0] + self.residual
+        return power[self.point_index[:, 0]]
 
     def clutter_db(self) -> NDArray[np.float32]:
-        return self.clutter[self.spot[:, 0]]
+        """Shadowing and fading, under the data set's name for them: (point, ap)."""
+        return self.shadowing[self.point_index[:, 0]]
 
     def drop_rate(self) -> NDArray[np.float32]:
         return self.links["drop_rate"].copy()
 
-    def _spots(self, scans: range) -> NDArray[np.intp]:
-        moving = self.spot.shape[1] > 1
-        return self.spot[:, scans.start : scans.stop] if moving else self.spot
+    def _points_of(self, scans: range) -> NDArray[np.intp]:
+        moving = self.point_index.shape[1] > 1
+        return self.point_index[:, scans.start : scans.stop] if moving else self.point_index
 
     def _power(self, scans: range) -> Power:
         """Noise-free power as a table (row, point, ap), and the row that each scan reads."""
-        seconds, spots = self.receivers.seconds(scans), self._spots(scans)
-        together = len(seconds) == 1 and spots.shape[1] == 1
-        power, rows = (self._by_state if together else self._by_scan)(seconds, spots)
+        seconds, points = self.receivers.seconds(scans), self._points_of(scans)
+        together = len(seconds) == 1 and points.shape[1] == 1
+        power, rows = (self._by_state if together else self._by_scan)(seconds, points)
         if self.scenario.residual is not None:
-            power += self.residual[spots.T]
+            power += self.residual[points.T]
         if self.scenario.people.count:
-            loss = self.crowd.loss_db(self.radio_map.points[spots], seconds)
+            loss = self.crowd.loss_db(self.radio_map.points[points], seconds)
             power, rows = power[rows], np.arange(len(rows), dtype=np.uint32)
             power -= loss.transpose(2, 0, 1)
         return np.ascontiguousarray(power), rows
 
-    def _by_state(self, seconds: NDArray[np.float64], spots: NDArray[np.intp]) -> Power:
+    def _by_state(self, seconds: NDArray[np.float64], points: NDArray[np.intp]) -> Power:
         """For receivers that stand still and scan together: a row per state of the building."""
         door_open = self.timeline.door_open(seconds[0])
         state = np.packbits(door_open, axis=1)
         if self.timeline.has_ap_events:
             gain_db = self.timeline.ap_gain_db(seconds[0])
             state = np.hstack([state, gain_db.view(np.uint8)])
-        first, rows = _distinct_rows(state)
+        first, rows = distinct_rows(state)
         power = self.radio_map.rss_array(door_open[first], workers=1)
-        if not np.array_equal(spots[:, 0], np.arange(power.shape[1])):
-            power = power[:, spots[:, 0]]
+        if not np.array_equal(points[:, 0], np.arange(power.shape[1])):
+            power = power[:, points[:, 0]]
         if self.timeline.has_ap_events:
             power += gain_db[first, None]
-        return power, rows
+        return power, rows.astype(np.uint32)
 
-    def _by_scan(self, seconds: NDArray[np.float64], spots: NDArray[np.intp]) -> Power:
-        seconds, spots = np.broadcast_arrays(seconds, spots)
+    def _by_scan(self, seconds: NDArray[np.float64], points: NDArray[np.intp]) -> Power:
+        seconds, points = np.broadcast_arrays(seconds, points)
         door_open = self.timeline.door_open(seconds.flatten())
-        power = self.radio_map.rss_at(spots.flatten(), door_open, workers=1)
+        power = self.radio_map.rss_at(points.flatten(), door_open, workers=1)
         if self.timeline.has_ap_events:
             power += self.timeline.ap_gain_db(seconds.flatten())
         rows = np.arange(seconds.shape[1], dtype=np.uint32)
@@ -159,16 +163,7 @@ def _from_tile_start(scans: range) -> range:
     return range(scans.start - scans.start % TILE, scans.stop)
 
 
-def _distinct_rows(state: NDArray[np.uint8]) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
-    """Where each distinct row first stands, and which one each row is. Runs are skipped."""
-    changes = np.append(True, (state[1:] != state[:-1]).any(axis=1))
-    starts = np.flatnonzero(changes)
-    runs = np.pad(state[starts], ((0, 0), (0, 1)))  # a building with no doors has no bytes
-    _, first, row = np.unique(runs.view(f"V{runs.shape[1]}")[:, 0], True, True)
-    return starts[first], row.astype(np.uint32)[changes.cumsum() - 1]
-
-
-def _describe(
+def _kernel_records(
     scenario: Scenario, seed: int, receivers: Receivers
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """The kernel's records of each receiver and each link."""

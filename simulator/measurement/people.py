@@ -81,7 +81,7 @@ def _shadow(
     loss: Any, points: Any, tracks: Any, aps: Any, body: Any, radius: float, loss_db: float
 ) -> None:
     """Add one body's loss where it stands between the ends of a link, within `radius` of it."""
-    reach, step = float32(radius * radius), float32(loss_db)
+    radius_squared, step = float32(radius * radius), float32(loss_db)
     for index in range(len(points)):
         track, person = tracks[points[index]], body[min(index, len(body) - 1)]
         for ap in range(len(aps)):
@@ -89,6 +89,8 @@ def _shadow(
             for t in range(len(link)):
                 dx, dy = track[0, t] - ax, track[1, t] - ay
                 px, py = person[0, t] - ax, person[1, t] - ay
-                along, across, length2 = px * dx + py * dy, px * dy - py * dx, dx * dx + dy * dy
-                blocks = (along > 0) & (along < length2) & (across * across < reach * length2)
-                link[t] += step if blocks else float32(0)
+                length_squared = dx * dx + dy * dy
+                along, across = px * dx + py * dy, px * dy - py * dx  # each times the length
+                between = (along > 0) & (along < length_squared)
+                near = across * across < radius_squared * length_squared
+                link[t] += step if between & near else float32(0)

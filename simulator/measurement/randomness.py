@@ -13,6 +13,7 @@ import numpy as np
 from numpy import float32, int32, uint32, uint64
 from numpy.typing import ArrayLike, NDArray
 
+from doorwave_base.fastmath import log
 from doorwave_base.kernels import inline
 
 Keys = NDArray[np.uint64]
@@ -25,11 +26,15 @@ def named_key(*labels: object) -> uint64:
 
 
 def named_keys(seed: int, effect: str, names: Iterable[str]) -> Keys:
+    """One key for each name."""
     return np.array([named_key(seed, effect, name) for name in names], uint64)
 
 
 def _splitmix(key: Any, label: Any) -> Any:
-    """Output number `label` of the SplitMix64 generator that starts at `key`."""
+    """Output number `label` of the SplitMix64 generator that starts at `key`.
+
+    The constants are those of Steele, Lea and Flood (2014).
+    """
     bits = key + (label + uint64(1)) * uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
@@ -46,7 +51,8 @@ def subkeys(keys: ArrayLike, *labels: ArrayLike) -> Keys:
 
 def uniforms(keys: ArrayLike, *labels: ArrayLike) -> NDArray[np.float64]:
     """One number strictly between 0 and 1 for each derived key."""
-    return ((subkeys(keys, *labels) >> uint64(12)) + 0.5) * 2.0**-52
+    top_52_bits = subkeys(keys, *labels) >> uint64(12)
+    return (top_52_bits + 0.5) * 2.0**-52
 
 
 def normals(keys: ArrayLike, *labels: ArrayLike) -> NDArray[np.float64]:
@@ -67,28 +73,21 @@ def subkey(key: Any, label: Any) -> Any:
 
 
 @inline
-def _stir(bits: Any, shift: Any, multiplier: Any) -> Any:
+def _xorshift_multiply(bits: Any, shift: Any, multiplier: Any) -> Any:
     return uint32(uint32(bits ^ (bits >> uint32(shift))) * uint32(multiplier))
 
 
 @inline
 def uniform(key: Any, counter: Any) -> Any:
-    """Strictly between 0 and 1. The key goes in twice, so no stream is a shift of another."""
-    bits = _stir(uint32(uint32(counter) + uint32(key)), 17, 0xED5AD4BB)
-    bits = _stir(uint32(bits ^ uint32(key >> uint64(32))), 11, 0xAC4C1B51)
-    bits = _stir(bits, 15, 0x31848BAB)
-    return (float32(int32(bits >> uint32(9))) + float32(0.5)) * float32(2.0**-23)
+    """Strictly between 0 and 1. The three rounds are those of Wellons's hash, triple32.
 
-
-@inline
-def log(x: Any) -> Any:
-    """The natural logarithm of a positive float32, to 2e-6."""
-    bits = float32(x).view(int32)
-    exponent = int32(int32(bits - int32(0x3F3504F3)) >> int32(23))  # leaves 0.707 to 1.414
-    mantissa = int32(bits - (exponent << int32(23))).view(float32)
-    s = (mantissa - float32(1)) / (mantissa + float32(1))
-    series = s * (float32(2) + s * s * (float32(2 / 3) + s * s * float32(0.41)))
-    return float32(exponent) * float32(0.6931471805599453) + series
+    Each half of the key enters at its own round, so no stream is a shift of another.
+    """
+    bits = _xorshift_multiply(uint32(uint32(counter) + uint32(key)), 17, 0xED5AD4BB)
+    bits = _xorshift_multiply(uint32(bits ^ uint32(key >> uint64(32))), 11, 0xAC4C1B51)
+    bits = _xorshift_multiply(bits, 15, 0x31848BAB)
+    top_23_bits = int32(bits >> uint32(9))
+    return (float32(top_23_bits) + float32(0.5)) * float32(2.0**-23)
 
 
 @inline
@@ -101,9 +100,10 @@ def _log_tail(u: Any) -> Any:
 def _quantile(log_tail: Any) -> Any:
     """Of the standard normal, by Abramowitz and Stegun's 26.2.23 (error under 5e-4)."""
     t = np.sqrt(abs(log_tail))
-    above = float32(2.515517) + t * (float32(0.802853) + t * float32(0.010328))
-    below = float32(1) + t * (float32(1.432788) + t * (float32(0.189269) + t * float32(0.001308)))
-    return math.copysign(t - above / below, log_tail)
+    numerator = float32(2.515517) + t * (float32(0.802853) + t * float32(0.010328))
+    inner = float32(0.189269) + t * float32(0.001308)
+    denominator = float32(1) + t * (float32(1.432788) + t * inner)
+    return math.copysign(t - numerator / denominator, log_tail)
 
 
 @inline

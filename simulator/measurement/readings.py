@@ -11,12 +11,12 @@ import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
 
+from doorwave_base.fastmath import log
 from doorwave_base.kernels import inline, kernel
 from simulator.measurement.randomness import (
     exponential,
     fill_normal,
     fill_uniform,
-    log,
     normal,
     student_t,
     subkey,
@@ -28,9 +28,10 @@ TILE = 1024  # scans; drops and stale runs start afresh at each multiple of it
 APS_AT_ONCE = 16  # one cache line of a scan's readings
 PIVOT_DBM = -60.0  # the level that a device's slope leaves unchanged
 WEAKEST_DBM, STRONGEST_DBM = -127.0, 127.0  # what a byte holds
-DEAF_BELOW_DB = 15.0  # under the sensitivity
-SMALLEST_DROP_DB = 1.0
-FAST, DEVICE, MISS, DROP_TIMES, DROP_DEPTHS = range(5)
+CUTOFF_DB = 15.0  # under the sensitivity, where the logistic curve's endless tail is cut
+MIN_DROP_DB = 1.0  # a Student-t depth could be negative
+MIN_FILTER_WEIGHT = 0.01  # what is left out is under 0.01 % of the fast noise's variance
+FAST, DEVICE, MISS, DROP_TIMES, DROP_DEPTHS = range(5)  # labels of a link's random streams
 
 RECEIVER = np.dtype(
     [
@@ -47,14 +48,14 @@ LINK = np.dtype(
         ("key", "u8"),
         ("drift_key", "u8"),
         ("gain_db", "f4"),
-        ("clutter_db", "f4"),
+        ("shadowing_db", "f4"),
         ("drop_rate", "f4"),
         ("drop_db", "f4"),
     ]
 )
 
 
-class _Shared(NamedTuple):
+class _NoiseSettings(NamedTuple):
     """The settings that all links share."""
 
     fast_db: float
@@ -85,7 +86,7 @@ def sample(
     and `links` is (point, ap) of LINK.
     """
     out = np.empty((len(links), len(rows), links.shape[1]), float32)
-    shared = _Shared(*(float(getattr(noise, name)) for name in _Shared._fields))
+    shared = _NoiseSettings(*(float(getattr(noise, name)) for name in _NoiseSettings._fields))
     # The padding keeps rows from sharing cache sets.
     levels = np.empty((APS_AT_ONCE, TILE + 16), float32)
     scratch = np.empty((4, 2 * TILE + 16), float32)
@@ -107,6 +108,7 @@ def _drift_weights(earlier: Any, later: Any, start: Any, scan: Any, step: Any) -
 def _add_drift(
     level: Any, key: Any, size: Any, earlier: Any, later: Any, start: Any, scan: Any, step: Any
 ) -> None:
+    """Interpolate between Gaussian values at knots, which lie `1 / step` scans apart."""
     begin = 0
     while begin < len(level):
         knot = math.floor(start + (scan + begin) * step)
@@ -125,10 +127,10 @@ def _add_fast_noise(
 ) -> None:
     """An AR(1) process, as the product of filters (1 + r L)(1 + r^2 L^2)(1 + r^4 L^4)...
 
-    Unlike the recursion, these vectorize and need no history. They stop at a weight of 1 %.
+    Unlike the recursion, these vectorize and need no history. L is the lag, and r the correlation.
     """
     taps, tail = 1, correlation
-    while tail > 0.01:
+    while tail > MIN_FILTER_WEIGHT:
         taps, tail = 2 * taps, tail * tail
     count = len(level) + taps - 1
     fill_normal(draws[:count], key, scan)
@@ -158,12 +160,13 @@ def _add_drops(level: Any, link: Any, scan: Any, noise: Any) -> None:
         if dropped:
             depth = link.drop_db + noise.drop_scale_db * student_t(depths, draw, noise.drop_degrees)
             for t in range(begin, end):
-                level[t] -= float32(max(depth, SMALLEST_DROP_DB))
+                level[t] -= float32(max(depth, MIN_DROP_DB))
         dropped, begin, draw = not dropped, end, draw + 1
 
 
 @inline
 def _apply_device(level: Any, link: Any, receiver: Any, scan: Any) -> None:
+    """reading = pivot + slope * (level - pivot) + device gain + white noise."""
     slope, size, key = receiver.slope, receiver.noise_db, subkey(link.key, DEVICE)
     offset = link.gain_db + float32(PIVOT_DBM) * (float32(1) - slope)
     for t in range(len(level)):
@@ -175,13 +178,13 @@ def _apply_device(level: Any, link: Any, receiver: Any, scan: Any) -> None:
 
 @inline
 def _miss(level: Any, key: Any, scan: Any, sensitivity: Any, noise: Any, draws: Any) -> None:
-    """Hear with probability (1 - miss_rate) * logistic((level - sensitivity) / width)."""
+    """Keep a reading if it reaches the level at which `detection_probability` is a uniform draw."""
     width, at_best = float32(noise.miss_width_db), float32(1 - noise.miss_rate)
-    deaf = sensitivity - float32(DEAF_BELOW_DB)
+    cutoff = sensitivity - float32(CUTOFF_DB)
     fill_uniform(draws[: len(level)], key, scan)
     for t in range(len(level)):
         u = draws[t]
-        threshold = max(sensitivity + width * log(u / (at_best - u)), deaf)
+        threshold = max(sensitivity + width * log(u / (at_best - u)), cutoff)
         level[t] = level[t] if (u < at_best) & (level[t] >= threshold) else float32(np.nan)
 
 
@@ -228,11 +231,11 @@ def _sample(
                 _drift_weights(earlier, later, start, scan, step)
             for first in range(0, aps, APS_AT_ONCE):
                 width = min(APS_AT_ONCE, aps - first)
-                for lane in range(width):
-                    link, level = links[p, first + lane], levels[lane][:count]
-                    clutter_db, ap = link.clutter_db, np.uint64(first + lane)
+                for column in range(width):
+                    link, level = links[p, first + column], levels[column][:count]
+                    shadowing_db, ap = link.shadowing_db, np.uint64(first + column)
                     for t in range(count):
-                        level[t] = power_dbm[tile_rows[t], p, ap] + clutter_db
+                        level[t] = power_dbm[tile_rows[t], p, ap] + shadowing_db
                     if drift_db > 0:
                         key = link.drift_key
                         _add_drift(level, key, drift_db, earlier, later, start, scan, step)
@@ -249,7 +252,7 @@ def _sample(
                         _miss(level, key, scan, receiver.sensitivity_dbm, noise, draws)
                     _report(level, noise.whole_db > 0)
                 for t in range(count):
-                    for lane in range(width):
-                        readings[t, np.uint64(first + lane)] = levels[lane, t]
+                    for column in range(width):
+                        readings[t, np.uint64(first + column)] = levels[column, t]
             if receiver.stale_rate > 0:
                 _repeat_stale(readings, receiver, scan)

@@ -13,9 +13,10 @@ from simulator.measurement.devices import other_devices
 from simulator.measurement.randomness import Keys, named_key, named_keys, subkeys, uniforms
 from simulator.measurement.routes import CLEARANCE, Routes
 from simulator.plan.floors import footprint, grid
+from simulator.plan.heights import table_points
 from simulator.scenario.scenario import Scenario
 
-MAX_SCANS = 2**31 - 2**12  # the kernels count scans in 32 bits
+MAX_SCANS_PER_POINT = 2**31 - 2**12  # the kernels count scans in 32 bits
 MAX_WALK_SCANS = 10_000_000  # each is a point to trace
 
 
@@ -70,10 +71,10 @@ def _survey(scenario: Scenario, seed: int) -> Receivers:
     survey = scenario.survey
     scans = _count_scans("survey", survey.hours * 3600, survey.rate_hz)
     if survey.points:
-        points = _given(scenario, "survey", survey.points)
+        points = _given_points(scenario, "survey", survey.points)
     elif not len(points := grid(scenario, survey.spacing, survey.height)):
         raise InputError(f"survey: a spacing of {survey.spacing:g} m puts no point in the building")
-    keys = _distinct(position_keys(named_key(seed, "survey", survey.device), points))
+    keys = _number_repeats(position_keys(named_key(seed, "survey", survey.device), points))
     device, start = np.full(len(points), survey.device, object), np.zeros(len(points))
     return Receivers("survey", points[:, None], device, start, keys, scans, survey.rate_hz)
 
@@ -81,21 +82,21 @@ def _survey(scenario: Scenario, seed: int) -> Receivers:
 def _bursts(scenario: Scenario, seed: int) -> Receivers:
     test = scenario.test
     rate_hz = test.rate_hz or scenario.survey.rate_hz
-    spots = (
-        _given(scenario, "test", test.points)
+    points = (
+        _given_points(scenario, "test", test.points)
         if test.points
-        else _scatter(scenario, seed, test.count)
+        else _random_points(scenario, seed, test.count)
     )
     turns = [[name] for name in test.devices or [scenario.survey.device]]
     if not test.devices and (others := other_devices(scenario)):
         turns.append(others)
-    device = np.column_stack([np.resize(np.array(names, object), len(spots)) for names in turns])
-    device, spot = device.ravel(), np.arange(len(spots)).repeat(len(turns))
-    keys = position_keys(named_key(seed, "test"), spots)[spot]
-    keys = _distinct(subkeys(keys, named_keys(seed, "device", device)))
-    start = test.start_hours * 3600 + spot * test.interval_seconds
+    device = np.column_stack([np.resize(np.array(names, object), len(points)) for names in turns])
+    device, visited = device.ravel(), np.arange(len(points)).repeat(len(turns))
+    keys = position_keys(named_key(seed, "test"), points)[visited]
+    keys = _number_repeats(subkeys(keys, named_keys(seed, "device", device)))
+    start = test.start_hours * 3600 + visited * test.interval_seconds
     scans = _count_scans("test", test.seconds, rate_hz)
-    return Receivers("test", spots[spot, None], device, start, keys, scans, rate_hz)
+    return Receivers("test", points[visited, None], device, start, keys, scans, rate_hz)
 
 
 def _walks(scenario: Scenario, seed: int) -> Receivers:
@@ -120,25 +121,26 @@ def _walks(scenario: Scenario, seed: int) -> Receivers:
 
 def _count_scans(group: str, seconds: float, rate_hz: float) -> int:
     scans = max(math.floor(seconds * rate_hz + 1e-6), 1)
-    if scans > MAX_SCANS:
-        raise InputError(f"{group}: {scans:,} scans at each point, and the limit is {MAX_SCANS:,}")
+    if scans > MAX_SCANS_PER_POINT:
+        raise InputError(
+            f"{group}: {scans:,} scans at each point, and the limit is {MAX_SCANS_PER_POINT:,}"
+        )
     return scans
 
 
-def _given(
+def _given_points(
     scenario: Scenario, group: str, points: tuple[tuple[float, ...], ...]
 ) -> NDArray[np.float64]:
-    z = scenario.floors[0] * scenario.ceiling_height + scenario.survey.height
-    xyz, (bottom, top) = np.array([(*point, z)[:3] for point in points], float), scenario.z_range
-    for stray in np.flatnonzero((xyz[:, 2] < bottom) | (xyz[:, 2] > top)):
-        raise InputError(
-            f"{scenario.name}: {group}, points #{stray + 1}: z = {xyz[stray, 2]:g} is under the "
-            "floor or over the ceiling"
-        )
-    return xyz
+    """`[x, y]` is on the lowest storey."""
+    lowest = scenario.floors[0] * scenario.ceiling_height + scenario.survey.height
+    xyz = np.array([(*point, lowest)[:3] for point in points], float)
+    try:
+        return table_points(scenario, xyz[:, :2], xyz[:, 2])
+    except InputError as error:
+        raise InputError(f"{scenario.name}: {group}, points: {error}") from None
 
 
-def _scatter(scenario: Scenario, seed: int, count: int) -> NDArray[np.float64]:
+def _random_points(scenario: Scenario, seed: int, count: int) -> NDArray[np.float64]:
     """Points spread evenly over all floor area, clear of walls. More of them extend the list."""
     triangles: list[shapely.Polygon] = []
     heights: list[float] = []
@@ -159,8 +161,8 @@ def _scatter(scenario: Scenario, seed: int, count: int) -> NDArray[np.float64]:
     return np.column_stack([xy, np.take(heights, chosen)]).round(3)
 
 
-def _distinct(keys: Keys) -> Keys:
-    """Number the repeats of a key, so that two receivers at one spot have their own noise."""
+def _number_repeats(keys: Keys) -> Keys:
+    """Number the repeats of a key, so that two receivers at one point have their own noise."""
     order = np.argsort(keys, kind="stable")
     repeat = np.empty(len(keys), int)
     repeat[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])

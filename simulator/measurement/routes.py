@@ -13,11 +13,11 @@ from simulator.measurement.randomness import named_key, uniforms
 from simulator.plan.floors import footprint, grid
 from simulator.scenario.building import DOOR_REACH, Building
 
-PLACES = 40  # on each storey, that people walk between
-CLEARANCE = 0.2  # from a wall's centre line
+DESTINATIONS = 40  # on each storey; about one a room, and the table of routes grows as its square
+CLEARANCE = 0.2  # metres from a wall's centre line: half a body's width
 DOORSTEP = 0.5  # a door is approached head-on from this far
-STEP = 0.5  # of the grid that routes follow, unless that makes more than MAX_NODES
-MAX_NODES = 20_000
+STEP = 0.5  # of the grid that routes follow, in metres; wider on a very large storey
+MAX_ROUTE_NODES = 20_000  # keeps a storey's routes to about a second
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Routes:
     """(from, to): infinite where there is no way."""
 
     @classmethod
-    def on_floor(cls, building: Building, floor: int, seed: int) -> Self:
+    def on_floor(cls, scenario: Building, floor: int, seed: int) -> Self:
         from scipy.sparse.csgraph import connected_components, dijkstra
 
-        nodes, graph = _walkable(building, floor)
+        nodes, graph = _walkable(scenario, floor)
         _, region = connected_components(graph, directed=False)
         # Larger regions are likelier, so a closet with no door seldom gets a walker.
         weight = np.cumsum(np.bincount(region)[region].astype(float))
-        draws = uniforms(named_key(seed, "places", floor), np.arange(PLACES))
+        draws = uniforms(named_key(seed, "places", floor), np.arange(DESTINATIONS))
         places = np.searchsorted(weight, draws * weight[-1])
         distance, towards = dijkstra(graph, False, places, return_predecessors=True)
         length = distance[:, places].T
@@ -58,7 +58,9 @@ class Routes:
 
     def place(self, key: Any, stop: Any) -> NDArray[np.intp]:
         """Where a walker's stops are: at random, among the places within reach of its home."""
-        reachable = np.flatnonzero(np.isfinite(self.length[int(uniforms(key, 0)[0] * PLACES)]))
+        reachable = np.flatnonzero(
+            np.isfinite(self.length[int(uniforms(key, 0)[0] * DESTINATIONS)])
+        )
         return reachable[(uniforms(key, 1, stop) * len(reachable)).astype(int)]
 
     def position(self, origin: Any, goal: Any, metres: Any) -> NDArray[np.float64]:
@@ -77,17 +79,17 @@ class Routes:
         return self.position(stops[leg], stops[leg + 1], metres - starts[leg])
 
 
-def _walkable(building: Building, floor: int) -> tuple[NDArray[np.float64], Any]:
-    """Spots to stand on, and the sparse matrix of straight steps between them."""
+def _walkable(scenario: Building, floor: int) -> tuple[NDArray[np.float64], Any]:
+    """Points to stand on, and the sparse matrix of straight steps between them."""
     from scipy.sparse import coo_array
     from scipy.spatial import KDTree
 
-    area = footprint(building, floor)
-    step = max(STEP, math.sqrt(area.area / MAX_NODES))
-    walls = shapely.linestrings(building.wall_segments(floor))
-    doorsteps = _doorsteps(building, floor, walls)
+    area = footprint(scenario, floor)
+    step = max(STEP, math.sqrt(area.area / MAX_ROUTE_NODES))
+    walls = shapely.linestrings(scenario.wall_segments(floor))
+    doorsteps = _doorsteps(scenario, floor, walls)
     doorsteps = doorsteps[shapely.contains_xy(area, *doorsteps.T).all(axis=0)]
-    nodes = np.concatenate([doorsteps.reshape(-1, 2), grid(building, step, floor=floor)[:, :2]])
+    nodes = np.concatenate([doorsteps.reshape(-1, 2), grid(scenario, step, floor=floor)[:, :2]])
     pairs = KDTree(nodes).query_pairs(2.3 * step, output_type="ndarray")  # up to a knight's move
     steps = shapely.linestrings(nodes[pairs])
     blocked = shapely.STRtree(walls).query(steps, "dwithin", CLEARANCE)[0]
@@ -99,9 +101,9 @@ def _walkable(building: Building, floor: int) -> tuple[NDArray[np.float64], Any]
     return nodes, coo_array((lengths + 1e-12, pairs.T), (len(nodes),) * 2).tocsr()
 
 
-def _doorsteps(building: Building, floor: int, walls: Any) -> NDArray[np.float64]:
+def _doorsteps(scenario: Building, floor: int, walls: Any) -> NDArray[np.float64]:
     """(door, side, xy) for the doors that can be walked through."""
-    doors = [d.points for d in building.doors if d.floor == floor and d.state != "closed"]
+    doors = [d.points for d in scenario.doors if d.floor == floor and d.state != "closed"]
     jambs = np.array(doors, float).reshape(-1, 2, 2)
     centre, width = jambs.mean(axis=1), jambs[:, 1] - jambs[:, 0]
     outward = width[:, ::-1] * [1, -1] / np.hypot(*width.T)[:, None]

@@ -13,22 +13,27 @@ from simulator.measurement.randomness import exponential, named_key, subkey, uni
 from simulator.scenario.campaign import DoorTiming
 from simulator.scenario.elements import AccessPoint, Door
 
-REDRAWS_PER_CELL = 24.0  # so a cell without any has a chance of 4e-11
+EVENTS_PER_CELL = 24.0  # so a cell without any has a chance of 4e-11
 
 
 @kernel
-def _telegraph(out: Any, seconds: Any, key: Any, on_seconds: float, off_seconds: float) -> None:
+def _two_state_chain(
+    out: Any, seconds: Any, key: Any, on_seconds: float, off_seconds: float
+) -> None:
     """A two-state Markov chain with these mean stays, read at any times.
 
     Such a chain draws its state afresh at the events of a Poisson process. Cutting time into
     cells, each with its own key, gives the last event before any time without running from 0.
     """
-    gap = 1 / (1 / on_seconds + 1 / off_seconds)
-    share, width = on_seconds / (on_seconds + off_seconds), gap * REDRAWS_PER_CELL
-    state, cell, draw, cell_key, event, last = False, 0, 0, key, 0.0, math.inf
+    mean_gap = 1 / (1 / on_seconds + 1 / off_seconds)
+    share, width = on_seconds / (on_seconds + off_seconds), mean_gap * EVENTS_PER_CELL
+    state, last = False, math.inf
+    cell, cell_key = 0, key
+    event, draw = 0.0, 0  # the next event's time, and its counter within the cell
     for i in range(len(seconds)):
         now = seconds[i]
         if now < last or now > last + 2 * width:
+            # Start again from the cell before, which all but surely holds an event.
             cell, event = math.floor(now / width) - 2, -math.inf
         while event <= now:
             if -math.inf < event < (cell + 1) * width:
@@ -36,12 +41,13 @@ def _telegraph(out: Any, seconds: Any, key: Any, on_seconds: float, off_seconds:
             else:
                 cell, draw = cell + 1, 0
                 cell_key, event = subkey(key, cell), cell * width
-            event = min(event + gap * exponential(cell_key, draw + 1), (cell + 1) * width)
+            event = min(event + mean_gap * exponential(cell_key, draw + 1), (cell + 1) * width)
             draw += 2
         out[i], last = state, now
 
 
 def _within(hours: NDArray[np.float64], spans: Sequence[tuple[float, float]]) -> NDArray[np.bool_]:
+    """Whether more spans have begun than ended, so that spans may overlap."""
     starts, ends = np.sort(np.reshape(spans, (-1, 2)), axis=0).T
     return np.searchsorted(starts, hours, "right") > np.searchsorted(ends, hours, "right")
 
@@ -86,17 +92,20 @@ class Timeline:
         if door.schedule is not None:
             cycle = seconds % (door.repeat_hours * 3600) if door.repeat_hours else seconds
             return _within(cycle / 3600, door.schedule)
-        usual, share = self.timing, door.busy_share
+        default, share = self.timing, door.busy_share
         if share is None:
-            share = 0 if door.open_seconds or door.closed_seconds else usual.busy_share
-        stays = door.open_seconds or usual.open_seconds, door.closed_seconds or usual.closed_seconds
+            share = 0 if door.open_seconds or door.closed_seconds else default.busy_share
+        stays = (
+            door.open_seconds or default.open_seconds,
+            door.closed_seconds or default.closed_seconds,
+        )
         is_open = self._chain(seconds, "door", door.name, *stays)
         if share:
             busy = np.ones(len(seconds), bool)
             if share < 1:
-                calm = usual.spell_seconds * (1 - share) / share
-                busy = self._chain(seconds, "spell", door.name, usual.spell_seconds, calm)
-            stays = usual.busy_seconds, usual.busy_seconds
+                calm = default.spell_seconds * (1 - share) / share
+                busy = self._chain(seconds, "spell", door.name, default.spell_seconds, calm)
+            stays = default.busy_seconds, default.busy_seconds
             is_open[busy] = self._chain(seconds[busy], "busy door", door.name, *stays)
         return is_open
 
@@ -104,5 +113,5 @@ class Timeline:
         self, seconds: NDArray[np.float64], effect: str, name: str, on: float, off: float
     ) -> NDArray[np.bool_]:
         out = np.empty(len(seconds), bool)
-        _telegraph(out, seconds, named_key(self.seed, effect, name), float(on), float(off))
+        _two_state_chain(out, seconds, named_key(self.seed, effect, name), float(on), float(off))
         return out

@@ -11,9 +11,10 @@ from simulator.scenario.elements import Coordinate, Name
 from simulator.scenario.schema import Settings
 
 REFERENCE_DEVICE = "reference"
+# Assumed share of people in, hour by hour from midnight, with a dip at lunch.
 OFFICE_DAY = (0.0,) * 7 + (0.1, 0.5, 0.9, 1.0, 1.0, 0.6, 0.8, 1.0, 1.0, 0.8, 0.4, 0.1) + (0.0,) * 5
 
-Spread = Annotated[float, Field(ge=0, le=30)]
+Deviation = Annotated[float, Field(ge=0, le=30)]
 Rate = Annotated[float, Field(ge=1e-5, le=1000)]
 Height = Annotated[float, Field(ge=0, le=100)]
 Speed = Annotated[float, Field(ge=0.05, le=10)]
@@ -95,17 +96,17 @@ class Noise(Settings):
 
     enabled: bool = True
     """`false` switches off all of this table at once, rounding and misses included."""
-    shadowing_db: Spread = 3.0
-    """Standard deviation of the fixed clutter that the plan does not show."""
+    shadowing_db: Deviation = 3.0
+    """Standard deviation of shadowing by what the floor plan does not show."""
     shadowing_distance: float = Field(default=4.0, ge=0.01, le=1000)
     """Its correlation falls to 1/e over this many metres."""
-    fading_db: Spread = 1.8
-    """Standard deviation of small-scale fading: fixed at a spot, and new a hand's width away."""
-    fast_db: Spread = 1.8
+    fading_db: Deviation = 1.8
+    """Standard deviation of small-scale fading: fixed at a point, and new a hand's width away."""
+    fast_db: Deviation = 1.8
     """Standard deviation from scan to scan."""
     fast_correlation: float = Field(default=0.3, ge=0, le=0.99)
     """Between consecutive scans."""
-    drift_db: Spread = 0.7
+    drift_db: Deviation = 0.7
     """Standard deviation of each link's slow drift."""
     drift_hours: float = Field(default=1.0, ge=0.001, le=1e5)
     """Drift passes through a new, independent value this often."""
@@ -117,7 +118,7 @@ class Noise(Settings):
     """Mean length of a drop."""
     drop_db: float = Field(default=15.0, ge=1, le=100)
     """Median depth of a drop."""
-    drop_scale_db: Spread = 3.0
+    drop_scale_db: Deviation = 3.0
     """Scale of the Student-t distribution of depths."""
     drop_degrees: float = Field(default=3.0, ge=0.5, le=1000)
     """Its degrees of freedom; fewer give heavier tails."""
@@ -131,8 +132,8 @@ class Noise(Settings):
     """Whether scans miss access points. Without it, only readings under -127 dBm are lost."""
     miss_rate: Share = 0.02
     """Share of readings missed however strong they are."""
-    miss_width_db: Spread = 4.0
-    """Width of the logistic fall in hearing round a device's sensitivity; 0 is a sharp limit."""
+    miss_width_db: Deviation = 4.0
+    """Width of the logistic detection curve round a device's sensitivity; 0 is a sharp limit."""
     stale_rate: float = Field(default=0.0, ge=0, le=0.99)
     """Share of scans that repeat the scan before, as phones that cache results do."""
     whole_db: bool = True
@@ -157,11 +158,11 @@ class Device(Settings):
     """Gain at -60 dBm."""
     slope: float = Field(default=1.0, ge=0.2, le=3)
     """Reported dB per true dB."""
-    per_ap_db: Spread = 0.0
+    per_ap_db: Deviation = 0.0
     """Standard deviation of a further fixed gain towards each access point."""
     sensitivity_dbm: float = Field(default=-90.0, ge=-127, le=0)
     """It misses half of the readings at this level, and all those 15 dB lower."""
-    noise_db: Spread = 0.0
+    noise_db: Deviation = 0.0
     """Standard deviation of its own white noise, on top of `[noise]`."""
     stale_rate: float | None = Field(default=None, ge=0, le=0.99)
     """Defaults to that of `[noise]`."""
@@ -172,15 +173,15 @@ class Population(Settings):
 
     count: int = Field(default=30, ge=0, le=100_000)
     """How many."""
-    offset_db: Spread = 4.0
+    offset_db: Deviation = 4.0
     """Standard deviation of their offsets."""
     slope: float = Field(default=0.05, ge=0, le=0.3)
     """Standard deviation of their slopes round 1."""
-    per_ap_db: Spread = 1.5
+    per_ap_db: Deviation = 1.5
     """Standard deviation of their gains towards each access point."""
-    sensitivity_db: Spread = 3.0
+    sensitivity_db: Deviation = 3.0
     """Standard deviation of their sensitivities round -90 dBm."""
-    noise_db: Spread = 1.0
+    noise_db: Deviation = 1.0
     """Their own noise is uniform between 0 and this."""
 
     @property
@@ -193,7 +194,7 @@ class People(Settings):
 
     count: int = Field(default=0, ge=0, le=2000)
     """At full occupancy, shared evenly among the storeys."""
-    loss_db: Spread = 3.5
+    loss_db: Deviation = 3.5
     """For each body on the straight line between access point and receiver."""
     radius: float = Field(default=0.3, gt=0, le=5)
     """How close to that line a body must be, in metres."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from doorwave_base.errors import InputError
 from doorwave_base.scheduler import use_scheduler
 from simulator import Scenario, generate, trace
 
@@ -125,11 +126,11 @@ def test_full_truth_is_on_request_for_large_groups(labs):
 
 
 def test_impossible_requests_are_refused(labs):
-    with pytest.raises(ValueError, match=r"1\.1e\+12 readings, about 1\.1 TB"):
+    with pytest.raises(InputError, match=r"1\.1e\+12 readings, about 1\.1 TB"):
         generate(labs.replace(survey={"hours": 1e6, "spacing": 1 / 1.1}))
-    with pytest.raises(ValueError, match="4,500,000,000 scans at each point"):
+    with pytest.raises(InputError, match="4,500,000,000 scans at each point"):
         generate(labs.replace(survey={"hours": 1e7}))
-    with pytest.raises(ValueError, match="seed must be"):
+    with pytest.raises(InputError, match="`seed` must be"):
         generate(labs, -1)
-    with pytest.raises(ValueError, match="chunks must"):
+    with pytest.raises(InputError, match="`chunks` must"):
         generate(labs, chunks={"ap": 2})

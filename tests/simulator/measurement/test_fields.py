@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from simulator import generate
-from simulator.measurement.fields import DROPS, VERY_BAD, clutter_db, link_kinds
+from simulator.measurement.fields import DROPS, VERY_BAD, link_kinds, shadowing_and_fading_db
 from simulator.scenario.campaign import Noise
 
 NAMES = [f"ap{n}" for n in range(400)]
@@ -11,7 +11,9 @@ POINTS = np.random.default_rng(0).uniform(0, 300, (200, 3))
 
 
 def correlation(noise, step):
-    here, there = (clutter_db(noise, 0, NAMES, points) for points in (POINTS, POINTS + step))
+    here, there = (
+        shadowing_and_fading_db(noise, 0, NAMES, points) for points in (POINTS, POINTS + step)
+    )
     return np.corrcoef(here.ravel(), there.ravel())[0, 1]
 
 
@@ -22,14 +24,14 @@ def test_shadowing_correlation_falls_exponentially(step):
 
 
 def test_shadowing_is_gaussian_of_the_set_size():
-    values = clutter_db(Noise(shadowing_db=5, fading_db=0), 0, NAMES, POINTS)
+    values = shadowing_and_fading_db(Noise(shadowing_db=5, fading_db=0), 0, NAMES, POINTS)
     assert values.std() == pytest.approx(5, rel=0.02)
     assert stats.kstest(values.ravel() / 5, "norm").statistic < 0.01
 
 
 def test_fading_is_new_a_short_step_away():
     noise = Noise(shadowing_db=0, fading_db=2.5)
-    assert clutter_db(noise, 0, NAMES, POINTS).std() == pytest.approx(2.5, rel=0.02)
+    assert shadowing_and_fading_db(noise, 0, NAMES, POINTS).std() == pytest.approx(2.5, rel=0.02)
     assert correlation(noise, (0.001, 0, 0)) > 0.95
     assert abs(correlation(noise, (0.15, 0, 0))) < 0.03
 

@@ -85,7 +85,7 @@ def test_several_floors():
     [
         ({"survey": {"spacing": 50}}, "spacing of 50 m puts no point"),
         ({"survey": {"height": 15}}, "survey, height: 15 m is not under the ceiling"),
-        ({"test": {"points": [[1, 1], [2, 2, 4]]}}, "test, points #2: z = 4 is under"),
+        ({"test": {"points": [[1, 1], [2, 2, 4]]}}, "test, points: point 2, .* is under"),
         ({"walks": {"count": 10_000, "seconds": 3600}}, "36,000,000 scans in all"),
     ],
 )
