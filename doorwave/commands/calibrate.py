@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from doorwave.commands import table_options
-from doorwave.commands.options import Force, ScenarioName, Workers
+from doorwave.commands.options import Force, ScenarioName, Workers, check_scenario_name
 from doorwave.commands.table_options import reading_options
-from doorwave_base.errors import InputError
 
 
 def command(
@@ -36,17 +35,16 @@ def command(
     from doorwave_base.output import new_file
 
     reading = reading_options(locals())
-    if output.suffix.lower() != ".toml":
-        raise InputError(f"{output}: a scenario's name must end in .toml")
-    with new_file(output, force) as path:
+    check_scenario_name(output)
+    with new_file(output, force, inputs=[survey]) as path:
         import scenarios
         from doorwave.tables import read_scans
         from doorwave.tables.reading import naming
         from simulator.calibration import calibrate
 
-        plan, scans = scenarios.load(scenario), read_scans(survey, **reading)
+        given, scans = scenarios.load(scenario), read_scans(survey, **reading)
         with naming(survey), progress("Calibrating") as advance:
-            result = calibrate(plan, scans, residual=residual, workers=workers, progress=advance)
+            result = calibrate(given, scans, residual=residual, workers=workers, progress=advance)
         path.write_text(result.scenario.to_toml(), encoding="utf-8")
     typer.echo(result.summary())
     console.print(f"Wrote {output}")

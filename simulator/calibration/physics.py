@@ -97,7 +97,7 @@ class PhysicsFitter:
 
     def fit(self, parameters: list[Parameter]) -> PhysicsFit:
         """Descend on rough traces, drop parameters that earn nothing, and finish on exact ones."""
-        traces, _ = self._descend({u: u.start for u in parameters}, MAX_ROUGH_ROUNDS, exact=False)
+        traces, _ = self._descend({p: p.start for p in parameters}, MAX_ROUGH_ROUNDS, exact=False)
         traces = replace(traces, centre=self._trace(traces.values, exact=True))
         return self._descend(self._worth_changing(traces), MAX_EXACT_ROUNDS, exact=True)[1]
 
@@ -115,7 +115,7 @@ class PhysicsFitter:
         """The last linear model: the step that is left to take from it is small."""
         for number in range(rounds):
             rough = self._trace(values)
-            nudged = [self._trace(values | {u: value + u.step}) for u, value in values.items()]
+            nudged = [self._trace(values | {p: value + p.step}) for p, value in values.items()]
             traces = _Traces(values, self._trace(values, exact) if exact else rough, rough, nudged)
             physics = self._settled(traces, passes=2 if number or exact else 4)
             solution = solve(physics.door_effects.added_to(physics.model), physics.observations)
@@ -150,8 +150,8 @@ class PhysicsFitter:
         by_mean, by_effect = traces.slopes[self.guess]
 
         priors = [
-            (u.start - value, u.prior_sd, *np.subtract(u.bounds, value))
-            for u, value in values.items()
+            (p.start - value, p.prior_sd, *np.subtract(p.bounds, value))
+            for p, value in values.items()
         ]
         priors += [(0, DEVICE_OFFSET_DB, -60, 60)] * self.links.device.max()
         back, sd, *bounds = np.reshape(priors, (-1, 4)).T
@@ -162,12 +162,9 @@ class PhysicsFitter:
             min_effect = MIN_EFFECT_DB
         moved = np.nonzero(self.links.well_heard & (spread > min_effect))
         weight = 1 / np.sqrt(self.observed.variance[moved] + self.effect_error_db**2)
-        misfit = (
-            self.states.measured_effect(self.pattern, self.links.well_heard) - levels.door_effect
-        )
-        door_effects = DoorEffects(
-            moved, weight, by_effect[moved] * weight[:, None], misfit[moved] * weight
-        )
+        measured = self.states.measured_effect(self.pattern, self.links.well_heard)
+        misfit = (measured - levels.door_effect)[moved] * weight
+        door_effects = DoorEffects(moved, weight, by_effect[moved] * weight[:, None], misfit)
         return PhysicsFit(values, self.guess, model, self.observations, door_effects, spread)
 
     def _slopes(self, traces: _Traces) -> NDArray[np.float64]:
@@ -203,12 +200,11 @@ class PhysicsFitter:
         for parameter, error in zip(values, best.step_errors, strict=False):
             if not parameter.optional and error < VAGUE_STEPS * parameter.step:
                 continue
-            others = {u: value for u, value in values.items() if u is not parameter}
+            others = {p: value for p, value in values.items() if p is not parameter}
             drawn, column = self._levels(self._trace(others)), list(kept).index(parameter)
             targets = np.delete(model.targets, column)
-            targets[len(targets) - len(weight) :] -= (drawn.door_effect - base.door_effect)[
-                moved
-            ] * weight
+            effect_change = (drawn.door_effect - base.door_effect)[moved]
+            targets[len(targets) - len(weight) :] -= effect_change * weight
             simpler = LinearModel(
                 model.level + drawn.mean - base.mean,
                 np.delete(model.columns, column, axis=2),

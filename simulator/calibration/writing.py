@@ -43,17 +43,12 @@ def write_up(
     solution = solve(physics.door_effects.added_to(physics.model), physics.observations)
     solution = centred(solution, physics.observations, links.heard_share)
     power_errors, errors = np.split(np.sqrt(solution.covariance.diagonal()), [len(survey.aps)])
-    values, settings = (
-        {},
-        {parameter.name: Fitted(parameter.as_drawn, None) for parameter in parameters},
-    )
+    settings = {parameter.name: Fitted(parameter.as_drawn, None) for parameter in parameters}
+    values = {}
     for column, (parameter, value) in enumerate(physics.values.items()):
-        values[parameter] = round(
-            float(np.clip(value + solution.step[column], *parameter.bounds)), 3
-        )
-        settings[parameter.name] = Fitted(
-            parameter.as_drawn, values[parameter], float(errors[column])
-        )
+        value = round(float(np.clip(value + solution.step[column], *parameter.bounds)), 3)
+        values[parameter] = value
+        settings[parameter.name] = Fitted(parameter.as_drawn, value, float(errors[column]))
 
     helps = not rmse_db or rmse_db[MODELS[-1]] < rmse_db[MODELS[-2]]
     residual = residual and helps and physics.observations.error_model.shadowing_db > MIN_FIELD_DB
@@ -132,9 +127,8 @@ def _shadowing(links: SurveyLinks, physics: PhysicsFit, residual: bool) -> dict[
     """With a residual, random shadowing stands only for what that misses between the points."""
     field, distance, fading = physics.observations.error_model
     if residual:
-        unsure = leave_one_out(physics.door_effects.added_to(physics.model), physics.observations)[
-            1
-        ]
+        model = physics.door_effects.added_to(physics.model)
+        _, unsure, _ = leave_one_out(model, physics.observations)
         field = min(np.sqrt(max(np.median(unsure[links.heard > 0]) - fading**2, 0)), field)
         places = np.unique(links.points, axis=0)
         distance = min(np.median(KDTree(places).query(places, 2)[0][:, 1]), distance)
@@ -175,9 +169,8 @@ def _spread_by_ap(misfit: NDArray[np.float64], used: NDArray[np.bool_]) -> float
     """The part of the errors that all links of one access point share."""
     misfit = np.where(used, misfit, 0)
     counts = used.sum(axis=0)
-    shared = (misfit.sum(axis=0) ** 2 - (misfit**2).sum(axis=0)).sum() / max(
-        counts @ (counts - 1), 1
-    )
+    cross_products = (misfit.sum(axis=0) ** 2 - (misfit**2).sum(axis=0)).sum()
+    shared = cross_products / max(counts @ (counts - 1), 1)
     return round(float(np.sqrt(np.clip(shared, 0, 900))), 2)
 
 
