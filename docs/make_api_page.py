@@ -70,7 +70,7 @@ def _methods(kind: type) -> list[str]:
     for base in kind.__mro__:
         if base in public or not base.__module__.startswith(tuple(sum(TOPICS.values(), ()))):
             continue
-        for name, member in vars(base).items():
+        for name, member in dict(vars(base)).items():  # pydantic adds to it on first use
             function = getattr(member, "__func__", member)
             ours = inspect.isfunction(function) and function.__module__ == base.__module__
             if ours and function.__doc__ and not name.startswith("_"):
