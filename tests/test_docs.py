@@ -1,5 +1,6 @@
 """The manual's examples run, its commands exist, and its links lead somewhere."""
 
+import doctest
 import re
 import runpy
 import shlex
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 import typer
 
+import doorwave as dw
 from doorwave.cli import app
 from simulator import Scenario
 
@@ -59,3 +61,13 @@ def test_the_scenario_reference_is_up_to_date():
 def test_the_api_page_is_up_to_date():
     made = runpy.run_path(str(ROOT / "docs" / "make_api_page.py"))["page"]()
     assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == made, "run make_api_page.py"
+
+
+@pytest.mark.filterwarnings("ignore::doorwave_base.errors.InputWarning")
+def test_the_docstrings_examples_run(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs" / "samples", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    examples = "\n".join(blocks(ROOT / "docs" / "api.md", "pycon"))
+    test = doctest.DocTestParser().get_doctest(examples, {"dw": dw}, "api.md", None, 0)
+    failed, tried = doctest.DocTestRunner().run(test)
+    assert tried and not failed
