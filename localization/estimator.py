@@ -19,16 +19,27 @@ NOT_HEARD_MARK = 100
 
 @dataclass(frozen=True)
 class Estimate:
-    """One row per burst, in order of first appearance. `xy` is NaN where nothing was heard."""
+    """What a localizer infers: one row for each burst, in order of first appearance.
+
+    Parameters
+    ----------
+    xy : array of shape (burst, 2)
+        Positions in metres. NaN where the localizer gives none.
+    floor : array of shape (burst,), optional
+        In the survey's numbering.
+    door_probability : array of shape (burst, door), optional
+        That each of the survey's doors is open.
+    radius : array of shape (burst,), optional
+        Of the circle that holds the true position nine times in ten.
+    gain_db : array of shape (burst,), optional
+        The device gain, relative to the survey's device.
+    """
 
     xy: NDArray[np.float64]
     floor: NDArray[np.float64] | None = None
     door_probability: NDArray[np.float64] | None = None
-    """(burst, door): that the door is open."""
     radius: NDArray[np.float64] | None = None
-    """Of the circle that holds the truth nine times in ten."""
     gain_db: NDArray[np.float64] | None = None
-    """Of the device, against the survey's."""
 
 
 def number_bursts(burst: ArrayLike | None, count: int) -> NDArray[np.int64]:
@@ -40,7 +51,20 @@ def number_bursts(burst: ArrayLike | None, count: int) -> NDArray[np.int64]:
 
 
 class Localizer(RegressorMixin, BaseEstimator):
-    """Base of all localizers. A subclass implements `fit_survey` and `locate_bursts`."""
+    """The base of all localizers: a scikit-learn regressor from readings to positions.
+
+    To write one, store your parameters in `__init__`, and define `fit_survey` and `locate_bursts`.
+    This class checks the input and provides `fit`, `locate`, `predict` and `score`.
+
+    Examples
+    --------
+    >>> class Centre(dw.Localizer):
+    ...     def fit_survey(self, survey):
+    ...         self.centre_ = survey.xy.mean(axis=0)
+    ...
+    ...     def locate_bursts(self, scans):
+    ...         return dw.Estimate(np.tile(self.centre_, (scans.burst.max() + 1, 1)))
+    """
 
     uses_device = False
     """Whether `methods.locate` says which device took each scan."""
@@ -52,7 +76,7 @@ class Localizer(RegressorMixin, BaseEstimator):
         return False
 
     def check_parameters(self) -> None:
-        """Raise ValueError if a parameter is out of range. `fit` does this first."""
+        """Raise `InputError` if a parameter is out of range. `fit` does this first."""
         for rule in self._rules:
             if not rule.allows(value := getattr(self, rule.name)):
                 raise InputError(
@@ -60,11 +84,30 @@ class Localizer(RegressorMixin, BaseEstimator):
                 )
 
     def fit_survey(self, survey: Scans) -> None:
-        raise TypeError(f"{type(self).__name__} must define fit_survey")
+        """Learn from a survey. A subclass defines this, and `fit` calls it.
+
+        Parameters
+        ----------
+        survey : Scans
+            It has `rss` and `xy`. `floor`, `door_open`, `device` and `time` are None unless the
+            survey recorded them. Keep what you learn in attributes whose names end in `_`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define fit_survey(survey)")
 
     def locate_bursts(self, scans: Scans) -> Estimate:
-        """`scans.burst` is already numbered 0, 1, ..."""
-        raise TypeError(f"{type(self).__name__} must define locate_bursts")
+        """Locate each burst. A subclass defines this, and `locate` and `predict` call it.
+
+        Parameters
+        ----------
+        scans : Scans
+            `rss` has the survey's columns, and `burst` numbers each scan's burst 0, 1, ...
+
+        Returns
+        -------
+        Estimate
+            Row n answers burst n.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define locate_bursts(scans)")
 
     def fit(
         self,
@@ -76,7 +119,24 @@ class Localizer(RegressorMixin, BaseEstimator):
         device: ArrayLike | None = None,
         time: ArrayLike | None = None,
     ) -> Self:
-        """Learn from survey readings `X` (scan, access point), in dBm, taken at positions `y`."""
+        """Learn from a survey.
+
+        Parameters
+        ----------
+        X : array of shape (scan, access point)
+            Readings in dBm. NaN or +100 means not heard.
+        y : array of shape (scan, 2)
+            Where each scan was taken, in metres.
+        door_open : array of shape (scan, door), optional
+            The door state during each scan.
+        floor, device, time : arrays of shape (scan,), optional
+            Each scan's floor, the device that took it, and its time in seconds.
+
+        Returns
+        -------
+        Localizer
+            This one, fitted.
+        """
         self.check_parameters()
         rss, xy = validate_data(
             self, X, y, dtype=np.float32, ensure_all_finite="allow-nan", multi_output=True
@@ -97,7 +157,24 @@ class Localizer(RegressorMixin, BaseEstimator):
         door_open: ArrayLike | None = None,
         device: ArrayLike | None = None,
     ) -> Estimate:
-        """All that the method infers, per burst. Only true-state variants read `door_open`."""
+        """Infer a position for each burst, and whatever else the method can.
+
+        Parameters
+        ----------
+        X : array of shape (scan, access point)
+            Readings in dBm, with the survey's columns.
+        burst : array of shape (scan,), optional
+            Scans with equal labels were taken at one place. By default each scan stands alone.
+        time, device : arrays of shape (scan,), optional
+            For methods that follow a walk or calibrate a device.
+        door_open : array of shape (scan, door), optional
+            For methods that are told the true door state.
+
+        Returns
+        -------
+        Estimate
+            A row for each burst.
+        """
         check_is_fitted(self)
         rss = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
         burst = number_bursts(burst, len(rss))
@@ -108,7 +185,18 @@ class Localizer(RegressorMixin, BaseEstimator):
     def predict(
         self, X: ArrayLike, *, burst: ArrayLike | None = None, door_open: ArrayLike | None = None
     ) -> NDArray[np.float64]:
-        """A position for each scan. The scans of a burst all get their burst's."""
+        """Give each scan the position of its burst.
+
+        Parameters
+        ----------
+        X, burst, door_open
+            As for `locate`.
+
+        Returns
+        -------
+        array of shape (scan, 2)
+            NaN where a burst heard nothing that the survey heard.
+        """
         xy = self.locate(X, burst=burst, door_open=door_open).xy
         xy = xy[number_bursts(burst, len(xy))]
         return xy[:, 0] if self._single_output else xy
@@ -129,6 +217,7 @@ class Localizer(RegressorMixin, BaseEstimator):
 
 
 def _scans(rss: NDArray[np.float32], **labels: Any) -> Scans:
+    """Checked arrays as `Scans`, with the access points numbered."""
     kinds = {"door_open": bool, "floor": np.int64, "time": float}
     for name in ("door_open", "floor"):
         if labels.get(name) is not None and np.asarray(labels[name]).dtype.kind not in "biu":
@@ -142,8 +231,8 @@ def _scans(rss: NDArray[np.float32], **labels: Any) -> Scans:
         if value is not None
     }
     check_consistent_length(rss, *arrays.values())
-    if "door_open" in arrays and arrays["door_open"].ndim == 1:
-        arrays["door_open"] = arrays["door_open"][:, None]
+    if "door_open" in arrays:
+        arrays["door_open"] = arrays["door_open"].reshape(len(rss), -1)
     if (marked := rss == NOT_HEARD_MARK).any():
         rss = np.where(marked, np.float32(np.nan), rss)
     return Scans(rss, tuple(map(str, range(rss.shape[1]))), **arrays)

@@ -18,8 +18,8 @@ from doorwave_base.scans import Scans, find_names
 if TYPE_CHECKING:
     from localization.estimator import Estimate
 
-UNHEARD_DBM = -100.0
-"""What a regressor that cannot take NaN is given for an access point that was not heard."""
+NOT_HEARD_DBM = -100.0
+"""Stands for not heard in a regressor that cannot take NaN: the usual value on public data."""
 
 
 def _ours(class_name: str, **parameters: Any) -> Any:
@@ -46,7 +46,18 @@ METHODS: dict[str, Callable[..., Any]] = {
 
 
 def make(spec: str) -> Any:
-    """An unfitted estimator from `name`, `name:k=5,...` or `package.module:Class[:k=v,...]`."""
+    """Make a method from its name.
+
+    Parameters
+    ----------
+    spec : str
+        `name`, `name:k=5,...`, or `package.module:Class` with or without `:k=5,...`.
+
+    Returns
+    -------
+    estimator
+        Not yet fitted.
+    """
     head, _, rest = (part.strip() for part in spec.partition(":"))
     name = head.lower().replace("_", "-")
     class_name, _, class_settings = (part.strip() for part in rest.partition(":"))
@@ -97,9 +108,18 @@ def _parse_settings(spec: str, text: str) -> dict[str, Any]:
 
 
 def fit(estimator: Any, survey: Scans) -> Any:
-    """Fit to a survey, and return the fitted estimator.
+    """Fit a localizer, or any scikit-learn regressor, to a survey.
 
-    That is `estimator` itself, unless it predicts one number only: then it is a copy for each axis.
+    Parameters
+    ----------
+    estimator : Localizer or regressor
+    survey : Scans
+        With positions.
+
+    Returns
+    -------
+    estimator
+        `estimator` itself, unless it predicts one number only: then a copy for each axis.
     """
     from sklearn.multioutput import MultiOutputRegressor
 
@@ -125,8 +145,17 @@ def fit(estimator: Any, survey: Scans) -> Any:
 def locate(estimator: Any, scans: Scans) -> Estimate:
     """Locate each burst. Access points and doors are matched to the survey's by name.
 
-    The estimator sees readings, bursts, times and devices; door states only if `uses_true_state`.
-    A plain regressor is given each burst's mean readings.
+    Parameters
+    ----------
+    estimator : Localizer or regressor
+        As `fit` returned it. A plain regressor is asked about each burst's mean readings.
+    scans : Scans
+        A localizer sees their readings, bursts, times and devices, and their door states only if
+        it `uses_true_state`.
+
+    Returns
+    -------
+    Estimate
     """
     from localization.estimator import Estimate, Localizer, number_bursts
     from localization.papers.fingerprints import mean_heard
@@ -155,7 +184,7 @@ def _features(regressor: Any, rss: NDArray[Any]) -> NDArray[np.float32]:
     if isinstance(regressor, MultiOutputRegressor):  # it hides whether its copies take NaN
         regressor = regressor.estimator
     takes_nan = hasattr(regressor, "__sklearn_tags__") and get_tags(regressor).input_tags.allow_nan
-    return np.nan_to_num(rss, nan=np.nan if takes_nan else UNHEARD_DBM).astype(np.float32)
+    return np.nan_to_num(rss, nan=np.nan if takes_nan else NOT_HEARD_DBM).astype(np.float32)
 
 
 def _doors_in_order(scans: Scans, doors: tuple[str, ...]) -> NDArray[np.bool_] | None:

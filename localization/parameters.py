@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Number(NamedTuple):
+    """The parameter `name` lies from `least` to `most`, both included."""
+
     name: str
     least: float
     most: float = math.inf
@@ -22,6 +24,8 @@ class Number(NamedTuple):
 
 
 class OneOf(NamedTuple):
+    """The parameter `name` is one of `choices`."""
+
     name: str
     choices: tuple[object, ...]
 

@@ -7,25 +7,24 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 import simulator
-from doorwave_base.errors import InputError
-from doorwave_base.progress import Progress
-from localization import Scans, evaluation
+from doorwave_base.errors import InputError, warn
+from doorwave_base.progress import Progress, part_of
+from localization import Scans
 from localization.evaluation import Budget, Comparison
-from localization.evaluation.isolation import Sandbox
-from localization.evaluation.trials import Methods, label_methods
+from localization.evaluation.isolation import Runner, open_runner
+from localization.evaluation.trials import Methods, Trial, label_methods, run_trial
+from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
 from simulator import Scenario
 
 if TYPE_CHECKING:
     import xarray as xr
 
-MAX_READINGS = 200_000_000  # 0.8 GB, held once here and once by the method
+MAX_HELD_READINGS = 200_000_000  # 0.8 GB, held once here and once by the method
+MAX_QUICK_READINGS = 10_000_000  # of a survey in `run` and `sweep`: each method fits in seconds
 WITH_PLAN = "+plan"
 
 
@@ -36,60 +35,95 @@ def compare(
     plan: Scenario | None = None,
     seeds: Iterable[int] = (0,),
     budget: Budget = Budget(),  # noqa: B008 (frozen)
-    max_readings: int = MAX_READINGS,
+    in_process: bool = False,
+    max_readings: int = MAX_HELD_READINGS,
     progress: Progress = None,
-    sandbox: Sandbox | None = None,
+    sandbox: Runner | None = None,
 ) -> Comparison:
-    """Run each method on a scenario, a data set, or a survey and a test set.
+    """Fit each method to one survey, and score it on one test set.
 
-    A scenario gives new data for each seed. Each method that can use `plan` runs both without it
-    and, as `NAME+plan`, with it. A simulated survey is thinned in time to `max_readings`.
+    Methods run in a separate process, which is never sent the test truth.
+
+    Parameters
+    ----------
+    data : Scenario, data set, or (Scans, Scans)
+        What to simulate, what `generate` returned, or a survey and a test set.
+    methods : list or dict, optional
+        Names such as `"wknn:k=5"`, localizers, or scikit-learn regressors. A dict gives them your
+        own labels. The default is `joint`, both papers' methods and the baselines.
+    plan : Scenario, optional
+        Each method that can use a floor plan runs again with this one, as `NAME+plan`.
+    seeds : iterable of int
+        A scenario gives new data for each. A seed also sets each `random_state` that is None.
+    budget : Budget
+        The time and memory that each method may spend.
+    in_process : bool
+        Run the methods in this process, so that breakpoints work and errors are raised. The
+        budget is then not enforced.
+    max_readings : int
+        A larger simulated survey is thinned evenly in time, with a warning.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+    sandbox : Sandbox, optional
+        A process that is already running, to save the second that one takes to start.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> result = dw.compare(dw.load("two-labs"), ["wknn", "horus"])
+    >>> dw.write_report(result, "comparison")
     """
-    seeds, parts, notes = list(seeds), list[Comparison](), list[str]()
+    seeds, trials, thinned = list(seeds), list[Trial](), list[str]()
     if not seeds:
         raise InputError("a comparison needs at least one seed")
-
-    rounds = len(seeds) + (plan is not None)  # tracing the plan counts as one
-
-    def advance(finished: int, done: int, total: int) -> None:
-        if progress:
-            progress(finished * total + done, rounds * total)
-
-    with nullcontext(sandbox) if sandbox else Sandbox() as box:
+    tracing_share = 0 if plan is None else 1 / (len(seeds) + 1)  # about as long as one seed
+    running = part_of(progress, tracing_share, 1)
+    with nullcontext(sandbox) if sandbox else open_runner(in_process) as runner:
         estimators = label_methods(methods)
         if plan is not None and not any(map(takes_plan, estimators.values())):
             raise InputError("none of these methods can use a floor plan; joint can")
         for seed in seeds:
-            if isinstance(data, tuple):
-                survey, test = data
-            elif isinstance(data, Scenario):
-                survey, test, notes = simulated_scans(simulator.generate(data, seed), max_readings)
-            elif not parts:
-                survey, test, notes = simulated_scans(data, max_readings)
-            if plan is not None and not parts:
+            if isinstance(data, Scenario) or not trials:
+                survey, test, thinned = _scans_of(data, seed, max_readings)
+                truth = Truth(survey, test)
+            if plan is not None and not trials:
+                tracing = part_of(progress, 0, tracing_share)
                 estimators = with_plan(
-                    estimators, plan, survey.access_points, survey.doors, partial(advance, 0)
+                    estimators, plan, survey.access_points, survey.doors, tracing
                 )
-            parts.append(
-                evaluation.compare(
-                    survey,
-                    test,
-                    estimators,
-                    seeds=[seed],
-                    budget=budget,
-                    progress=partial(advance, len(parts) + rounds - len(seeds)),
-                    sandbox=box,
-                )
-            )
+            for label, estimator in estimators.items():
+                trials.append(run_trial(label, estimator, truth, seed, budget, runner))
+                if running:
+                    running(len(trials), len(seeds) * len(estimators))
+    notes = []
     if len(seeds) > 1 and not isinstance(data, Scenario):
         notes.append("Every seed had the same data, and changed only the methods' own randomness.")
-    runs = pd.concat([part.runs for part in parts])
-    if runs["given"].str.contains("plan").any() and not isinstance(data, tuple):
+    simulated = not isinstance(data, tuple | list)
+    if simulated and any("plan" in trial.run["given"] for trial in trials):
         notes.append(
             f"On simulated data, {WITH_PLAN} is a best case: the plan's prior comes from the same "
             "propagation model as the readings. Judge a method by its row without the plan."
         )
-    return Comparison.of(runs, [part.errors for part in parts], notes)
+    comparison = Comparison.of(trials, notes, thinned)
+    for message in comparison.warnings:
+        warn(message)
+    return comparison
+
+
+def _scans_of(data: Any, seed: int, max_readings: int) -> tuple[Scans, Scans, list[str]]:
+    if isinstance(data, Scenario):
+        data = simulator.generate(data, seed)
+    if hasattr(data, "children"):
+        return simulated_scans(data, max_readings)
+    if isinstance(data, tuple | list) and [type(part) for part in data] == [Scans, Scans]:
+        return data[0], data[1], []
+    raise InputError(
+        "`data` must be a scenario from `load`, a data set, or a pair (survey, test) from "
+        f"`read_scans`, not a {type(data).__name__}"
+    )
 
 
 def takes_plan(estimator: Any) -> bool:
@@ -117,14 +151,14 @@ def with_plan(
 
 
 def simulated_scans(data: xr.DataTree, max_readings: int) -> tuple[Scans, Scans, list[str]]:
-    """A data set's survey and test scans, and a note if the survey had to be thinned."""
+    """A data set's survey and test scans, and a warning's text if the survey had to be thinned."""
     if "test" not in data.children:
         raise InputError("there are no test points to compare on; set count in the table [test]")
     survey, test = (data[name].to_dataset()[["rss", "door_open"]] for name in ("survey", "test"))
-    if test["rss"].size > MAX_READINGS:
+    if test["rss"].size > MAX_HELD_READINGS:
         raise InputError(
             f"the test set has {test['rss'].size:,} readings, and the limit for comparing is "
-            f"{MAX_READINGS:,}; lower count, seconds or rate_hz in the table [test]"
+            f"{MAX_HELD_READINGS:,}; lower count, seconds or rate_hz in the table [test]"
         )
     notes, readings = [], survey["rss"].size
     if (stride := math.ceil(readings / max_readings)) > 1:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from doorwave.commands import table_options
-from doorwave.commands.comparing import Folder, MaxMemory, MaxSeconds, MethodNames
+from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames, Seeds
 from doorwave.commands.options import Force, Seed
 from doorwave.commands.table_options import Reading, reading_options
 from doorwave_base.errors import InputError, MissingFileError
@@ -30,11 +30,10 @@ def command(
         typer.Option(metavar="SCENARIO", help="Also run joint with this floor plan."),
     ] = None,
     seed: Seed = 0,
-    seeds: Annotated[
-        int, typer.Option(min=1, max=1000, help="How many seeds to run, from --seed on.")
-    ] = 1,
+    seeds: Seeds = 1,
     max_seconds: MaxSeconds = 600,
     max_memory: MaxMemory = None,
+    in_process: InProcess = False,
     force: Force = False,
     columns: table_options.Columns = None,
     ignore: table_options.Ignore = None,
@@ -48,24 +47,24 @@ def command(
     """Compare localizers on a data set, a scenario, or a survey and a test table."""
     from doorwave.terminal import console, progress
     from doorwave_base.output import RESULTS, new_folder
-    from localization.evaluation.isolation import Budget, Sandbox
+    from localization.evaluation.isolation import Budget, open_runner
 
     reading = reading_options(locals())
     budget = Budget(max_seconds, max_memory)
-    with new_folder(output, force, [*RESULTS, "errors.csv.gz"]) as folder, Sandbox() as sandbox:
+    with (
+        new_folder(output, force, [*RESULTS, "errors.csv.gz"]) as folder,
+        open_runner(in_process) as sandbox,
+    ):
         import scenarios
         from doorwave.report.comparison import write_comparison
         from doorwave.report.terminal import print_summary
-        from localization.evaluation.trials import label_methods
         from scenarios.comparison import compare
 
-        methods = label_methods(method)
-        building = None if plan is None else scenarios.load(plan)
         with progress("Comparing") as advance:
             comparison = compare(
                 _open(data, test, reading),
-                methods,
-                plan=building,
+                method,
+                plan=None if plan is None else scenarios.load(plan),
                 seeds=range(seed, seed + seeds),
                 budget=budget,
                 progress=advance,

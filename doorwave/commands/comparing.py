@@ -20,3 +20,10 @@ MaxMemory = Annotated[
     float | None,
     typer.Option(metavar="GB", help="Stop a method at this size; at most half of what is free."),
 ]
+InProcess = Annotated[
+    bool,
+    typer.Option(
+        "--in-process", help="Run methods in this process, for a debugger: errors are raised."
+    ),
+]
+Seeds = Annotated[int, typer.Option(min=1, max=1000, help="How many seeds to run, from --seed on.")]

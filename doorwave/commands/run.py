@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from doorwave.commands.comparing import MaxMemory, MaxSeconds, MethodNames
+from doorwave.commands.comparing import InProcess, MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, ScenarioName, Seed
 from doorwave_base.errors import InputError
 
@@ -27,6 +27,7 @@ def command(
     seed: Seed = 0,
     max_seconds: MaxSeconds = 600,
     max_memory: MaxMemory = None,
+    in_process: InProcess = False,
     force: Force = False,
 ) -> None:
     """Simulate a building, compare the localizers in it, and write a report."""
@@ -38,10 +39,17 @@ def command(
     from localization.evaluation import Budget
 
     output = output or fresh_path(DEFAULT_FOLDER)
-    budget, building = Budget(max_seconds, max_memory), scenarios.load(scenario)
-    comparison = run(
-        building, output, method, seed=seed, budget=budget, force=force, stage=progress
-    )
+    with progress(f"Running {scenario}") as advance:
+        comparison = run(
+            scenarios.load(scenario),
+            output,
+            method,
+            seed=seed,
+            budget=Budget(max_seconds, max_memory),
+            in_process=in_process,
+            force=force,
+            progress=advance,
+        )
     print_summary(comparison)
     console.print(f"Wrote {output / 'report.html'}, with results.csv and dataset.zarr beside it")
     if (comparison.runs["status"] != "ok").all():

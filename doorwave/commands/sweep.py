@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from doorwave.commands.comparing import Folder, MaxMemory, MaxSeconds, MethodNames
+from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames
 from doorwave.commands.options import Force, Scheduler, Seed
 from doorwave_base.errors import InputError
 
@@ -43,6 +43,7 @@ def command(
         typer.Option(min=1, max=1024, help="Values to run at once.", show_default="1"),
     ] = None,
     scheduler: Scheduler = None,
+    in_process: InProcess = False,
     force: Force = False,
 ) -> None:
     """Compare localizers as the number of doors, or any other setting, grows.
@@ -58,7 +59,6 @@ def command(
 
     setting, values = _choice(doors, vary)
     budget = Budget(max_seconds, max_memory)
-    building = None if scenario is None else scenarios.load(scenario)
     with new_folder(output, force):
         pass  # fail now if the output is in the way; a killed sweep leaves no scratch behind
     if (output / UNFINISHED).exists():
@@ -68,10 +68,11 @@ def command(
             setting,
             values,
             method,
-            scenario=building,
+            scenario=None if scenario is None else scenarios.load(scenario),
             seed=seed,
             budget=budget,
             with_plan=with_plan,
+            in_process=in_process,
             resume=output / UNFINISHED,
             workers=workers,
             scheduler=scheduler,

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from doorwave.figures.style import COLOURS, line_styles, new_figure, plain, styled
 
-MAX_STEPS = 300
+MAX_CDF_STEPS = 300  # finer steps do not show, and would swell the SVG
 
 
 @styled()
@@ -23,7 +23,8 @@ def error_cdfs(panels: Mapping[str, pd.DataFrame]) -> Figure:
     for ax, (title, errors) in zip(axes, panels.items(), strict=True):
         for method, error in errors.groupby("method", sort=False)["error_m"]:
             located = np.sort(error.dropna())
-            rank = np.linspace(1, len(located), min(len(located), MAX_STEPS)).round().astype(int)
+            rank = np.linspace(1, len(located), min(len(located), MAX_CDF_STEPS))
+            rank = rank.round().astype(int)
             x, y = np.r_[0, located[rank - 1]], np.r_[0, rank / len(error)]
             ax.step(x, y, where="post", **looks[method])
         ax.set(title=plain(title), xlabel="Horizontal error (m)")

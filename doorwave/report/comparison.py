@@ -63,6 +63,7 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
     if len(helped := scored[scored["given"] != ""]):
         gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
         yield f"Not every method had the same information: {gifts}. The rest had only the survey."
+    yield from comparison.warnings
     yield from comparison.notes
     if "device_group" in errors and errors["device_group"].nunique() > 1:
         table, names = comparison.split("device_group"), DEVICE_GROUPS.items()

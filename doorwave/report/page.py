@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from doorwave.figures.style import save
 from doorwave.report.cells import heading, readable
 
-MAX_ROWS = 400  # on the page; the CSV has them all
-OPEN_ROWS = 40  # a longer table starts folded
+MAX_PAGE_ROWS = 400  # on the page; the CSV has them all
+MAX_UNFOLDED_ROWS = 40  # a longer table starts folded
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("doorwave.report"),
@@ -45,7 +45,7 @@ class Table:
 
         (folder / "tables").mkdir(exist_ok=True)
         write_table(self.frame, folder / "tables" / f"{self.name}.csv")
-        shown = self.frame.head(MAX_ROWS)
+        shown = self.frame.head(MAX_PAGE_ROWS)
         if self.columns is not None:
             shown = shown[[name for name in self.columns if name in shown]]
         shown = shown.dropna(axis="columns", how="all")
@@ -55,7 +55,7 @@ class Table:
             headings=[heading(name) for name in shown],
             numeric=[pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
             rows=readable(shown),
-            folded=len(shown) > OPEN_ROWS,
+            folded=len(shown) > MAX_UNFOLDED_ROWS,
         )
 
 
@@ -84,12 +84,12 @@ class Facts:
         return render("facts.html", facts=self.values)
 
 
-class Block(Protocol):
+class Renderable(Protocol):
     def html(self, folder: Path) -> Markup:
         """Save any files in `folder`, and return this part of the page."""
 
 
-Part = str | Block
+Part = str | Renderable
 """A string is a paragraph of plain text."""
 
 
@@ -100,13 +100,9 @@ class Section:
     title: str
     parts: Sequence[Part]
 
-    def drawn(self, folder: Path) -> "Section":
-        """The same section with its files saved, so that little is left to do."""
-        parts = [part if isinstance(part, str) else part.html(folder) for part in self.parts]
-        return Section(self.title, [part for part in parts if part])
-
     def html(self, folder: Path) -> Markup:
-        return render("section.html", title=self.title, parts=self.drawn(folder).parts)
+        parts = [part if isinstance(part, str) else part.html(folder) for part in self.parts]
+        return render("section.html", title=self.title, parts=[part for part in parts if part])
 
 
 def write_page(folder: Path, title: str, sections: Sequence[Section], lead: str = "") -> None:

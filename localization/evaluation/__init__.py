@@ -3,6 +3,5 @@
 from localization.evaluation.isolation import Budget
 from localization.evaluation.metrics import scorer
 from localization.evaluation.results import Comparison
-from localization.evaluation.trials import compare
 
-__all__ = ["Budget", "Comparison", "compare", "scorer"]
+__all__ = ["Budget", "Comparison", "scorer"]

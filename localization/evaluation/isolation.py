@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -17,10 +17,10 @@ import psutil
 
 from doorwave_base.errors import InputError
 
-POLL_SECONDS = 0.01
-FAMILY_SECONDS = 0.25  # between searches for processes that the call started, which are slow
+POLL_SECONDS = 0.01  # a method can allocate only tens of megabytes in this time
+CHILD_SEARCH_SECONDS = 0.25  # between searches for processes that the call started, which are slow
 COMPILER_BYTES = 500e6  # allowed on top of the budget while Numba compiles
-GRACE_SECONDS = 180.0  # starting and compiling are free up to this long
+MAX_SETUP_SECONDS = 180.0  # starting and compiling are free up to this; all kernels take a minute
 
 # Not multiprocessing: that reruns the caller's script, and a Dask worker may not use it.
 _BOOT = (
@@ -31,17 +31,25 @@ _BOOT = (
 
 @dataclass(frozen=True)
 class Budget:
-    """What one method may spend to fit a survey and locate the test scans."""
+    """What one method may spend to fit a survey and locate the test scans.
+
+    Parameters
+    ----------
+    seconds : float
+        Wall time, without Numba's compiling.
+    memory_gb : float, optional
+        Beyond the libraries and the data. It never exceeds half of the memory that is free.
+    """
 
     seconds: float = 600.0
     memory_gb: float | None = None
-    """Beyond the libraries and the data. It never exceeds half of the memory that is free."""
 
     def __post_init__(self) -> None:
         if not self.seconds > 0 or not (self.memory_gb is None or self.memory_gb > 0):
             raise InputError("the time and memory budgets must be greater than 0")
 
     def memory_bytes(self) -> float:
+        """The memory limit at this moment."""
         return min(1e9 * (self.memory_gb or math.inf), psutil.virtual_memory().available / 2)
 
 
@@ -51,6 +59,16 @@ class Outcome(NamedTuple):
     value: Any
     """The call's result, or else why there is none."""
     peak_memory_bytes: float
+
+
+class InProcess(AbstractContextManager["InProcess"]):
+    """Stands in for `Sandbox` under a debugger: no budget is enforced, and errors are raised."""
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def run(self, call: Callable[[], Any], budget: Budget) -> Outcome:
+        return Outcome("ok", call(), math.nan)
 
 
 class Sandbox:
@@ -122,41 +140,54 @@ class Sandbox:
         return total
 
     def _watch(self, budget: Budget) -> Outcome:
-        limit, base, peak = budget.memory_bytes(), math.inf, 0.0
-        spent, grace, working = 0.0, GRACE_SECONDS, False
-        last = searched = time.monotonic()
+        """Follow the worker's messages until the call ends or passes its budget."""
+        limit_bytes = budget.memory_bytes()
+        resting_bytes = math.inf  # what the process holds apart from the call; set as that starts
+        peak_bytes = spent_seconds = setup_seconds = 0.0
+        working = False  # as opposed to starting or compiling
+        last_poll = last_search = time.monotonic()
         while True:
             kind, value = "", math.nan
             with suppress(queue.Empty):
                 kind, value = self._replies.get(timeout=POLL_SECONDS)
             now = time.monotonic()
-            if working or grace < 0:
-                spent += now - last
+            if working or setup_seconds > MAX_SETUP_SECONDS:
+                spent_seconds += now - last_poll
             else:
-                grace -= now - last
-            last = now
-            if kind == "started" or now - searched > FAMILY_SECONDS:
+                setup_seconds += now - last_poll
+            last_poll = now
+            if kind == "started" or now - last_search > CHILD_SEARCH_SECONDS:
                 self._find_family()
-                searched = now
+                last_search = now
+
             if kind == "uncached":
                 _announce_compiling()
-            if kind == "started":
-                base = value
-            if kind in ("compiling", "compiled"):
-                base += max(value, 0)
-            if kind in ("started", "compiling", "compiled"):
-                working = kind != "compiling" and base < math.inf
-            used = self._memory() - base
-            if working or used > limit + COMPILER_BYTES:
-                peak = max(peak, used)
+            elif kind == "started":
+                resting_bytes, working = value, True
+            elif kind == "compiling":
+                working = False
+            elif kind == "compiled":
+                resting_bytes += max(value, 0)  # the compiler keeps what it took
+                working = resting_bytes < math.inf
+
+            used_bytes = self._memory() - resting_bytes
+            if working or used_bytes > limit_bytes + COMPILER_BYTES:
+                peak_bytes = max(peak_bytes, used_bytes)
             if kind in ("ok", "failed", "out of memory"):
-                return Outcome(kind, value, peak)
-            if peak > limit:
-                return Outcome(
-                    "out of memory", f"stopped at the budget of {limit / 1e9:.3g} GB", peak
-                )
-            if spent > budget.seconds:
-                return Outcome("timeout", f"stopped at the budget of {budget.seconds:g} s", peak)
+                return Outcome(kind, value, peak_bytes)
+            if peak_bytes > limit_bytes:
+                why = f"stopped at the budget of {limit_bytes / 1e9:.3g} GB"
+                return Outcome("out of memory", why, peak_bytes)
+            if spent_seconds > budget.seconds:
+                why = f"stopped at the budget of {budget.seconds:g} s"
+                return Outcome("timeout", why, peak_bytes)
+
+
+Runner = Sandbox | InProcess
+
+
+def open_runner(in_process: bool) -> Runner:
+    return InProcess() if in_process else Sandbox()
 
 
 def _announce_compiling() -> None:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-FLOOR_PENALTY_M = 15.0
-RESAMPLES = 2000
-DRAWS_AT_ONCE = 2**15
+FLOOR_PENALTY_M = 15.0  # for each floor off, by the rules of the IPIN competition
+RESAMPLES = 2000  # an interval's ends then vary by 3 % of its half-width
+MAX_DRAWS_AT_ONCE = 2**15  # keeps the resampled indices in the processor's cache
 PERCENTILES = {
     "median_error_m": 50,
     "p75_error_m": 75,
@@ -25,7 +25,22 @@ def horizontal_error(xy: ArrayLike, truth: ArrayLike) -> NDArray[np.float64]:
 
 
 def scorer(estimator: Any, X: ArrayLike, y: ArrayLike) -> float:
-    """Minus the mean horizontal error in metres, for `GridSearchCV(scoring=scorer)`."""
+    """Score any regressor in metres, as in `GridSearchCV(..., scoring=dw.scorer)`.
+
+    Parameters
+    ----------
+    estimator : regressor
+        Fitted.
+    X : array of shape (scan, access point)
+        Readings, in the form that the estimator takes.
+    y : array of shape (scan, 2)
+        True positions.
+
+    Returns
+    -------
+    float
+        Minus the mean horizontal error, so that greater is better.
+    """
     return -mean(horizontal_error(estimator.predict(X), y))
 
 
@@ -44,7 +59,7 @@ def ipin_score(error_m: NDArray[np.float64], floor_error: NDArray[np.float64]) -
 def mean_interval(values: NDArray[np.float64], point: NDArray[Any]) -> tuple[float, float]:
     """The 95 % bootstrap interval of the mean.
 
-    Whole points are resampled: the scans of one spot share its errors, and are not independent.
+    Whole points are resampled: the scans of one point share its errors, and are not independent.
     """
     known = ~np.isnan(values)
     _, label = np.unique(point[known], return_inverse=True)
@@ -52,7 +67,7 @@ def mean_interval(values: NDArray[np.float64], point: NDArray[Any]) -> tuple[flo
     if len(sums) < 2:
         return np.nan, np.nan
     random, means = np.random.default_rng(0), []
-    at_once = max(DRAWS_AT_ONCE // len(sums), 1)
+    at_once = max(MAX_DRAWS_AT_ONCE // len(sums), 1)
     for done in range(0, RESAMPLES, at_once):
         drawn = random.integers(len(sums), size=(min(at_once, RESAMPLES - done), len(sums)))
         means.append(sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1))

@@ -1,7 +1,7 @@
 """A comparison's raw results, and the tables that sum them up."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from doorwave_base.errors import InputError
 from localization.evaluation.metrics import accuracy, mean, mean_interval
+from localization.evaluation.trials import Trial
 
 ACCURACY = [
     *("mean_error_m", "low_m", "high_m", "median_error_m", "rmse_m"),
@@ -21,24 +22,36 @@ _SCORED = ["error_m", "floor_error", "door_accuracy", "point"]
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What each method answered and what it cost."""
+    """What each method answered and what it cost, as `compare` returns it.
+
+    Attributes
+    ----------
+    runs : DataFrame
+        A row for each method and seed: `status`, `detail`, what it was `given`, and its costs.
+    errors : DataFrame
+        A row for each method, seed and query: the truth, the estimate and `error_m`.
+    notes : tuple of str
+        What a reader must know about how the data was used.
+    warnings : tuple of str
+        The warnings that the comparison raised, which its report repeats.
+    """
 
     runs: pd.DataFrame
-    """A row per method and seed: `status`, `detail`, what it was `given`, and its costs."""
     errors: pd.DataFrame
-    """A row per method, seed and query: the truth, the estimate and `error_m`."""
-    notes: tuple[str, ...] = field(default=())
-    """What a reader must know about how the data was used."""
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, runs: pd.DataFrame, errors: Sequence[pd.DataFrame], notes: Iterable[str] = ()
+        cls, trials: Sequence[Trial], notes: Iterable[str] = (), warnings: Iterable[str] = ()
     ) -> Self:
-        """Join the parts, and number the test points: a spot is one point whatever the seed."""
-        runs = runs.reindex(columns=["method", "seed", "status", "given", *COSTS, "detail"])
+        """Join trials, and number their test points: a place is one point whatever the seed."""
+        columns = ["method", "seed", "status", "given", *COSTS, "detail"]
+        runs = pd.DataFrame([trial.run for trial in trials], columns=columns)
+        warnings = [*warnings, *(text for trial in trials for text in trial.warnings)]
         runs = runs.assign(detail=runs["detail"].astype(object).fillna("").astype(str))
         labels = ["method", "seed", "query"]
-        if scored := [part for part in errors if len(part)]:
+        if scored := [trial.errors for trial in trials if trial.errors is not None]:
             table = pd.concat(scored, ignore_index=True)
             table["point"] = (
                 table[["x", "y", "floor"]].round(3).groupby(["x", "y", "floor"]).ngroup()
@@ -46,14 +59,20 @@ class Comparison:
             table = table[labels + [name for name in table if name not in labels]]
         else:
             table = pd.DataFrame(columns=labels + _SCORED)
-        return cls(runs.reset_index(drop=True), table, tuple(dict.fromkeys(notes)))
+        return cls(runs, table, tuple(notes), tuple(dict.fromkeys(warnings)))
 
     def __repr__(self) -> str:
         shown = ["method", "status", "mean_error_m", "low_m", "high_m", "located_share"]
         return self.summary()[shown].round(2).to_string(index=False)
 
     def summary(self) -> pd.DataFrame:
-        """A row per method, over all seeds. `status` is `ok` only if every seed's run finished."""
+        """Sum up each method over all seeds.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `results.csv`. `status` is `ok` only if every seed's run finished.
+        """
         by_method = self.runs.groupby("method", sort=False)
         worst_first = self.runs.sort_values("status", key=lambda s: s == "ok", kind="stable")
         state = worst_first.groupby("method")[["status", "given", "detail"]].first()
@@ -70,7 +89,18 @@ class Comparison:
         return table.rename_axis("method").reset_index()
 
     def split(self, *by: str) -> pd.DataFrame:
-        """Accuracy per method and `device`, `device_group`, `door_state`, `floor` or `seed`."""
+        """Break the accuracy down.
+
+        Parameters
+        ----------
+        *by : str
+            Any of `device`, `device_group`, `door_state`, `floor` and `seed`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method and group of queries.
+        """
         keys, rows = ["method", *by], []
         if missing := [name for name in by if name not in self.errors]:
             raise InputError(f"the test set has no {missing[0]} to split by")
@@ -83,9 +113,18 @@ class Comparison:
         return table.astype(dict.fromkeys(ACCURACY[:-1], float))
 
     def differences(self, reference: str | None = None) -> pd.DataFrame:
-        """Each method's mean error minus the reference's, on the queries that both located.
+        """Compare methods query by query.
 
-        Without a reference, every pair. An interval that excludes 0 is marked `significant`.
+        Parameters
+        ----------
+        reference : str, optional
+            The method to compare the others with. By default every pair is compared.
+
+        Returns
+        -------
+        DataFrame
+            Each method's mean error minus the reference's, with its 95 % interval. One that
+            excludes 0 is marked `significant`.
         """
         wide = self.errors.pivot(
             index=["seed", "query", "point"], columns="method", values="error_m"

@@ -15,8 +15,8 @@ from localization.evaluation.metrics import horizontal_error
 if TYPE_CHECKING:
     from localization.estimator import Estimate
 
-NAMED_DOORS = 4  # with more moving doors, a state is labelled by how many are open
-WIDEST_BURST_M = 1.0
+MAX_NAMED_DOORS = 4  # 16 states; with more doors, a state is labelled by how many are open
+MAX_BURST_RADIUS_M = 1.0  # an arm's reach: scans farther from their burst's centre were not with it
 SECONDS_A_DAY = 86_400
 
 
@@ -26,7 +26,7 @@ class Truth:
     def __init__(self, survey: Scans, test: Scans) -> None:
         _check_positions(survey, "survey")
         xy = _check_positions(test, "test set")
-        self._survey, self._test = survey, test
+        self.survey, self._test = survey, test
         self._rss = test.rss
         if test.access_points != survey.access_points:
             self._rss = test.heard_by(survey.access_points).rss
@@ -34,10 +34,10 @@ class Truth:
         first = np.unique(self._burst, return_index=True)[1]
         self._xy = self._per_query(xy)
         spread = horizontal_error(xy, self._xy[self._burst])
-        if test.burst is not None and spread.max() > WIDEST_BURST_M:
+        if test.burst is not None and spread.max() > MAX_BURST_RADIUS_M:
             raise InputError(
-                f"test set: the scans of burst {test.burst[spread.argmax()]} are not at one spot; "
-                "give each spot its own burst, or remove the column"
+                f"test set: the scans of burst {test.burst[spread.argmax()]} are not at one place; "
+                "give each test point its own burst, or remove the column"
             )
         self._floor = None if test.floor is None else test.floor[first]
         self._doors, self._door_open = self._moving_doors()
@@ -53,11 +53,11 @@ class Truth:
         )
 
     def blinded(self, with_doors: bool) -> Scans:
-        """Readings, times, bursts and devices. Labels become numbers, since one may name a spot."""
+        """Readings, times, bursts and devices. Labels become numbers: one may name a place."""
         test = self._test
         return Scans(
             self._rss,
-            self._survey.access_points,
+            self.survey.access_points,
             time=self._time_after_survey(),
             device=None if test.device is None else _numbered(test.device),
             burst=self._burst,
@@ -80,7 +80,7 @@ class Truth:
 
     def _time_after_survey(self) -> NDArray[np.float64] | None:
         """A survey's door labels at the same moment would give a test scan's door states away."""
-        time, survey = self._test.time, self._survey
+        time, survey = self._test.time, self.survey
         if time is None or survey.time is None or survey.door_open is None:
             return time
         return time + max(np.nanmax(survey.time) + SECONDS_A_DAY - np.nanmin(time), 0)
@@ -90,7 +90,7 @@ class Truth:
 
     def _moving_doors(self) -> tuple[list[str], NDArray[np.bool_]]:
         """Doors that never move are left out, since anyone gets them right."""
-        test, survey = self._test, self._survey
+        test, survey = self._test, self.survey
         if test.door_open is None or not test.doors:
             return [], np.zeros((len(self._xy), 0), bool)
         moves = np.asarray(test.door_open.any(axis=0) & ~test.door_open.all(axis=0))
@@ -104,22 +104,22 @@ class Truth:
         if self._test.device is None:
             return {}
         device = self._test.device[first].astype(str)
-        if self._survey.device is None:
+        if self.survey.device is None:
             return {"device": device}
-        same = np.isin(device, pd.unique(self._survey.device).astype(str))
+        same = np.isin(device, pd.unique(self.survey.device).astype(str))
         return {"device": device, "device_group": np.where(same, "same", "other")}
 
     def _door_states(self) -> dict[str, Any]:
         if not self._doors:
             return {}
-        if len(self._doors) > NAMED_DOORS:
+        if len(self._doors) > MAX_NAMED_DOORS:
             width = len(str(len(self._doors)))
             return {"door_state": [f"{n:0{width}} open" for n in self._door_open.sum(axis=1)]}
         opened = (", ".join(np.compress(state, self._doors)) for state in self._door_open)
         return {"door_state": [f"{names} open" if names else "all closed" for names in opened]}
 
     def _floor_error(self, floor: Any) -> NDArray[np.float64] | float:
-        surveyed = self._survey.floor
+        surveyed = self.survey.floor
         if self._floor is None:
             return 0.0
         if floor is not None:
@@ -128,9 +128,9 @@ class Truth:
         return (known[0] - self._floor).astype(float) if np.ptp(known) == 0 else np.nan
 
     def _door_accuracy(self, probability: Any) -> NDArray[np.float64] | float:
-        columns = find_names(self._doors, self._survey.doors)
+        columns = find_names(self._doors, self.survey.doors)
         shared = columns >= 0
-        if np.shape(probability) != (len(self._xy), len(self._survey.doors)) or not shared.any():
+        if np.shape(probability) != (len(self._xy), len(self.survey.doors)) or not shared.any():
             return np.nan
         believed_open = np.asarray(probability)[:, columns[shared]] >= 0.5
         return (believed_open == self._door_open[:, shared]).mean(axis=1)

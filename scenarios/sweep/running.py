@@ -14,23 +14,25 @@ import numpy as np
 import pandas as pd
 
 import scenarios
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
 from doorwave_base.scheduler import use_scheduler
-from localization import methods as registry
 from localization.evaluation import Budget
-from localization.evaluation.isolation import Sandbox
+from localization.evaluation.isolation import Runner, Sandbox, open_runner
 from localization.evaluation.trials import Methods, label_methods
 from scenarios.sweep.step import Row, Step
 from scenarios.variants import ACCESS_POINTS, DOORS, moving_doors, with_setting
 from simulator import Scenario
 from simulator.scenario.schema import keyword
 
-DOOR_COUNTS = (1, 2, 4, 8, 12, 14, 16, 20, 32, 64)
-METHODS = ("joint", "mf-nb", "mf-nb:states=seen", "wknn")
-BUDGET = Budget(seconds=120, memory_gb=2)
-OFFICE_DOORS = 8  # of the generated building, when the sweep is not over doors
-MAX_DOORS = 1000  # 2^H must fit a float
+DEFAULT_DOOR_COUNTS = (1, 2, 4, 8, 12, 14, 16, 20, 32, 64)  # closest where 2^H outgrows memory
+DEFAULT_SWEEP_METHODS = ("joint", "mf-nb:states=all", "mf-nb", "wknn")
+DEFAULT_SWEEP_BUDGET = Budget(seconds=120, memory_gb=2)  # what a laptop can spare
+DEFAULT_OFFICE_DOORS = 8  # when the sweep is not over doors: a small office, quick to simulate
+MAX_SWEPT_DOORS = 1000  # 2^H must fit a float
+# Query times are projected only if fixed costs and timing noise cannot explain their growth.
+MIN_PROJECTION_STATES = 1024
+MIN_PROJECTION_GROWTH = 1.5
 
 
 def sweep(
@@ -40,24 +42,63 @@ def sweep(
     *,
     scenario: Scenario | None = None,
     seed: int = 0,
-    budget: Budget = BUDGET,
+    budget: Budget = DEFAULT_SWEEP_BUDGET,
     with_plan: bool = False,
+    in_process: bool = False,
     resume: str | PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> pd.DataFrame:
-    """A row for each value of `setting` and each method. The building is an office unless given.
+    """Compare methods again and again, while one setting of a scenario varies.
 
-    Finished runs are kept in the folder `resume`, and are not run again. Steps take turns, so that
-    their times compare, unless there are several `workers` or a dask.distributed `scheduler`.
+    Parameters
+    ----------
+    setting : str
+        `doors` (how many move), `access_points` (how many are kept), or any key of a scenario,
+        such as `survey.spacing`.
+    values : iterable, optional
+        The values to try. Door counts go from 1 to 64 by default.
+    methods : list or dict, optional
+        As for `compare`. The default is `joint`, `mf-nb:states=all`, `mf-nb` and `wknn`.
+    scenario : Scenario, optional
+        The default is a generated office with enough doors.
+    seed : int
+        Of the office and of its data.
+    budget : Budget
+        The time and memory that each method may spend on each value.
+    with_plan : bool
+        Each method that can use a floor plan runs again with the scenario's, as `NAME+plan`.
+    in_process : bool
+        Run the methods in this process, for a debugger, as in `compare`.
+    resume : path, optional
+        A folder that keeps each finished run, so that it is not run again.
+    workers : int, optional
+        How many values run at once. By default they take turns, so that their times compare.
+    scheduler : str, optional
+        The address of a dask.distributed scheduler to run on.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    DataFrame
+        A row for each value and method. The setting is the first column.
+
+    Examples
+    --------
+    >>> table = dw.sweep("doors", [1, 4], ["mf-nb:states=all", "wknn"])
+    >>> dw.write_report(table, "sweep")
     """
+    if in_process and (scheduler or (workers or 1) > 1):
+        raise InputError(
+            "`in_process=True` runs one value at a time: drop `workers` and `scheduler`"
+        )
     setting = keyword(setting)
     values = _values(setting, values, scenario)
-    make = partial(_enumerating, budget) if setting == DOORS else registry.make
-    estimators = label_methods(METHODS if methods is None else methods, make)
+    estimators = label_methods(DEFAULT_SWEEP_METHODS if methods is None else methods)
     if scenario is None:
-        doors = max(*values, 1) if setting == DOORS else OFFICE_DOORS
+        doors = max(*values, 1) if setting == DOORS else DEFAULT_OFFICE_DOORS
         aps = max(values) if setting == ACCESS_POINTS else None
         scenario = scenarios.office(doors, seed, access_points=aps)
     kept = None if resume is None else Path(resume).resolve()
@@ -65,18 +106,27 @@ def sweep(
         Step(with_setting(scenario, setting, value), estimators, seed, budget, with_plan, kept)
         for value in values
     ]
-    parts = _run(steps, workers, scheduler, progress or (lambda done, total: None))
+    progress = progress or (lambda done, total: None)
+    progress(0, len(steps))
+    if scheduler is None:
+        parts = _run_here(steps, min(workers or 1, len(steps)), in_process, progress)
+    else:
+        graph = {f"sweep-{uuid4().hex}": (partial(_run_alone, step),) for step in steps}
+        with use_scheduler(workers, scheduler) as run:
+            parts = run(graph, list(graph), progress)
     rows = [
         {setting: value} | row for value, part in zip(values, parts, strict=True) for row in part
     ]
+    for message in dict.fromkeys(message for row in rows for message in row.pop("warnings")):
+        warn(message)
     table = pd.DataFrame(rows)
     return _project_query_time(table) if setting == DOORS else table
 
 
 def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | None) -> list[Any]:
     if values is None and setting == DOORS:
-        most = DOOR_COUNTS[-1] if scenario is None else len(moving_doors(scenario))
-        values = [*(count for count in DOOR_COUNTS if count < most), most]
+        most = DEFAULT_DOOR_COUNTS[-1] if scenario is None else len(moving_doors(scenario))
+        values = [*(count for count in DEFAULT_DOOR_COUNTS if count < most), most]
     given = () if values is None else values
     chosen = list(dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in given))
     if not chosen:
@@ -84,41 +134,17 @@ def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | Non
     if setting not in (DOORS, ACCESS_POINTS):
         return chosen
     for count in chosen:
-        if type(count) is not int or not 0 <= count <= MAX_DOORS:
-            raise InputError(f"{setting}: {count!r} is not a whole number from 0 to {MAX_DOORS}")
+        if type(count) is not int or not 0 <= count <= MAX_SWEPT_DOORS:
+            raise InputError(
+                f"{setting}: {count!r} is not a whole number from 0 to {MAX_SWEPT_DOORS}"
+            )
     return sorted(chosen)
 
 
-def _enumerating(budget: Budget, spec: str) -> Any:
-    """Unless told otherwise, MF-NB builds all 2^H databases, in half of the memory budget."""
-    from localization import MFNB
-
-    estimator = registry.make(spec)
-    if not isinstance(estimator, MFNB):
-        return estimator
-    max_bytes = float(f"{budget.memory_bytes() / 2:.2g}")  # round, to be the same on resuming
-    paper = {"states": "all", "max_bytes": max_bytes, "max_seconds": budget.seconds}
-    return estimator.set_params(**{key: value for key, value in paper.items() if key not in spec})
-
-
-def _run(
-    steps: list[Step],
-    workers: int | None,
-    scheduler: str | None,
-    progress: Callable[[int, int], None],
-) -> list[list[Row]]:
-    progress(0, len(steps))
-    if scheduler is None:
-        return _run_here(steps, min(workers or 1, len(steps)), progress)
-    graph = {f"sweep-{uuid4().hex}": (partial(_run_alone, step),) for step in steps}
-    with use_scheduler(workers, scheduler) as run:
-        return run(graph, list(graph), progress)
-
-
 def _run_here(
-    steps: list[Step], workers: int, progress: Callable[[int, int], None]
+    steps: list[Step], workers: int, in_process: bool, progress: Callable[[int, int], None]
 ) -> list[list[Row]]:
-    idle: SimpleQueue[Sandbox] = SimpleQueue()
+    idle: SimpleQueue[Runner] = SimpleQueue()
 
     def run(step: Step) -> list[Row]:
         sandbox = idle.get()
@@ -130,7 +156,7 @@ def _run_here(
     # The sandboxes close before the threads are joined, so an interruption ends the runs in hand.
     with ThreadPoolExecutor(workers) as pool, ExitStack() as stack:
         for _ in range(workers):
-            idle.put(stack.enter_context(Sandbox()))
+            idle.put(stack.enter_context(open_runner(in_process)))
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         parts = []
         for part in pool.map(run, steps) if workers > 1 else map(run, steps):
@@ -149,7 +175,9 @@ def _project_query_time(table: pd.DataFrame) -> pd.DataFrame:
     for _, rows in table.groupby("method"):
         ran, beyond = rows[rows["status"] == "ok"], rows[rows["status"] == "projected"]
         states, seconds = ran["states"].to_numpy(), ran["seconds_per_query"].to_numpy()
-        if len(ran) > 1 and states[-1] >= 1024 and seconds[-1] > 1.5 * seconds[0]:
+        if len(ran) < 2 or states[-1] < MIN_PROJECTION_STATES:
+            continue
+        if seconds[-1] > MIN_PROJECTION_GROWTH * seconds[0]:
             each = (seconds[-1] - seconds[0]) / (states[-1] - states[0])
             more = each * (beyond["states"] - states[-1])
             table.loc[beyond.index, "seconds_per_query"] = seconds[-1] + more

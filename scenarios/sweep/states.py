@@ -35,13 +35,15 @@ def _times_longer(doors: int, seen: int, open_share: float) -> float:
     if seen == 1:
         return np.nan  # nothing moved, so there is no rate to go by
     opened = np.arange(doors + 1)
-    alike = comb(doors, opened)
-    log_chance = opened * np.log(open_share) + (doors - opened) * np.log1p(-open_share)
+    states = comb(doors, opened)  # with that many doors open; they are equally likely
+    log_probability = opened * np.log(open_share) + (doors - opened) * np.log1p(-open_share)
 
-    def visits(log_draws: float) -> NDArray[np.float64]:
-        return np.exp(np.minimum(log_draws + log_chance, 50))
+    def log_unseen(log_draws: float) -> NDArray[np.float64]:
+        """The log probability that a state never comes up: minus its expected visits."""
+        return -np.exp(np.minimum(log_draws + log_probability, 50))  # e^50 visits is certainty
 
-    widest = 10 - log_chance.min()
-    so_far = brentq(lambda n: -alike @ np.expm1(-visits(n)) - seen, 0, widest)
-    in_all = brentq(lambda n: alike @ np.exp(-visits(n)) - np.log(2), 0, widest)
-    return float(np.exp(np.clip(in_all - so_far, 0, 700)))
+    enough = 10 - log_probability.min()  # e^10 visits to the rarest state bound the search
+    so_far = brentq(lambda n: -states @ np.expm1(log_unseen(n)) - seen, 0, enough)
+    # The number of unseen states is near Poisson, so at a mean of ln 2 it is 0 half of the time.
+    in_all = brentq(lambda n: states @ np.exp(log_unseen(n)) - np.log(2), 0, enough)
+    return float(np.exp(np.clip(in_all - so_far, 0, 700)))  # e^700 still fits a float

@@ -10,16 +10,23 @@ from typing import Any
 import numpy as np
 
 import simulator
-from localization import Scans, evaluation
-from localization.evaluation import Budget
-from localization.evaluation.isolation import Sandbox
-from scenarios.comparison import WITH_PLAN, simulated_scans, takes_plan, with_plan
+from localization import Scans
+from localization.evaluation import Budget, Comparison
+from localization.evaluation.isolation import Runner
+from localization.evaluation.trials import run_trial
+from localization.evaluation.truth import Truth
+from scenarios.comparison import (
+    MAX_QUICK_READINGS,
+    WITH_PLAN,
+    simulated_scans,
+    takes_plan,
+    with_plan,
+)
 from scenarios.sweep.states import coverage
 from scenarios.variants import moving_doors
 from simulator import Scenario
 
-FORMAT_VERSION = 1
-MAX_READINGS = 10_000_000
+FORMAT_VERSION = 2  # of a kept run; runs of another version are repeated
 Row = dict[str, Any]
 
 
@@ -32,24 +39,23 @@ class Step:
     with_plan: bool
     kept: Path | None
 
-    def run(self, sandbox: Sandbox) -> list[Row]:
+    def run(self, runner: Runner) -> list[Row]:
+        """A row for each method. Its `warnings` are a list, since this may run on a cluster."""
         files = self._files()
         rows = {label: _recall(path) for label, path in files.items()}
         if missing := [label for label, row in rows.items() if row is None]:
-            survey, test, facts = self._simulate()
-            estimators = self.estimators
+            truth, facts, thinned = self._simulate()
+            estimators, survey = self.estimators, truth.survey
             if not estimators.keys() >= set(missing):
                 estimators = with_plan(
                     estimators, self.scenario, survey.access_points, survey.doors
                 )
             for label in missing:
-                method = {label: estimators[label]}
-                result = evaluation.compare(
-                    survey, test, method, seeds=[self.seed], budget=self.budget, sandbox=sandbox
-                )
-                row = {"doors": len(survey.doors)} | result.summary().to_dict("records")[0] | facts
-                rows[label] = row
-                _keep(files[label], row)
+                trial = run_trial(label, estimators[label], truth, self.seed, self.budget, runner)
+                (summary,) = Comparison.of([trial]).summary().to_dict("records")
+                row = {"doors": len(survey.doors)} | summary | facts
+                rows[label] = row | {"warnings": thinned + trial.warnings}
+                _keep(files[label], rows[label])
         return [row for row in rows.values() if row is not None]
 
     def _files(self) -> dict[str, Path | None]:
@@ -71,9 +77,9 @@ class Step:
                 files[name] = self.kept and self.kept / f"{digest}.json"
         return files
 
-    def _simulate(self) -> tuple[Scans, Scans, Row]:
+    def _simulate(self) -> tuple[Truth, Row, list[str]]:
         data, moving = simulator.generate(self.scenario, self.seed), moving_doors(self.scenario)
-        survey, test, _ = simulated_scans(data, MAX_READINGS)
+        survey, test, thinned = simulated_scans(data, MAX_QUICK_READINGS)
         survey, test = _with_doors(survey, moving), _with_doors(test, moving)
         scans = len(survey) // data["survey"].sizes["point"]
         one_point = survey.take(slice(scans))  # all points scan together
@@ -82,7 +88,7 @@ class Step:
             np.zeros((scans, 0), bool) if one_point.door_open is None else one_point.door_open
         )
         facts = coverage(door_open, one_point.time / 3600)
-        return survey, test, facts | {"survey_scans_per_point": scans}
+        return Truth(survey, test), facts | {"survey_scans_per_point": scans}, thinned
 
 
 def _with_doors(scans: Scans, doors: list[str]) -> Scans:
@@ -98,7 +104,7 @@ def _recall(path: Path | None) -> Row | None:
     return json.loads(path.read_bytes()) if path and path.exists() else None
 
 
-def _keep(path: Path | None, row: Row) -> None:
+def _keep(path: Path | None, row: Any) -> None:
     """A failure is tried again on resuming, since its cause may have been mended."""
     if path and row["status"] != "failed":
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import scenarios
-from scenarios.comparison import simulated_scans
+from doorwave_base.errors import InputWarning
+from scenarios.comparison import compare, simulated_scans
 from simulator import generate
 
 
@@ -14,6 +15,8 @@ def test_a_long_survey_is_thinned_over_its_whole_length_and_says_so():
     assert "one scan in 3" in note
     assert not silence
     assert test.time is None
+    with pytest.warns(InputWarning, match="one scan in 3"):
+        compare(data, ["wknn"], max_readings=whole.rss.size // 3, in_process=True)
 
 
 def test_a_data_set_without_test_points_is_refused():

@@ -6,9 +6,10 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 
+from doorwave_base.errors import InputWarning, warn
 from localization import Estimate, Localizer, Scans
-from localization.evaluation import compare
 from localization.evaluation.truth import Truth
+from scenarios.comparison import compare
 
 GRID = [(x, y) for x in range(4) for y in range(4)]
 
@@ -29,7 +30,7 @@ def shifted(dx, **answers):
 
 def test_results_are_labelled_and_paired(world, sandbox):
     methods = {"near": shifted(1), "far": shifted(3), "line": LinearRegression()}
-    result = compare(world(GRID), world(GRID), methods, sandbox=sandbox)
+    result = compare((world(GRID), world(GRID)), methods, sandbox=sandbox)
     summary = result.summary().set_index("method")
     assert summary["mean_error_m"].to_dict() == pytest.approx(
         {"near": 1, "far": 3, "line": 0}, abs=1e-3
@@ -57,7 +58,7 @@ def test_bursts_floors_devices_and_doors_are_scored_by_query(world, sandbox):
         doors=("fixed", "B", "A"),
     )
     answers = {"floor": np.ones(2), "door_probability": np.array([[0.9, 0.1, 0]] * 2)}
-    result = compare(survey, test, {"m": shifted(5, **answers)}, sandbox=sandbox)
+    result = compare((survey, test), {"m": shifted(5, **answers)}, sandbox=sandbox)
     by_device = result.split("device").set_index("device")
     assert by_device["ipin_score_m"].to_dict() == {"mine": 5, "yours": 20}
     assert by_device["door_accuracy"].to_dict() == {"mine": 1, "yours": 0.5}
@@ -82,7 +83,7 @@ def test_test_truth_never_reaches_a_methods_process(world, sandbox):
 
     test = world(GRID[:3], burst=np.array([70, 80, 90]), floor=np.zeros(3, int), z=np.ones(3))
     test = replace(test, door_open=np.ones((3, 1), bool), doors=("d",), device=np.array(["p"] * 3))
-    errors = compare(world(GRID), test, [Curious()], sandbox=sandbox).errors
+    errors = compare((world(GRID), test), [Curious()], sandbox=sandbox).errors
     assert errors[["estimate_x", "estimate_y"]].iloc[0].tolist() == [1, 2]
 
 
@@ -94,7 +95,7 @@ def test_devices_are_told_apart_but_not_named(world):
 def test_seeds_repeat_and_share_test_points(world, sandbox):
     def errors():
         test = world(np.array(GRID) + 0.3)
-        return compare(world(GRID), test, [ExtraTreesRegressor(2)], seeds=[1, 2], sandbox=sandbox)
+        return compare((world(GRID), test), [ExtraTreesRegressor(2)], seeds=[1, 2], sandbox=sandbox)
 
     first, again = errors(), errors()
     assert first.errors["error_m"].equals(again.errors["error_m"])
@@ -109,7 +110,7 @@ def test_a_failure_is_recorded_and_the_others_go_on(world, sandbox):
 
     methods = {"broken": Broken(), "odd": shifted(0, floor=np.ones(5)), "fine": shifted(1)}
     test = world(GRID, floor=np.zeros(len(GRID), int))
-    summary = compare(world(GRID), test, methods, sandbox=sandbox).summary()
+    summary = compare((world(GRID), test), methods, sandbox=sandbox).summary()
     assert summary["status"].tolist() == ["failed", "failed", "ok"]
     assert summary["detail"][0].startswith("RuntimeError: no luck")
     assert summary["mean_error_m"].isna().tolist() == [True, True, False]
@@ -118,7 +119,7 @@ def test_a_failure_is_recorded_and_the_others_go_on(world, sandbox):
 def test_tables_exist_when_nothing_finished(world, sandbox):
     test = world(GRID, floor=np.zeros(len(GRID), int))
     result = compare(
-        world(GRID), test, {"odd": shifted(0, floor=np.ones(5))}, seeds=[0, 1], sandbox=sandbox
+        (world(GRID), test), {"odd": shifted(0, floor=np.ones(5))}, seeds=[0, 1], sandbox=sandbox
     )
     assert result.summary()["status"].tolist() == ["failed"]
     assert result.differences().empty
@@ -129,14 +130,14 @@ def test_tables_exist_when_nothing_finished(world, sandbox):
     [
         ({"xy": None}, "test set has no positions"),
         ({"xy": np.array([[0, 0], [np.nan, 1]])}, "no position for scan 2"),
-        ({"burst": np.array([4, 4])}, "burst 4 are not at one spot"),
+        ({"burst": np.array([4, 4])}, "burst 4 are not at one place"),
         ({"access_points": ("p", "q", "r")}, "no access point in common"),
     ],
 )
 def test_unusable_test_sets_are_refused(world, sandbox, change, message):
     with pytest.raises(ValueError, match=message):
         compare(
-            world(GRID), replace(world([(0, 0), (9, 9)]), **change), [shifted(0)], sandbox=sandbox
+            (world(GRID), replace(world([(0, 0), (9, 9)]), **change)), [shifted(0)], sandbox=sandbox
         )
 
 
@@ -145,3 +146,30 @@ def test_test_times_never_fall_within_a_survey_with_door_labels(world):
     time = Truth(world(GRID[:2], **labels), world(GRID[:2], **labels)).blinded(False).time
     assert time[0] > 100
     assert time[1] - time[0] == 100
+
+
+def test_a_methods_warnings_reach_the_caller_once_under_its_label(world, sandbox):
+    class Guessing(LinearRegression):
+        def fit(self, X, y):
+            warn("a guess")
+            return super().fit(X, y)
+
+    with pytest.warns(InputWarning, match="^mine: a guess$") as caught:
+        compare((world(GRID), world(GRID)), {"mine": Guessing()}, seeds=[0, 1], sandbox=sandbox)
+    assert len(caught) == 1
+
+
+def test_in_process_gives_the_same_errors_and_leaves_the_estimator_alone(world, sandbox):
+    data, trees = (world(GRID), world(np.array(GRID) + 0.3)), ExtraTreesRegressor(2)
+    here, there = compare(data, [trees], in_process=True), compare(data, [trees], sandbox=sandbox)
+    assert here.errors.equals(there.errors)
+    assert trees.random_state is None and not hasattr(trees, "estimators_")
+
+
+def test_in_process_raises_a_methods_own_exception(world):
+    class Broken(LinearRegression):
+        def fit(self, X, y):
+            raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine"):
+        compare((world(GRID), world(GRID)), [Broken()], in_process=True)

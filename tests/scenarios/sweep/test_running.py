@@ -20,7 +20,7 @@ def office():
 
 
 def test_mf_nb_enumerates_until_its_budget_and_is_projected_beyond(office):
-    methods = ["mf-nb", "mf-nb:states=seen"]
+    methods = ["mf-nb:states=all", "mf-nb"]
     table = sweep("doors", [40, 0, 9, 10], methods, scenario=office, budget=Budget(60, 0.5))
     paper, seen = (table[table["method"] == name].set_index("doors") for name in methods)
     assert paper["status"].to_dict() == {0: "ok", 9: "ok", 10: "ok", 40: "projected"}
