@@ -44,7 +44,7 @@ def numpy_lookup(radio_map, states):
     holds = np.stack([~states.T, states.T], axis=1).reshape(-1, len(states)).astype(np.float32)
 
     def look_up():
-        factors = np.maximum(holds[entries["literal"]], entries["otherwise"][:, None])
+        factors = np.maximum(holds[entries["required"]], entries["if_blocked"][:, None])
         products = np.multiply.reduceat(factors, starts) * entries["power"][ends, None]
         power = np.repeat(terms.constant[:, None], len(states), axis=1)
         power[links] += np.add.reduceat(products, first)

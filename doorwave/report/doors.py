@@ -128,7 +128,7 @@ def _pruned(terms: Terms) -> Terms:
     first = np.r_[0, last[:-1] + 1]
     link = np.searchsorted(terms.last, last, side="right")
     most = entries["power"][last].astype(float)
-    least = most * np.multiply.reduceat(entries["otherwise"], first)
+    least = most * np.multiply.reduceat(entries["if_blocked"], first)
     weakest = np.maximum(
         terms.constant + np.bincount(link, least, links), 10 ** (FAINTEST_DBM / 10)
     )
@@ -149,8 +149,8 @@ def _pack(terms: Terms) -> str:
     arrays = [
         _in_steps(constant),
         last - first,
-        entries["literal"],
-        _in_steps(entries["otherwise"]),
+        entries["required"],
+        _in_steps(entries["if_blocked"]),
         _in_steps(entries["power"]),
     ]
     planes = np.concatenate(arrays).astype("<i2").view(np.uint8).reshape(-1, 2).T  # packs tighter

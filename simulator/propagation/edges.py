@@ -23,7 +23,7 @@ NARROWEST_GAP = 0.05  # a free end nearer than this to another wall leaves no wa
 EDGE = np.dtype(
     [(name, "f8") for name in ("x", "y", "ax", "ay", "bx", "by")]  # the two faces' outward normals
     + [(name, "i4") for name in ("surface_a", "surface_b")]  # a free end has no second surface
-    + [(name, "i4") for name in ("literal_a", "literal_b")]  # door states in which it is an edge
+    + [(name, "i4") for name in ("required_a", "required_b")]  # door states in which it is an edge
 )
 
 
@@ -39,22 +39,24 @@ def find_edges(pieces: list[Piece], surfaces: dict[Construction, int]) -> NDArra
     for node, crowd in zip(nodes, crowds, strict=True):
         if len(meeting[node]) == 1 and crowd > 1:
             continue
-        for standing, literals in _door_cases(meeting[node]):
+        for standing, required_states in _door_cases(meeting[node]):
             if wedge := _wedge(node, standing):
                 (start, first), (end, last) = wedge
                 normals = math.sin(start), -math.cos(start), -math.sin(end), math.cos(end)
                 second = -1 if last is first else surfaces[last.construction]
-                rows.append((*node, *normals, surfaces[first.construction], second, *literals))
+                rows.append(
+                    (*node, *normals, surfaces[first.construction], second, *required_states)
+                )
     return np.array(rows, EDGE)
 
 
 def _door_cases(pieces: list[Piece]) -> Iterator[tuple[list[Piece], list[int]]]:
-    """What stands at a node in each state of its doors, with that state's two literals."""
+    """What stands at a node in each state of its doors, with that state's two door states."""
     doors = sorted({piece.door for piece in pieces} - {-1})
     for state in product((0, 1), repeat=len(doors)) if len(doors) <= 2 else ():
         is_open = dict(zip(doors, state, strict=True))
-        literals = [2 * door + bit for door, bit in is_open.items()]
-        yield [p for p in pieces if not is_open.get(p.door)], [*literals, -1, -1][:2]
+        required_states = [2 * door + bit for door, bit in is_open.items()]
+        yield [p for p in pieces if not is_open.get(p.door)], [*required_states, -1, -1][:2]
 
 
 def _wedge(node: Node, pieces: list[Piece]) -> list[tuple[float, Piece]] | None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulator.propagation.engine import Transmitter, Workspace, make_blocks
-from simulator.propagation.fan import Fan
+from simulator.propagation.packed import PackedScenario
 from simulator.propagation.paths import (
     ARRIVALS,
     DIFFRACTION,
@@ -15,7 +15,7 @@ from simulator.propagation.paths import (
     REFLECTION,
     Paths,
 )
-from simulator.propagation.site import Site
+from simulator.propagation.ray_tree import RayTree
 from simulator.scenario.scenario import Scenario
 
 MECHANISMS = np.array(["line_of_sight", "penetration", "diffraction", "reflection"])
@@ -42,22 +42,22 @@ def _in_state(found: Paths, is_open: NDArray[np.bool_]) -> tuple[NDArray, NDArra
     sizes = paths["last"] - paths["first"]
     owner = np.repeat(np.arange(len(paths)), sizes)
     factors = found.factors[np.arange(len(owner)) + (paths["last"] - np.cumsum(sizes))[owner]]
-    fails = is_open[factors["literal"] >> 1] != factors["literal"] & 1
+    fails = is_open[factors["required"] >> 1] != factors["required"] & 1
     gain, mechanism = arrivals["gain"].astype(float), paths["mechanism"].copy()
-    np.multiply.at(gain, owner[fails], factors["otherwise"][fails])
+    np.multiply.at(gain, owner[fails], factors["if_blocked"][fails])
     # A direct ray wants a door open only if it goes through it.
-    shut_out = fails & (factors["literal"] & 1 == 1) & (mechanism[owner] == LINE_OF_SIGHT)
+    shut_out = fails & (factors["required"] & 1 == 1) & (mechanism[owner] == LINE_OF_SIGHT)
     mechanism[owner[shut_out]] = PENETRATION
     return paths, gain, mechanism
 
 
 def regimes(scenario: Scenario, points: NDArray[np.float64], states: NDArray[np.bool_]) -> NDArray:
     """Names from `MECHANISMS`, as (state, point, ap)."""
-    site = Site(scenario)
-    blocks, workspace = make_blocks(site, points), Workspace(site)
+    packed = PackedScenario(scenario)
+    blocks, workspace = make_blocks(packed, points), Workspace(packed)
     regime = np.empty((len(states), len(points), len(scenario.access_points)), np.int8)
     for ap in range(regime.shape[2]):
-        transmitter = Transmitter(site, ap, workspace, reflections=False)
+        transmitter = Transmitter(packed, ap, workspace, reflections=False)
         for block in blocks:
             found, _ = transmitter.paths(block, keep_steady=True)
             receiver = found.arrivals["receiver"][: found.used[ARRIVALS]]
@@ -70,13 +70,13 @@ def regimes(scenario: Scenario, points: NDArray[np.float64], states: NDArray[np.
     return MECHANISMS.astype(object)[regime]
 
 
-def _bounces(site: Site, fan: Fan, index: int) -> dict[int, tuple[float, float]]:
+def _bounces(packed: PackedScenario, tree: RayTree, index: int) -> dict[int, tuple[float, float]]:
     """Where a ray was reflected, first to last, by a key for each wall's line."""
     spots: list[tuple[int, tuple[float, float]]] = []
-    while (ray := fan.rays[index])["reflections"]:
+    while (ray := tree.rays[index])["reflections"]:
         index = ray["parent"]
-        if fan.rays[index]["reflections"] < ray["reflections"]:
-            start, piece = ray["start"], site.layout.pieces[ray["leaves"]]
+        if tree.rays[index]["reflections"] < ray["reflections"]:
+            start, piece = ray["start"], packed.layout.pieces[ray["leaves"]]
             spot = ray["x"] + start * ray["ux"], ray["y"] + start * ray["uy"]
             offset = piece["ax"] * piece["nx"] + piece["ay"] * piece["ny"]
             wall = np.round([piece["nx"], piece["ny"], offset], 3) + 0.0
@@ -88,19 +88,21 @@ def strongest_paths(
     scenario: Scenario, point: NDArray[np.float64], ap: str, is_open: NDArray[np.bool_]
 ) -> list[Path]:
     """All paths of one link, strongest first. Rays that share their reflections are one path."""
-    site, number = Site(scenario), scenario.ap_index(ap)
-    transmitter = Transmitter(site, number, Workspace(site))
-    found, fans = transmitter.paths(make_blocks(site, point[None])[0], keep_steady=True)
+    packed, number = PackedScenario(scenario), scenario.ap_index(ap)
+    transmitter = Transmitter(packed, number, Workspace(packed))
+    found, trees = transmitter.paths(make_blocks(packed, point[None])[0], keep_steady=True)
     paths, gains, mechanisms = _in_state(found, is_open)
 
     groups: dict[tuple, list[tuple[float, list, list[int]]]] = {}
     for index in np.flatnonzero(gains > FAINTEST_GAIN):
         path, spots = paths[index], {}
         if mechanisms[index] == REFLECTION:
-            spots = _bounces(site, next(fan for end, fan in fans if index < end), path["origin"])
+            spots = _bounces(
+                packed, next(tree for end, tree in trees if index < end), path["origin"]
+            )
         elif mechanisms[index] == DIFFRACTION:
             spots = {0: transmitter.edges[["x", "y"]][path["origin"]].tolist()}
-        doors = (found.factors["literal"][path["first"] : path["last"]] >> 1).tolist()
+        doors = (found.factors["required"][path["first"] : path["last"]] >> 1).tolist()
         edge = path["origin"] if mechanisms[index] == DIFFRACTION else -1
         key = (mechanisms[index], edge, *spots)
         groups.setdefault(key, []).append((gains[index], list(spots.values()), doors))
@@ -108,7 +110,9 @@ def strongest_paths(
     access_point, merged = scenario.access_points[number], []
     for (mechanism, *_), rays in groups.items():
         weights, spots_by_ray, doors_by_ray = zip(*rays, strict=True)
-        middle = np.average(np.reshape(spots_by_ray, (len(rays), -1, 2)), 0, weights) + site.origin
+        middle = (
+            np.average(np.reshape(spots_by_ray, (len(rays), -1, 2)), 0, weights) + packed.origin
+        )
         corners = np.vstack([access_point.position[:2], middle, point[:2]])
         names = tuple(scenario.doors[door].name for door in sorted(set().union(*doors_by_ray)))
         power_dbm = access_point.power_dbm + 10 * float(np.log10(sum(weights)))

@@ -12,7 +12,7 @@ from doorwave_base.kernels import inline, kernel
 from simulator.plan.network import Piece
 from simulator.scenario.elements import Construction
 
-PATCH = 1.5  # metres of wall over which the ray fan tallies the power around it
+PATCH = 1.5  # metres of wall over which the ray tree sums the power around it
 PIECE = np.dtype(
     [(name, "f8") for name in ("ax", "ay", "bx", "by", "nx", "ny")]
     + [(name, "i4") for name in ("surface", "door", "first_patch", "patches")]

@@ -58,9 +58,9 @@ def _sum_link(
         total[s], product[s] = constant, 1
     for index in range(terms.first[link], terms.last[link]):
         entry = terms.entries[index]
-        true, otherwise, power = holds[entry["literal"]], entry["otherwise"], entry["power"]
+        true, if_blocked, power = holds[entry["required"]], entry["if_blocked"], entry["power"]
         for s in range(len(total)):
-            share = product[s] * (true[s] if true[s] > otherwise else otherwise)
+            share = product[s] * (true[s] if true[s] > if_blocked else if_blocked)
             total[s] += power * share
             product[s] = F32(1) if power > 0 else share
     for s in range(len(total)):
@@ -72,8 +72,8 @@ def _power(terms: Terms, link: int, is_open: NDArray[np.bool_]) -> np.float32:
     total, product = terms.constant[link], F32(1)
     for index in range(terms.first[link], terms.last[link]):
         entry = terms.entries[index]
-        true = F32(is_open[entry["literal"] >> 1] == entry["literal"] & 1)
-        share = product * max(true, entry["otherwise"])
+        true = F32(is_open[entry["required"] >> 1] == entry["required"] & 1)
+        share = product * max(true, entry["if_blocked"])
         total += entry["power"] * share
         product = F32(1) if entry["power"] > 0 else share
     return total
@@ -112,7 +112,7 @@ def lone_doors(
     for link in range(len(terms.constant)):
         before = max(float(_dbm(_power(terms, link, is_open))), floor_dbm)
         for index in range(terms.first[link], terms.last[link]):
-            door = terms.entries[index]["literal"] >> 1
+            door = terms.entries[index]["required"] >> 1
             if seen[door] <= link:
                 seen[door], is_open[door] = link + 1, not is_open[door]
                 after = max(float(_dbm(_power(terms, link, is_open))), floor_dbm)

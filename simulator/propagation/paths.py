@@ -1,8 +1,8 @@
 """The paths that reach a block of receivers from one access point.
 
-A path has a factor for each door that it depends on: a literal (this door open, or closed), and
-the share of power that is left when the literal is false. It arrives at one or more receivers,
-each time with a gain that holds when all its literals are true.
+A path has a factor for each door that it depends on: the required door state (`opened` or
+`closed`), and the share of its power that is left if the other state blocks it. It arrives at one
+or more receivers, each time with the gain that it has when no door blocks it.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline
-from simulator.propagation import lanes
+from simulator.propagation import elevation_bins as bins
 from simulator.propagation.layout import Layout, next_wall
 from simulator.propagation.slabs import transmission
 
@@ -21,13 +21,13 @@ PATHS, FACTORS, ARRIVALS = range(3)
 SPARE = 4096  # room for the factors of a path that is then abandoned
 
 PATH = np.dtype(
-    [("key", "i8")]  # a hash of its literals
+    [("key", "i8")]  # a hash of its door states
     + [(name, "i4") for name in ("first", "last")]  # its factors are first:last
     + [("best", "f4"), ("worst", "f4")]  # the share left, over all door states
     + [("mechanism", "i4")]  # in its best door state
     + [("origin", "i4")]  # the ray or the edge
 )
-FACTOR = np.dtype([("literal", "i4"), ("otherwise", "f4")])
+FACTOR = np.dtype([("required", "i4"), ("if_blocked", "f4")])
 ARRIVAL = np.dtype([("receiver", "i4"), ("path", "i4"), ("gain", "f4")])
 
 
@@ -72,20 +72,20 @@ def closed(door: int) -> int:
 
 
 @inline
-def add_factor(found: Paths, literal: int, otherwise: float) -> None:
+def add_factor(found: Paths, required: int, if_blocked: float) -> None:
     factor = found.factors[min(found.used[FACTORS], len(found.factors) - 1)]
-    factor["literal"], factor["otherwise"] = literal, otherwise
+    factor["required"], factor["if_blocked"] = required, if_blocked
     found.used[FACTORS] += 1
 
 
 @inline
 def _sort(factors: NDArray[np.void], first: int, last: int) -> None:
     for slot in range(first + 1, last):
-        literal, otherwise, place = factors[slot]["literal"], factors[slot]["otherwise"], slot
-        while place > first and factors[place - 1]["literal"] > literal:
+        required, if_blocked, place = factors[slot]["required"], factors[slot]["if_blocked"], slot
+        while place > first and factors[place - 1]["required"] > required:
             factors[place] = factors[place - 1]
             place -= 1
-        factors[place]["literal"], factors[place]["otherwise"] = literal, otherwise
+        factors[place]["required"], factors[place]["if_blocked"] = required, if_blocked
 
 
 @inline
@@ -94,16 +94,16 @@ def _one_for_each_door(factors: NDArray[np.void], first: int, last: int) -> tupl
     end, best = min(first + 1, last), 1.0
     for slot in range(first + 1, last):
         ours, theirs = factors[end - 1], factors[slot]
-        if ours["literal"] >> 1 != theirs["literal"] >> 1:
+        if ours["required"] >> 1 != theirs["required"] >> 1:
             factors[end] = theirs
             end += 1
-        elif ours["literal"] == theirs["literal"]:
-            ours["otherwise"] *= theirs["otherwise"]
+        elif ours["required"] == theirs["required"]:
+            ours["if_blocked"] *= theirs["if_blocked"]
         else:  # it wants the door both ways, so it loses something either way
-            high = max(ours["otherwise"], theirs["otherwise"], 1e-30)
-            low = min(ours["otherwise"], theirs["otherwise"])
-            ours["literal"] += ours["otherwise"] > theirs["otherwise"]
-            best, ours["otherwise"] = best * high, low / high
+            high = max(ours["if_blocked"], theirs["if_blocked"], 1e-30)
+            low = min(ours["if_blocked"], theirs["if_blocked"])
+            ours["required"] += ours["if_blocked"] > theirs["if_blocked"]
+            best, ours["if_blocked"] = best * high, low / high
     return end, best
 
 
@@ -117,8 +117,8 @@ def add_path(found: Paths, first: int, mechanism: int, origin: int) -> int:
     end, best = _one_for_each_door(found.factors, first, last)
     key, worst = 0, best
     for slot in range(first, end):
-        worst *= found.factors[slot]["otherwise"]
-        key = (key + found.factors[slot]["literal"] + 1) * 0x2545F4914F6CDD1D
+        worst *= found.factors[slot]["if_blocked"]
+        key = (key + found.factors[slot]["required"] + 1) * 0x2545F4914F6CDD1D
         key ^= key >> 29
     path = found.paths[index]
     path["key"], path["first"], path["last"] = key, first, end
@@ -146,25 +146,25 @@ def cross_walls(
     line: tuple[float, float, float, float],
     start: float,
     stop: float,
-    power: lanes.Lanes,
+    power: bins.Bins,
     least: float,
     found: Paths,
-) -> tuple[lanes.Lanes, int]:
+) -> tuple[bins.Bins, int]:
     """What is left of `power` along a stretch, or zero under `least`, and the walls crossed.
 
     Doors count as open, and add a factor each.
     """
     index, walls = i64(-1), 0
-    while lanes.total(power) > least:
+    while bins.total(power) > least:
         index, start = next_wall(layout, storey, line, start, stop, index)
         if index < 0:
             return power, walls
         piece = layout.pieces[index]
         cos = line[2] * piece["nx"] + line[3] * piece["ny"]
-        through = lanes.times(power, transmission(slabs, i64(piece["surface"]), cos))
+        through = bins.times(power, transmission(slabs, i64(piece["surface"]), cos))
         if piece["door"] >= 0:
-            left = lanes.total(through) / lanes.total(power)
+            left = bins.total(through) / bins.total(power)
             add_factor(found, opened(i64(piece["door"])), left)
         else:
             power, walls = through, walls + 1
-    return lanes.ZEROS, walls + 1
+    return bins.ZEROS, walls + 1

@@ -15,8 +15,8 @@ from doorwave_base.kernels import cores, in_threads, stream_in_threads
 from doorwave_base.progress import Progress
 from simulator.propagation import lookup
 from simulator.propagation.engine import Transmitter, Workspace, make_blocks
-from simulator.propagation.site import Site
-from simulator.propagation.terms import Terms, assemble, fold, select
+from simulator.propagation.packed import PackedScenario
+from simulator.propagation.terms import Terms, assemble, compress, select
 from simulator.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -38,26 +38,48 @@ def trace(
     workers: int | None = None,
     progress: Progress = None,
 ) -> "RadioMap":
-    """Trace every access point to `points` (n, 3), in metres, once for all door states.
+    """Trace every access point to some points, once for all door states.
 
     The result is mean power: paths add without phase, and there is no shadowing or noise.
     A point's values do not depend on the other points, or on `workers`.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The floor plan, its access points and its `[propagation]` settings.
+    points : array_like of shape (n, 3)
+        x, y and z in metres, with z counted from the ground floor.
+    workers : int, optional
+        Threads to use. The default is one for each core.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    RadioMap
+        The power of every link, which any door state can be looked up in.
+
+    Examples
+    --------
+    >>> radio_map = dw.trace(dw.load("two-labs"), [[4.5, 9, 1.5]])
+    >>> radio_map.rss([[False, False], [True, False]]).shape
+    (2, 1, 10)
     """
     points = _checked_points(scenario, points)
-    site, aps = Site(scenario), len(scenario.access_points)
-    blocks, workspace = make_blocks(site, points), Workspace(site)
+    packed, aps = PackedScenario(scenario), len(scenario.access_points)
+    blocks, workspace = make_blocks(packed, points), Workspace(packed)
 
-    # Several jobs for one access point repeat its fan, but keep cores busy and Ctrl-C quick.
+    # Several jobs for one access point repeat its tree, but keep cores busy and Ctrl-C quick.
     shares = max(math.ceil(len(blocks) / BLOCKS_PER_JOB), (workers or cores()) // aps)
     size = math.ceil(len(blocks) / shares)
     jobs = [(ap, first) for ap in range(aps) for first in range(0, len(blocks), size)]
 
     def links_of(job: tuple[int, int]) -> list[tuple[NDArray[np.int64], Terms]]:
         ap, first = job
-        transmitter, doors = Transmitter(site, ap, workspace), len(scenario.doors)
+        transmitter, doors = Transmitter(packed, ap, workspace), len(scenario.doors)
         power_mw = 10 ** (scenario.access_points[ap].power_dbm / 10)
         return [
-            (block.points * aps + ap, fold(transmitter.paths(block)[0], doors, power_mw))
+            (block.points * aps + ap, compress(transmitter.paths(block)[0], doors, power_mw))
             for block in blocks[first : first + size]
         ]
 
@@ -120,11 +142,37 @@ class RadioMap:
         return sum(array.nbytes for array in self.terms)
 
     def rss(self, door_open: ArrayLike, *, workers: int | None = None) -> "xr.DataArray":
-        """Power in dBm, -200 at least, as (state, point, ap) for `door_open` (states, doors)."""
+        """Look up the power of every link in some door states.
+
+        Parameters
+        ----------
+        door_open : array_like of shape (states, doors)
+            True where a door is open, in the order of `scenario.door_names`.
+        workers : int, optional
+            Threads to use. The default is one for each core.
+
+        Returns
+        -------
+        xarray.DataArray
+            dBm as (state, point, ap), and -200 at least.
+        """
         return self._labelled(self.rss_array(door_open, workers=workers), "rss", units="dBm")
 
     def rss_array(self, door_open: ArrayLike, *, workers: int | None = None) -> NDArray[np.float32]:
-        """`rss` without labels."""
+        """The same as `rss`, without labels.
+
+        Parameters
+        ----------
+        door_open : array_like of shape (states, doors)
+            True where a door is open, in the order of `scenario.door_names`.
+        workers : int, optional
+            Threads to use. The default is one for each core.
+
+        Returns
+        -------
+        numpy.ndarray
+            dBm as (state, point, ap).
+        """
         states = self._checked_states(door_open)
         points, aps = self.shape
         out = np.empty((len(states), points * aps), np.float32)
@@ -143,7 +191,22 @@ class RadioMap:
     def rss_at(
         self, point_index: ArrayLike, door_open: ArrayLike, *, workers: int | None = None
     ) -> NDArray[np.float32]:
-        """Power in dBm as (row, ap), where each row has its own point and door state."""
+        """Look up rows that each have their own point and door state, as scans do.
+
+        Parameters
+        ----------
+        point_index : array_like of shape (rows,)
+            Each row's place in `points`.
+        door_open : array_like of shape (rows, doors)
+            True where a door is open, in the order of `scenario.door_names`.
+        workers : int, optional
+            Threads to use. The default is one for each core.
+
+        Returns
+        -------
+        numpy.ndarray
+            dBm as (row, ap).
+        """
         points, states = self._checked_index(point_index), self._checked_states(door_open, 1)
         if len(points) != len(states):
             raise InputError(f"{len(points)} points but {len(states)} door states")
@@ -157,7 +220,18 @@ class RadioMap:
         return out
 
     def take(self, point_index: ArrayLike) -> Self:
-        """The map of some of the points."""
+        """Select some of the points.
+
+        Parameters
+        ----------
+        point_index : array_like
+            Places in `points`, or a mask.
+
+        Returns
+        -------
+        RadioMap
+            The map of those points, in that order.
+        """
         index, aps = self._checked_index(point_index), self.shape[1]
         links = (aps * index[:, None] + np.arange(aps)).ravel()
         return replace(self, points=self.points[index], terms=select(self.terms, links))
@@ -165,9 +239,21 @@ class RadioMap:
     def door_effects(
         self, door_open: ArrayLike, min_db: float = 0.1, floor_dbm: float = lookup.FLOOR_DBM
     ) -> tuple[NDArray, ...]:
-        """What each door gains by being open while the others stay as in one state.
+        """What each door adds by being open, while the others stay as in one state.
 
-        Returns point, ap, door and dB, for the effects of `min_db` or more above `floor_dbm`.
+        Parameters
+        ----------
+        door_open : array_like of shape (doors,)
+            One door state: True where a door is open.
+        min_db : float
+            Smaller effects are left out.
+        floor_dbm : float
+            Weaker levels count as this one.
+
+        Returns
+        -------
+        point, ap, door, effect_db : numpy.ndarray
+            One entry for each door effect.
         """
         (state,), most = self._checked_states(door_open), len(self.terms.entries) + 1
         found, delta_db = np.empty((most, 2), np.int64), np.empty(most, np.float32)
@@ -177,10 +263,20 @@ class RadioMap:
         return point, ap, found[:count, 1].copy(), delta_db[:count].copy()
 
     def regime(self, door_open: ArrayLike) -> "xr.DataArray":
-        """`line_of_sight`, `diffraction` or `penetration` for each (state, point, ap).
+        """Name how each link is reached: `line_of_sight`, `diffraction` or `penetration`.
 
         Without a line of sight, it is the stronger of the other two. Reflections come on top of
         all three; `paths` lists them.
+
+        Parameters
+        ----------
+        door_open : array_like of shape (states, doors)
+            True where a door is open, in the order of `scenario.door_names`.
+
+        Returns
+        -------
+        xarray.DataArray
+            Names as (state, point, ap).
         """
         from simulator.propagation.explain import regimes
 
@@ -188,7 +284,24 @@ class RadioMap:
         return self._labelled(regimes(self.scenario, self.points, states), "regime")
 
     def paths(self, point: int, ap: str, door_open: ArrayLike, most: int = 10) -> list["Path"]:
-        """The strongest paths of one link in one door state, strongest first."""
+        """List the strongest paths of one link in one door state.
+
+        Parameters
+        ----------
+        point : int
+            A place in `points`.
+        ap : str
+            An access point's name.
+        door_open : array_like of shape (doors,)
+            One door state: True where a door is open.
+        most : int
+            How many paths to list.
+
+        Returns
+        -------
+        list of Path
+            Strongest first.
+        """
         from simulator.propagation.explain import strongest_paths
 
         (state,) = self._checked_states(door_open)

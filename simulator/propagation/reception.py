@@ -1,7 +1,7 @@
 """Reflected rays, collected at receivers.
 
 A ray stands for a thin wedge, and a receiver for a window half a metre wide across it. The share
-of the window that the wedge covers sums to exactly 1 over a fan, however dense the fan is. Neither
+of the window that the wedge covers sums to exactly 1 over a tree, however dense it is. Neither
 the window nor the wedge reaches across a wall.
 """
 
@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import lanes
-from simulator.propagation.decks import look_up
-from simulator.propagation.fan import WINDOW, Fan
+from simulator.propagation import elevation_bins as bins
+from simulator.propagation.floor_images import look_up
 from simulator.propagation.layout import Layout, next_wall
 from simulator.propagation.paths import (
     FACTORS,
@@ -25,6 +24,7 @@ from simulator.propagation.paths import (
     arrive,
     opened,
 )
+from simulator.propagation.ray_tree import WINDOW, RayTree
 
 CLEAR, WALLED = -1, -2
 HEIGHT_STEP = 0.1  # receivers share a table of floor and ceiling bounces to this height
@@ -32,7 +32,7 @@ BLOCK = 1024  # receivers whose arrivals fit in the cache
 BATCH = 4096  # rays tested against a block's box at a time
 
 
-class Receivers(NamedTuple):
+class ReceiverGrid(NamedTuple):
     """Nearby points on one storey, sorted into the cells of a grid, row by row."""
 
     xy: NDArray[np.float64]
@@ -55,8 +55,10 @@ def into_blocks(xy: NDArray[np.float64], index: NDArray[np.int64]) -> list[NDArr
     return [block for half in halves for block in into_blocks(xy, half)]
 
 
-def gather(xy: NDArray[np.float64], z: NDArray[np.float64]) -> tuple[Receivers, NDArray[np.int64]]:
-    """One block as `Receivers`, and the order that they are in."""
+def gather(
+    xy: NDArray[np.float64], z: NDArray[np.float64]
+) -> tuple[ReceiverGrid, NDArray[np.int64]]:
+    """One block as `ReceiverGrid`, and the order that they are in."""
     low, high = xy.min(axis=0), xy.max(axis=0)
     width, depth = high - low
     spacing = max(math.sqrt(width * depth / len(xy)), max(width, depth) / len(xy), WINDOW)
@@ -69,7 +71,7 @@ def gather(xy: NDArray[np.float64], z: NDArray[np.float64]) -> tuple[Receivers, 
     start = np.searchsorted(cells[order], np.arange(rows * columns + 1))
     box = (*low.tolist(), *high.tolist())
     heights = steps * HEIGHT_STEP
-    return Receivers(xy[order], z[order], level, heights, start, box, cell, columns, rows), order
+    return ReceiverGrid(xy[order], z[order], level, heights, start, box, cell, columns, rows), order
 
 
 @inline
@@ -113,7 +115,7 @@ def _place(ray: np.void, x: float, y: float) -> tuple[float, float]:
 
 @inline
 def _near_ray(
-    layout: Layout, ray: np.void, spread: float, receivers: Receivers, near: NDArray[np.int32]
+    layout: Layout, ray: np.void, spread: float, receivers: ReceiverGrid, near: NDArray[np.int32]
 ) -> int:
     """List the receivers between the ray's two walls whose window may touch its wedge."""
     x0, y0, x1, y1 = receivers.box
@@ -149,24 +151,24 @@ def _near_ray(
 
 
 @inline
-def _path_of(fan: Fan, index: int, beside: int, found: Paths) -> int:
+def _path_of(tree: RayTree, index: int, beside: int, found: Paths) -> int:
     """A ray as a path. If `beside` is a door, the edge of the wedge reaches through it."""
-    first, doorway = found.used[FACTORS], i64(fan.rays[index]["doorway"])
+    first, doorway = found.used[FACTORS], i64(tree.rays[index]["doorway"])
     if beside >= 0:
         add_factor(found, opened(beside), 0.0)
     while doorway >= 0:
-        met = fan.doorways[doorway]
-        add_factor(found, i64(met["literal"]), np.float64(met["otherwise"]))
+        met = tree.doorways[doorway]
+        add_factor(found, i64(met["required"]), np.float64(met["if_blocked"]))
         doorway = i64(met["previous"])
     return add_path(found, first, i64(REFLECTION), index)
 
 
 @inline
-def _in_box(fan: Fan, first: int, box: tuple[float, ...], chosen: NDArray[np.int32]) -> int:
+def _in_box(tree: RayTree, first: int, box: tuple[float, ...], chosen: NDArray[np.int32]) -> int:
     """List the rays of one batch that come near a box."""
-    extent, count = fan.extent, 0
+    extent, count = tree.extent, 0
     x0, y0, x1, y1 = box
-    for index in range(first, min(first + BATCH, fan.used[0])):
+    for index in range(first, min(first + BATCH, tree.used[0])):
         i = np.uint64(index)
         chosen[np.uint64(count)] = index
         count += (
@@ -179,28 +181,28 @@ def _in_box(fan: Fan, first: int, box: tuple[float, ...], chosen: NDArray[np.int
 def receive(
     layout: Layout,
     storey: int,
-    fan: Fan,
-    receivers: Receivers,
+    tree: RayTree,
+    receivers: ReceiverGrid,
     clearance: NDArray[np.float64],
     table: NDArray[np.float32],
     weight: float,
     found: Paths,
 ) -> None:
-    """Add the fan's reflected rays to `found`. `table` is the receivers' `decks.tabulate`."""
+    """Add the tree's reflected rays to `found`. `table` is the receivers' `tabulate`."""
     chosen, near = np.empty(BATCH, np.int32), np.empty(BLOCK + 1, np.int32)
-    for first in range(0, fan.used[0], BATCH):
-        for slot in range(_in_box(fan, first, receivers.box, chosen)):
+    for first in range(0, tree.used[0], BATCH):
+        for slot in range(_in_box(tree, first, receivers.box, chosen)):
             index = i64(chosen[slot])
-            ray = fan.rays[index]
-            count = _near_ray(layout, ray, fan.spread, receivers, near)
+            ray = tree.rays[index]
+            count = _near_ray(layout, ray, tree.spread, receivers, near)
             if not count:
                 continue
-            path, power = _path_of(fan, index, i64(CLEAR), found), lanes.load(fan.power, index)
+            path, power = _path_of(tree, index, i64(CLEAR), found), bins.load(tree.power, index)
             for place in range(count):
                 receiver = i64(near[place] & (2 * BLOCK - 1))  # so it is known to be positive
                 x, y = receivers.xy[receiver, 0], receivers.xy[receiver, 1]
                 along, across = _place(ray, x, y)
-                wedge, window = along * fan.spread / 2, min(WINDOW, clearance[receiver])
+                wedge, window = along * tree.spread / 2, min(WINDOW, clearance[receiver])
                 covered = min(wedge, across + window) - max(-wedge, across - window)
                 if covered <= 0:
                     continue
@@ -210,8 +212,8 @@ def receive(
                     if between == WALLED:
                         continue
                     if between != CLEAR:
-                        way = _path_of(fan, index, between, found)
+                        way = _path_of(tree, index, between, found)
                 length = math.sqrt(along * along + across * across)
                 share = weight * covered / (2 * window)
                 gain = look_up(table, receivers.level[receiver], length, share)
-                arrive(found, way, receiver, lanes.total(lanes.times(gain, power)))
+                arrive(found, way, receiver, bins.total(bins.times(gain, power)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline
-from simulator.propagation.lanes import SIN2_ELEVATION, Lanes, interpolate
+from simulator.propagation.elevation_bins import SIN2_ELEVATION, Bins, interpolate
 from simulator.propagation.materials import MATERIALS, slab_fields
 from simulator.scenario.elements import Construction
 
@@ -47,18 +47,18 @@ def _wall_table(construction: Construction, frequency_ghz: float) -> NDArray[np.
 
 
 def wall_tables(constructions: Sequence[Construction], frequency_ghz: float) -> NDArray[np.float32]:
-    """Lanes by surface, by transmission or reflection, and by the in-plane cosine, as rows."""
+    """Bins by surface, by transmission or reflection, and by the in-plane cosine, as rows."""
     tables = [_wall_table(construction, frequency_ghz) for construction in constructions]
     return np.concatenate([*tables, np.empty((0, 4), np.float32)])
 
 
 @inline
-def transmission(slabs: NDArray[np.float32], surface: int, cos: float) -> Lanes:
+def transmission(slabs: NDArray[np.float32], surface: int, cos: float) -> Bins:
     return interpolate(slabs, 2 * surface * ROWS, abs(cos) * STEPS)
 
 
 @inline
-def reflection(slabs: NDArray[np.float32], surface: int, cos: float) -> Lanes:
+def reflection(slabs: NDArray[np.float32], surface: int, cos: float) -> Bins:
     return interpolate(slabs, (2 * surface + 1) * ROWS, abs(cos) * STEPS)
 
 

@@ -1,4 +1,4 @@
-"""Each link's many paths, folded into the few terms that a door state can be looked up in.
+"""Each link's many paths, compressed into the few terms that a door state can be looked up in.
 
 power = constant + the sum of terms, and a term is a power times a product of door factors. A path
 that meets one door joins that door's term exactly. Paths that meet the same several doors merge,
@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation.paths import ARRIVALS, FACTOR, FACTORS, Paths, closed, opened
 
-TOLERANCE = 0.015  # of the link's weakest state, for each fold
-# A weakest state needs no more precision once it is both unheard and far below the strongest.
-UNHEARD, DYNAMIC_RANGE = 1e-12, 0.003
+# Each approximation may err by 1.5 % (0.06 dB) of the link's minimum power over door states,
+# floored at the lower of -120 dB, which no receiver hears, and 25 dB under its maximum.
+TOLERANCE = 0.015
+UNHEARD_GAIN = 1e-12
+DYNAMIC_RANGE = 0.003
 MIN_MW = 1e-35  # single precision still holds it
 
 # A term is a run of entries. Its power stands in the last, and is 0 in the others.
-ENTRY = np.dtype([("literal", "i4"), ("otherwise", "f4"), ("power", "f4")])
+ENTRY = np.dtype([("required", "i4"), ("if_blocked", "f4"), ("power", "f4")])
 GROUP = np.dtype([("key", "i8"), ("gain", "f8"), ("first", "i4"), ("last", "i4"), ("slot", "i8")])
 
 
@@ -38,12 +40,12 @@ class _Scratch(NamedTuple):
     arrivals: NDArray[np.void]  # sorted by receiver
     slope: NDArray[np.float64]  # by door: what opening it adds
     touched: NDArray[np.int64]  # the doors that have a slope, after their count
-    groups: NDArray[np.void]  # a link's paths, merged by their literals
+    groups: NDArray[np.void]  # a link's paths, merged by their door states
     factors: NDArray[np.void]  # the groups'
     table: NDArray[np.int32]  # a hash table of groups, counted from 1
 
 
-def fold(found: Paths, doors: int, power_mw: float) -> Terms:
+def compress(found: Paths, doors: int, power_mw: float) -> Terms:
     """Terms for each receiver."""
     receivers, ends = len(found.steady), np.zeros(len(found.steady), np.int64)
     most, factors = _count(found, ends)
@@ -58,7 +60,7 @@ def fold(found: Paths, doors: int, power_mw: float) -> Terms:
     )
     first, last = np.empty((2, receivers), np.int64)
     terms = Terms(np.empty(receivers, np.float32), first, last, np.empty(factors, ENTRY))
-    _fold(found, power_mw, scratch, terms)
+    _compress(found, power_mw, scratch, terms)
     return terms._replace(entries=_bytes(terms.entries[: last[-1]]).copy().view(ENTRY))
 
 
@@ -103,7 +105,7 @@ def _count(found: Paths, starts: NDArray[np.int64]) -> tuple[int, int]:
 
 @inline
 def _merge(found: Paths, scratch: _Scratch, arrival: np.void, groups: int) -> int:
-    """Pour an arrival into the group with its literals, or a new one. Returns the group count."""
+    """Add an arrival to the group with its door states, or to a new one. Returns the count."""
     path, mask = found.paths[arrival["path"]], len(scratch.table) - 1
     slot = path["key"] & mask
     while scratch.table[slot] and scratch.groups[scratch.table[slot] - 1]["key"] != path["key"]:
@@ -122,10 +124,10 @@ def _merge(found: Paths, scratch: _Scratch, arrival: np.void, groups: int) -> in
             scratch.factors[group["first"] + offset],
             found.factors[path["first"] + offset],
         )
-        so_far = 0.0 if is_new else ours["otherwise"]
-        ours["literal"], ours["otherwise"] = (
-            theirs["literal"],
-            so_far + share * (theirs["otherwise"] - so_far),
+        so_far = 0.0 if is_new else ours["if_blocked"]
+        ours["required"], ours["if_blocked"] = (
+            theirs["required"],
+            so_far + share * (theirs["if_blocked"] - so_far),
         )
     return groups + is_new
 
@@ -133,12 +135,12 @@ def _merge(found: Paths, scratch: _Scratch, arrival: np.void, groups: int) -> in
 @inline
 def _first_order(scratch: _Scratch, group: np.void) -> tuple[float, float]:
     """A group's mean over door states, and the most that a sum of single doors misses it by."""
-    mean, swings = group["gain"], 0.0
+    mean, effects = group["gain"], 0.0
     for slot in range(group["first"], group["last"]):
-        otherwise = np.float64(scratch.factors[slot]["otherwise"])
-        mean *= (1 + otherwise) / 2
-        swings += (1 - otherwise) / (1 + otherwise)
-    return mean, group["gain"] - mean * (1 + swings)
+        if_blocked = np.float64(scratch.factors[slot]["if_blocked"])
+        mean *= (1 + if_blocked) / 2
+        effects += (1 - if_blocked) / (1 + if_blocked)
+    return mean, group["gain"] - mean * (1 + effects)
 
 
 @inline
@@ -146,34 +148,62 @@ def _spread(scratch: _Scratch, group: np.void, mean: float) -> None:
     """Add a group's first-order effects to the slopes of its doors."""
     for slot in range(group["first"], group["last"]):
         factor = scratch.factors[slot]
-        door, otherwise = factor["literal"] >> 1, np.float64(factor["otherwise"])
-        swing = 2 * mean * (1 - otherwise) / (1 + otherwise)
+        door, if_blocked = factor["required"] >> 1, np.float64(factor["if_blocked"])
+        effect = 2 * mean * (1 - if_blocked) / (1 + if_blocked)
         if scratch.slope[door] == 0:
             scratch.touched[0] += 1
             scratch.touched[scratch.touched[0]] = door
-        slope = scratch.slope[door] + (swing if factor["literal"] & 1 else -swing)
+        slope = scratch.slope[door] + (effect if factor["required"] & 1 else -effect)
         scratch.slope[door] = slope if slope != 0 else 1e-300  # stays marked as touched
 
 
 @inline
-def _write(terms: Terms, link: int, literal: int, otherwise: float, power: float) -> None:
+def _write(terms: Terms, link: int, required: int, if_blocked: float, power: float) -> None:
     entry = terms.entries[terms.last[link]]
     terms.last[link] += 1
-    entry["literal"], entry["power"] = literal, power
-    entry["otherwise"] = otherwise if otherwise > 1e-12 else 0.0  # products would be denormal
+    entry["required"], entry["power"] = required, power
+    entry["if_blocked"] = if_blocked if if_blocked > 1e-12 else 0.0  # products would be denormal
 
 
 @inline
-def _fold_link(found: Paths, scratch: _Scratch, link: int, power_mw: float, terms: Terms) -> None:
-    groups, most = i64(0), found.steady[link]
+def _write_term(terms: Terms, link: int, scratch: _Scratch, group: np.void, power: float) -> None:
+    for slot in range(group["first"], group["last"]):
+        factor = scratch.factors[slot]
+        ending = power if slot == group["last"] - 1 else 0.0
+        _write(terms, link, i64(factor["required"]), np.float64(factor["if_blocked"]), ending)
+
+
+@inline
+def _write_door_effects(
+    terms: Terms, link: int, scratch: _Scratch, tolerance: float, scale: float, constant: float
+) -> float:
+    """Give each door whose slope matters a term. Returns `constant` less those terms' means."""
+    for slot in range(1, scratch.touched[0] + 1):
+        door = scratch.touched[slot]
+        slope = scratch.slope[door]
+        scratch.slope[door] = 0.0
+        if abs(slope) > tolerance:
+            required = opened(door) if slope > 0 else closed(door)
+            _write(terms, link, required, 0.0, abs(slope) * scale)
+            constant -= abs(slope) / 2
+    scratch.touched[0] = 0
+    return constant
+
+
+@inline
+def _compress_link(
+    found: Paths, scratch: _Scratch, link: int, power_mw: float, terms: Terms
+) -> None:
+    """Merge a link's paths by their doors, then keep each group whole or spread it over doors."""
+    groups, max_gain = i64(0), found.steady[link]
     for slot in range(scratch.ends[link - 1] if link else 0, scratch.ends[link]):
         groups = _merge(found, scratch, scratch.arrivals[slot], groups)
-        most += scratch.arrivals[slot]["gain"]
-    scale = power_mw / max(most, 1.0)  # nothing receives more than was sent
+        max_gain += scratch.arrivals[slot]["gain"]
+    scale = power_mw / max(max_gain, 1.0)  # nothing receives more than was sent
+    floor = min(UNHEARD_GAIN, DYNAMIC_RANGE * max_gain)
+    tolerance = TOLERANCE * max(found.weakest[link], floor, MIN_MW / scale)
+
     constant = found.steady[link]
-    tolerance = TOLERANCE * max(
-        found.weakest[link], min(UNHEARD, DYNAMIC_RANGE * most), MIN_MW / scale
-    )
     terms.first[link] = terms.last[link] = terms.last[link - 1] if link else 0
     for index in range(groups):
         group = scratch.groups[index]
@@ -182,27 +212,17 @@ def _fold_link(found: Paths, scratch: _Scratch, link: int, power_mw: float, term
         if group["last"] - group["first"] == 1 or error < tolerance:
             constant += mean
             _spread(scratch, group, mean)
-            continue
-        for slot in range(group["first"], group["last"]):
-            factor = scratch.factors[slot]
-            power = group["gain"] * scale if slot == group["last"] - 1 else 0.0
-            _write(terms, link, i64(factor["literal"]), np.float64(factor["otherwise"]), power)
-    for slot in range(1, scratch.touched[0] + 1):
-        door = scratch.touched[slot]
-        slope, scratch.slope[door] = scratch.slope[door], 0.0
-        if abs(slope) > tolerance:
-            constant -= abs(slope) / 2
-            _write(
-                terms, link, opened(door) if slope > 0 else closed(door), 0.0, abs(slope) * scale
-            )
-    terms.constant[link], scratch.touched[0] = max(constant, 0.0) * scale, 0
+        else:
+            _write_term(terms, link, scratch, group, group["gain"] * scale)
+    constant = _write_door_effects(terms, link, scratch, tolerance, scale, constant)
+    terms.constant[link] = max(constant, 0.0) * scale
 
 
 @kernel
-def _fold(found: Paths, power_mw: float, scratch: _Scratch, terms: Terms) -> None:
+def _compress(found: Paths, power_mw: float, scratch: _Scratch, terms: Terms) -> None:
     for index in range(found.used[ARRIVALS]):
         receiver = found.arrivals[index]["receiver"]
         scratch.arrivals[scratch.ends[receiver]] = found.arrivals[index]
         scratch.ends[receiver] += 1
     for link in range(len(terms.constant)):
-        _fold_link(found, scratch, link, power_mw, terms)
+        _compress_link(found, scratch, link, power_mw, terms)

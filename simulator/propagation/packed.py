@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from simulator.plan.network import DIGITS, wall_network
 from simulator.propagation.antennas import Source, pattern
-from simulator.propagation.decks import DOWN, UP, Column, deck_shares, straight_shares
 from simulator.propagation.edges import find_edges
+from simulator.propagation.floor_images import DOWN, UP, FloorImages, slab_shares, straight_shares
 from simulator.propagation.layout import pack
 from simulator.propagation.materials import wavelength
 from simulator.propagation.slabs import cost231_wall, wall_tables
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 SOURCE_NUDGE, POINT_NUDGE = (2.9e-7, 1.3e-7), (1.73e-5, 3.14e-5)
 
 
-class Site:
+class PackedScenario:
     """Lengths count from the building's lower corner, and storeys from its lowest."""
 
     def __init__(self, scenario: "Scenario") -> None:
         self.scenario, self.settings = scenario, scenario.propagation
         self.traces_rays = self.settings.model == "ray_tracing"
-        self.floors, self.decks = scenario.floors, scenario.decks
+        self.floors, self.floor_slabs = scenario.floors, scenario.decks
         self.height = scenario.ceiling_height
         x0, y0, x1, y1 = scenario.bounds
         self.origin = (x0, y0)
@@ -68,17 +68,17 @@ class Site:
         z = ap.position[2] - self.floors[0] * self.height
         return Source(x, y, z, storey, around, wavelength(self.frequency(ap)))
 
-    def column(self, index: int, source: Source, storey: int) -> Column:
+    def floor_images(self, index: int, source: Source, storey: int) -> FloorImages:
         """The way from an access point to receivers on one storey."""
         ap = self.scenario.access_points[index]
         crossed, model = abs(storey - source.storey), self.settings.model
         if self.traces_rays:
-            share = deck_shares(self.decks, self.frequency(ap), source.storey)[storey]
+            share = slab_shares(self.floor_slabs, self.frequency(ap), source.storey)[storey]
         else:
             rise = UP if storey > source.storey else DOWN
             share = straight_shares(crossed, rise, cost231=model == "multi_wall")
         _, upward = pattern(ap.antenna, ap.azimuth_deg, ap.beamwidth_deg)
-        return Column(
+        return FloorImages(
             share=(share * upward).astype(np.float32),
             crossed=crossed,
             height=self.height,
