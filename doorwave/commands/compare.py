@@ -52,7 +52,7 @@ def command(
     reading = reading_options(locals())
     budget = Budget(max_seconds, max_memory)
     with (
-        new_folder(output, force, [*RESULTS, "errors.csv.gz"]) as folder,
+        new_folder(output, force, [*RESULTS, "errors.csv.gz"], inputs=[data, test, plan]) as folder,
         open_runner(in_process) as sandbox,
     ):
         import scenarios

@@ -59,11 +59,9 @@ def command(
 
     setting, values = _choice(doors, vary)
     budget = Budget(max_seconds, max_memory)
-    with new_folder(output, force):
-        pass  # fail now if the output is in the way; a killed sweep leaves no scratch behind
     if (output / UNFINISHED).exists():
         console.print(f"Resuming from the finished runs in {output}")
-    with progress(f"Sweeping {setting}") as advance:
+    with new_folder(output, force) as folder, progress(f"Sweeping {setting}") as advance:
         results = sweep(
             setting,
             values,
@@ -78,7 +76,6 @@ def command(
             scheduler=scheduler,
             progress=advance,
         )
-    with new_folder(output, force) as folder:
         write_sweep(results, folder)
     shutil.rmtree(output / UNFINISHED, ignore_errors=True)
     print_sweep(results)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from doorwave_base.errors import InputError
-from doorwave_base.output import new_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,17 +16,27 @@ if TYPE_CHECKING:
 def write_report(
     result: Comparison | pd.DataFrame, folder: str | PathLike[str], force: bool = False
 ) -> None:
-    """Write `results.csv`, `report.html`, `figures/` and `tables/`."""
+    """Write `results.csv`, `report.html`, and each figure and table as a file of its own.
+
+    Parameters
+    ----------
+    result : Comparison or DataFrame
+        What `compare` or `sweep` returned.
+    folder : path
+        It is made if need be. Your own files in it are never touched.
+    force : bool
+        Replace an earlier report in the folder.
+    """
     import pandas as pd
 
-    from doorwave.report.comparison import write_comparison
-    from doorwave.report.sweep import write_sweep
     from localization.evaluation import Comparison
 
-    with new_folder(Path(folder), force) as scratch:
-        if isinstance(result, Comparison):
-            write_comparison(result, scratch)
-        elif isinstance(result, pd.DataFrame):
-            write_sweep(result, scratch)
-        else:
-            raise InputError(f"there is no report for a {type(result).__name__}")
+    if isinstance(result, Comparison):
+        from doorwave.report.comparison import write_comparison
+
+        return write_comparison(result, folder, force=force)
+    if isinstance(result, pd.DataFrame):
+        from doorwave.report.sweep import write_sweep
+
+        return write_sweep(result, folder, force=force)
+    raise InputError(f"`result` is a {type(result).__name__}; give what `compare` or `sweep` made")

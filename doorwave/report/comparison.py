@@ -1,28 +1,36 @@
 """The report of a comparison."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from os import PathLike
 
 import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, mean_errors
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
+from doorwave_base.output import RESULTS, new_folder
 from localization.evaluation import Comparison
 from localization.evaluation.results import ACCURACY, COSTS
 
+FILES = (*RESULTS, "errors.csv.gz")
 DEVICE_GROUPS = {"same": "The survey's device", "other": "Other devices"}
 BRIEF = ["mean_error_m", "low_m", "high_m", "median_error_m", "p95_error_m", "door_accuracy"]
 SPLITS = {"device": "device", "door_state": "door state", "floor": "floor", "seed": "seed"}
 
 
-def write_comparison(comparison: Comparison, folder: Path, title: str = "Comparison") -> None:
-    """Write `results.csv`, `errors.csv.gz` (every query's answer) and the report."""
-    summary = comparison.summary()
-    folder.mkdir(parents=True, exist_ok=True)
-    write_table(summary, folder / "results.csv")
-    write_table(comparison.errors, folder / "errors.csv.gz")
-    write_page(folder, title, list(comparison_sections(comparison, summary)), verdict(summary))
+def write_comparison(
+    comparison: Comparison,
+    folder: str | PathLike[str],
+    title: str = "Comparison",
+    *,
+    force: bool = False,
+) -> None:
+    """`write_report` for a comparison, under a `title`. It adds `errors.csv.gz`: every answer."""
+    with new_folder(folder, force, FILES) as scratch:
+        summary = comparison.summary()
+        write_table(summary, scratch / "results.csv")
+        write_table(comparison.errors, scratch / "errors.csv.gz")
+        write_page(scratch, title, list(comparison_sections(comparison, summary)), verdict(summary))
 
 
 def verdict(summary: pd.DataFrame) -> str:

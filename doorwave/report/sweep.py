@@ -1,7 +1,7 @@
 """The report of a sweep."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from os import PathLike
 
 import pandas as pd
 
@@ -10,24 +10,28 @@ from doorwave.report.cells import cell, size
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
+from doorwave_base.errors import InputError
+from doorwave_base.output import new_folder
 
 STATES = ["doors", "states", "states_seen", "states_seen_share", "survey_hours_needed"]
 MEASURES = ["mean_error_m", "door_accuracy", "fit_seconds", "seconds_per_query", "model_bytes"]
 COSTS = {"model_bytes": "Model size", "fit_seconds": "Fit", "seconds_per_query": "Per query"}
 
 
-def write_sweep(results: pd.DataFrame, folder: Path) -> None:
-    """Write `results.csv` and the report of what `scenarios.sweep.sweep` returned."""
+def write_sweep(results: pd.DataFrame, folder: str | PathLike[str], *, force: bool = False) -> None:
+    """`write_report` for a sweep's table."""
+    if missing := [name for name in ("method", *STATES, *MEASURES) if name not in results]:
+        raise InputError(f"the table lacks the column {missing[0]}; give it as `sweep` returned it")
     setting = str(results.columns[0])
-    folder.mkdir(parents=True, exist_ok=True)
-    write_table(results, folder / "results.csv")
     sections = [Section("Accuracy", list(_accuracy(results))), Section("Cost", _cost(results))]
     if setting == "doors":
         sections.append(Section("Door states", _states(results)))
     shown = [setting, "method", "status", *MEASURES, "peak_memory_bytes", "located_share"]
     sections.append(Section("Every run", [Table("runs", results, columns=shown)]))
     title = "As the doors multiply" if setting == "doors" else f"Sweep of {setting}"
-    write_page(folder, title, sections, " ".join(_limits(results)))
+    with new_folder(folder, force) as scratch:
+        write_table(results, scratch / "results.csv")
+        write_page(scratch, title, sections, " ".join(_limits(results)))
 
 
 def print_sweep(results: pd.DataFrame) -> None:

@@ -156,7 +156,9 @@ def _run_here(
     # The sandboxes close before the threads are joined, so an interruption ends the runs in hand.
     with ThreadPoolExecutor(workers) as pool, ExitStack() as stack:
         for _ in range(workers):
-            idle.put(stack.enter_context(open_runner(in_process)))
+            runner = open_runner(in_process)
+            stack.enter_context(runner)
+            idle.put(runner)
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         parts = []
         for part in pool.map(run, steps) if workers > 1 else map(run, steps):

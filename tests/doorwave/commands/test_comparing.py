@@ -102,7 +102,7 @@ def test_sweep_writes_its_columns_and_clears_up(ran, tmp_path, choice):
     assert table["doors"].tolist() == ([0, 2] if "doors" in choice else [2, 2])
     assert table[["mean_error_m", "seconds_per_query", "model_bytes"]].gt(0).all(axis=None)
     written = {path.name for path in tmp_path.iterdir()}
-    assert written == {"results.csv", "report.html", "figures", "tables"}
+    assert written == {"results.csv", "report.html", "figures", "tables", ".doorwave-files.json"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,34 @@
+import pandas as pd
+import pytest
+
+import doorwave as dw
+from doorwave.report.comparison import write_comparison
+from doorwave.report.sweep import write_sweep
+
+
+@pytest.fixture(scope="module")
+def results():
+    labs = dw.load("two-labs").replace(survey={"hours": 0.1, "spacing": 4}, test={"count": 4})
+    return {
+        write_comparison: dw.compare(labs, ["wknn"], in_process=True),
+        write_sweep: dw.sweep("doors", [1], ["wknn"], scenario=labs, in_process=True),
+    }
+
+
+@pytest.mark.parametrize("write", [write_comparison, write_sweep])
+def test_an_earlier_report_is_replaced_only_by_force(results, write, tmp_path):
+    write(results[write], str(tmp_path))
+    (other,) = (result for writer, result in results.items() if writer is not write)
+    for again in write, dw.write_report:
+        with pytest.raises(FileExistsError, match="force=True"):
+            again(results[write], tmp_path)
+    dw.write_report(other, tmp_path, force=True)
+    is_sweep = "states" in pd.read_csv(tmp_path / "results.csv")
+    assert is_sweep == (write is write_comparison) != (tmp_path / "errors.csv.gz").exists()
+
+
+@pytest.mark.parametrize("result", [None, pd.DataFrame({"method": ["wknn"]})])
+def test_other_things_have_no_report(result, tmp_path):
+    with pytest.raises(dw.InputError, match="sweep"):
+        dw.write_report(result, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
