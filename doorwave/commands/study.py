@@ -33,17 +33,13 @@ def command(
 
     with new_folder(output, force) as folder:
         import scenarios
-        from doorwave.report.studies import write_mf_nb, write_rssd_cs
+        from doorwave.report.studies import write_study
         from doorwave.report.terminal import print_table
-        from scenarios.papers import study_mf_nb, study_rssd_cs
+        from scenarios.papers import run_study
 
-        run, write = {
-            Paper.MF_NB: (study_mf_nb, write_mf_nb),
-            Paper.RSSD_CS: (study_rssd_cs, write_rssd_cs),
-        }[paper]
-        site = scenarios.load(scenario)
+        chosen = scenarios.load(scenario)
         with progress(f"Rerunning {paper.upper()}") as advance:
-            study = run(site, seeds=range(seed, seed + seeds), progress=advance)
-        write(study, folder)
+            study = run_study(paper, chosen, seeds=range(seed, seed + seeds), progress=advance)
+        write_study(study, folder)
     print_table(study.claims, ["claim", "unit", "published", "ours", "verdict"])
     console.print(f"Wrote {output / 'report.html'}")

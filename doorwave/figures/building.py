@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from doorwave.figures.plan import CLOSED, OPEN, WALL, draw_plan, draw_radio_map
 from doorwave.figures.style import COLOURS, WIDTH, new_figure, plain, styled
 from doorwave.report.showcase import Showcase
-from localization.papers.fingerprints import FEWEST_FOR_RPCA, MISSING_DBM
+from localization.papers.fingerprints import MIN_RPCA_SCANS, MISSING_DBM
 from localization.papers.rpca import denoise
 from simulator import Scenario
 
@@ -80,7 +80,7 @@ def link_trace(show: Showcase) -> Figure:
     ax, filled = figure.subplots(), np.nan_to_num(show.rss, nan=MISSING_DBM)
     low_rank = np.full(len(filled), np.nan)
     for state in (False, True):
-        if len(scans := np.flatnonzero(show.door_open == state)) >= FEWEST_FOR_RPCA:
+        if len(scans := np.flatnonzero(show.door_open == state)) >= MIN_RPCA_SCANS:
             cleaned = denoise(filled[scans])
             low_rank[scans[: len(cleaned)]] = cleaned
     if show.door is not None:

@@ -11,7 +11,13 @@ from doorwave.tables import write_table
 from scenarios.papers import Study
 from scenarios.papers.conditions import AS_BUILT
 from scenarios.papers.mfnb_signals import noisiest_link, two_level_link
-from scenarios.papers.study import ENOUGH, TOO_LITTLE
+from scenarios.papers.study import MIN_SHARE_TO_COUNT, MIN_SHARE_TO_HOLD
+
+
+def write_study(study: Study, folder: Path) -> None:
+    """Write `report.html`, `results.csv`, `figures/` and `tables/` into an empty folder."""
+    write = {"mf-nb": _write_mf_nb, "rssd-cs": _write_rssd_cs}[study.paper]
+    write(study, folder)
 
 
 def _write(study: Study, folder: Path, title: str, source: str, sections: list[Section]) -> None:
@@ -19,9 +25,9 @@ def _write(study: Study, folder: Path, title: str, source: str, sections: list[S
     facts = {"Scenario": study.scenario.name, "Seeds": len(study.seeds)}
     facts |= {verdict.capitalize(): count for verdict, count in verdicts.items()}
     rule = (
-        f"A claim holds if the effect is clear of zero and reaches {ENOUGH:.0%} of the published "
-        f"size; it is weaker if it reaches {TOO_LITTLE:.0%}. Low and high bound a 95% interval "
-        "over test points."
+        f"A claim holds if the effect is clear of zero and reaches {MIN_SHARE_TO_HOLD:.0%} of the "
+        f"published size; it is weaker if it reaches {MIN_SHARE_TO_COUNT:.0%}. Low and high bound "
+        "a 95% interval over test points."
     )
     claims = Section("Claims", [Facts(facts), Table("claims", study.claims.round(2), rule)])
     lead = f"{source} Our figures are simulated: they test the method, not the authors' data."
@@ -45,8 +51,7 @@ def _extremes(conditions: pd.DataFrame, column: str, subject: str) -> str:
     return f"{subject} runs from {least} to {most}.".replace("nothing: ", "")
 
 
-def write_mf_nb(study: Study, folder: Path) -> None:
-    """Write `report.html`, `results.csv`, `figures/` and `tables/` for `study_mf_nb`'s result."""
+def _write_mf_nb(study: Study, folder: Path) -> None:
     signals, tables, errors = study.signals, study.tables, _as_built(study)
     doors: list[Part] = [
         Picture(
@@ -123,8 +128,7 @@ def write_mf_nb(study: Study, folder: Path) -> None:
     _write(study, folder, "The MF-NB paper, rerun", source, sections)
 
 
-def write_rssd_cs(study: Study, folder: Path) -> None:
-    """The same for `study_rssd_cs`'s result."""
+def _write_rssd_cs(study: Study, folder: Path) -> None:
     tables, errors = study.tables, _as_built(study)
 
     def by_device(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -11,6 +11,7 @@ from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.papers.fingerprints import MISSING_DBM, SUMMARIES, Floats, levels, variances
 from localization.papers.matching import (
+    ROUNDING_DB2,
     ReferencePoints,
     Weights,
     bursts,
@@ -24,8 +25,8 @@ from localization.papers.matching import (
 )
 from localization.parameters import Number, OneOf
 
-LONG_TRACE = 100
-"""From this many scans a point, a survey is a set of long traces, and `auto` keeps means only."""
+MAX_SCANS_PER_POINT = 100
+"""From this many scans a point, single scans add cost but little else, so `auto` keeps means."""
 
 
 class _Neighbours(Localizer):
@@ -57,7 +58,7 @@ class _Neighbours(Localizer):
     def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = SUMMARIES[self.fingerprint](survey.rss, point, self.missing_dbm)
-        few = 1 < len(survey) / len(self.points_) < LONG_TRACE
+        few = 1 < len(survey) / len(self.points_) < MAX_SCANS_PER_POINT
         self.scans_: tuple[NDArray[Any], NDArray[Any]] | None = None
         if self.database == "scans" or (self.database == "auto" and few):
             self.scans_ = np.nan_to_num(survey.rss, nan=self.missing_dbm), point
@@ -80,10 +81,18 @@ class _Neighbours(Localizer):
 class WKNN(_Neighbours):
     """The `k` nearest fingerprints by Euclidean distance, weighted by its inverse.
 
-    `database` is `points` (a fingerprint per reference point, as in the papers), `scans` (every
-    survey scan, as is usual on public data sets) or `auto`: like with like, so a burst is matched
-    to the points and a single scan to the scans, unless the survey is long traces.
-    `fingerprint` summarizes a point's or burst's scans: `level`, `mean`, `median` or `rpca`.
+    Parameters
+    ----------
+    k : int
+        How many neighbours.
+    database : {"auto", "points", "scans"}
+        `points` holds a fingerprint per reference point, as in the papers, and `scans` every
+        survey scan, as is usual on public data sets. `auto` matches a burst to the points and a
+        single scan to the scans, unless the survey has 100 scans a point or more.
+    fingerprint : {"level", "mean", "median", "rpca"}
+        How the scans of a reference point or a burst are summarized.
+    missing_dbm : float
+        The level of an access point that was not heard.
     """
 
 
@@ -102,11 +111,14 @@ def difference_distances(
     The sum over all pairs of the n access points that both sides heard, divided by n, is the
     squared distance with their mean offset taken out. The other access points count as they are.
     """
-    theirs, ours = (database != missing_dbm).astype(float), (online != missing_dbm).astype(float)
-    count = ours @ theirs.T
-    offset = ours @ (theirs * database).T - (ours * online) @ theirs.T
+    in_database, in_query = (
+        (database != missing_dbm).astype(float),
+        (online != missing_dbm).astype(float),
+    )
+    count = in_query @ in_database.T
+    offset = in_query @ (in_database * database).T - (in_query * online) @ in_database.T
     squares = squared_distances(database, online) - (count > 1) * offset**2 / count.clip(1)
-    return np.where(squares < 1e-7, 0, squares)
+    return np.where(squares < ROUNDING_DB2, 0, squares)
 
 
 class SSD(_Neighbours):
@@ -130,11 +142,12 @@ def sorensen_distances(database: NDArray[np.float32], online: NDArray[np.float32
     _add_minima(np.ascontiguousarray(database.T), np.ascontiguousarray(online), shared)
     total = online.sum(axis=1, dtype=float)[:, None] + database.sum(axis=1, dtype=float)
     distance = 1 - 2 * shared / np.maximum(total, 1e-300)  # as |a - b| = a + b - 2 min(a, b)
-    return np.where(distance < 1e-12, 0, distance)
+    return np.where(distance < 1e-12, 0, distance)  # rounding, between equal vectors
 
 
 @fast_kernel
 def _add_minima(by_ap: NDArray[np.float32], online: NDArray[np.float32], shared: Floats) -> None:
+    """Add Σ min(a, b) to `shared`, over the few access points that each query heard."""
     for query in range(len(online)):
         for ap in range(len(by_ap)):
             level = online[query, ap]
@@ -178,7 +191,14 @@ def gaussian_log_likelihood(
 class Horus(Localizer):
     """A Gaussian per reference point and access point; the centroid of the `k` likeliest points.
 
-    `spread_db` is added to each link's own deviation, for the way to the nearest reference point.
+    Parameters
+    ----------
+    k : int
+        How many reference points are averaged, each weighted by its likelihood.
+    spread_db : float
+        Added in quadrature to each link's deviation, since a query lies between reference points.
+    missing_dbm : float
+        The level of an access point that was not heard.
     """
 
     _rules = (Number("k", 1, whole=True), Number("spread_db", 0.1), Number("missing_dbm", -200, 0))

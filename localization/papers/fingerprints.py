@@ -13,15 +13,11 @@ Indices = NDArray[np.intp]
 
 MISSING_DBM = -95.0
 """The level that the MF-NB paper puts in place of an access point that was not heard."""
-FEWEST_FOR_RPCA = 9
+MIN_RPCA_SCANS = 9
 """A 2 x 2 matrix cannot tell a level from a drop, so shorter series get their median."""
-
-
-def distinct_rows(table: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    """The distinct rows in sorted order, and which one each row is."""
-    starts = np.append(True, (table[1:] != table[:-1]).any(axis=1))  # surveys come in long runs
-    rows, index = np.unique(table[starts], axis=0, return_inverse=True)
-    return rows, index.ravel()[np.cumsum(starts) - 1]
+MIN_SHARE_HEARD = 0.75  # on a link heard this often, a miss is the scanner's and not the level's
+DEVIATIONS_PER_MAD = 1.4826  # of a normal distribution: 1 / Φ⁻¹(3/4)
+BLOCK_VALUES = 2**20  # intermediate tables are cut to about this size, which stays in the cache
 
 
 def by_group(
@@ -33,6 +29,7 @@ def by_group(
     """Summarize the scans of groups 0, 1, ..., each in its order. The result is (group, ap).
 
     `summary` reduces the last axis of (group, ap, scan), for groups of one length at a time.
+    `length` maps each group's size to how many of its first scans are used; by default, all.
     """
     sizes = np.bincount(group)
     result = np.empty((len(sizes), rss.shape[1]), np.float32)
@@ -42,11 +39,12 @@ def by_group(
 
 
 def _equal_lengths(group: Indices, lengths: Indices, aps: int) -> Iterator[tuple[Indices, Indices]]:
+    """Blocks of groups of equal length, each with its (group, scan) row numbers."""
     order = np.argsort(group, kind="stable")
     starts = np.searchsorted(group[order], np.arange(len(lengths)))
     for length in np.unique(lengths):
         groups = np.flatnonzero(lengths == length)
-        for block in blocks(len(groups), 2**20 // (length * aps)):
+        for block in blocks(len(groups), BLOCK_VALUES // (length * aps)):
             yield groups[block], order[starts[groups[block], None] + np.arange(length)]
 
 
@@ -91,8 +89,8 @@ def levels(
     """
 
     def level(series: Floats) -> Floats:
-        usual = np.isfinite(series).mean(axis=-1) >= 0.75
-        return np.where(usual, _mean_heard(series), _fill(series, missing_dbm).mean(axis=-1))
+        mostly_heard = np.isfinite(series).mean(axis=-1) >= MIN_SHARE_HEARD
+        return np.where(mostly_heard, _mean_heard(series), _fill(series, missing_dbm).mean(axis=-1))
 
     return by_group(level, rss, group)
 
@@ -100,6 +98,7 @@ def levels(
 def medians(
     rss: NDArray[Any], group: Indices, missing_dbm: float = MISSING_DBM
 ) -> NDArray[np.float32]:
+    """The median, with `missing_dbm` for each reading that was not heard."""
     return by_group(lambda series: _median(_fill(series, missing_dbm)), rss, group)
 
 
@@ -118,7 +117,7 @@ def robust_deviations(rss: NDArray[Any], group: Indices) -> NDArray[np.float32]:
 
     def deviation(series: Floats) -> Floats:
         series = _fill(series, MISSING_DBM)
-        return 1.4826 * _median(np.abs(series - _median(series)[..., None]))
+        return DEVIATIONS_PER_MAD * _median(np.abs(series - _median(series)[..., None]))
 
     return by_group(deviation, rss, group)
 
@@ -130,11 +129,11 @@ def denoised_means(
     from localization.papers.rpca import denoise
 
     def whole_square(count: Indices) -> Indices:
-        return np.where(count < FEWEST_FOR_RPCA, count, np.sqrt(count).astype(np.intp) ** 2)
+        return np.where(count < MIN_RPCA_SCANS, count, np.sqrt(count).astype(np.intp) ** 2)
 
     def level(series: Floats) -> Floats:
         series = _fill(series, missing_dbm)
-        if series.shape[-1] < FEWEST_FOR_RPCA:
+        if series.shape[-1] < MIN_RPCA_SCANS:
             return _median(series)
         result = series[..., 0].copy()
         varies = np.ptp(series, axis=-1) > 0  # RPCA leaves a constant series as it is

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from doorwave_base.arrays import distinct_rows
 from doorwave_base.kernels import blocks
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate
-from localization.papers.fingerprints import Floats, Indices, distinct_rows, share_heard
+from localization.papers.fingerprints import BLOCK_VALUES, Floats, Indices, share_heard
 
 Weights: TypeAlias = csr_array
 """(query, reference point), not yet normalized."""
+
+ROUNDING_DB2 = 1e-7  # what rounding leaves of the squared distance between equal fingerprints
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,9 @@ class ReferencePoints:
         """A survey's distinct positions, and the one at which each scan was taken."""
         assert survey.xy is not None
         floor = np.zeros(len(survey)) if survey.floor is None else survey.floor
-        rows, point = distinct_rows(np.column_stack([survey.xy, floor]))
-        floors = None if survey.floor is None else rows[:, -1].astype(np.int64)
-        return cls(rows[:, :-1], floors, np.isfinite(survey.rss).max(axis=0)), point
+        first, point = distinct_rows(np.column_stack([survey.xy, floor]))
+        floors = None if survey.floor is None else survey.floor[first]
+        return cls(survey.xy[first], floors, np.isfinite(survey.rss).max(axis=0)), point
 
     def __len__(self) -> int:
         return len(self.xy)
@@ -43,19 +46,20 @@ class ReferencePoints:
         return (share_heard(scans.rss, bursts(scans)) > 0) & self.known
 
     def estimate(self, weights: Weights, scans: Scans, **more: Any) -> Estimate:
-        """The weighted mean position (MF-NB eq. 26, RSSD-CS eq. 27) and the weightiest floor.
+        """The weighted mean position (MF-NB eq. 26, RSSD-CS eq. 27) and the floor of most weight.
 
         A burst that heard no known access point gets NaN throughout.
         """
         heard = np.isfinite(scans.rss[:, self.known]).any(axis=1)
-        placed = np.where(np.bincount(bursts(scans), heard) > 0, 1.0, np.nan)[:, None]
-        xy = placed * (weights @ self.xy) / np.where(placed == 1, weights.sum(axis=1)[:, None], 1)
-        more = {name: placed * value for name, value in more.items() if value is not None}
+        placed = np.bincount(bursts(scans), heard)[:, None] > 0
+        one_or_nan = np.where(placed, 1.0, np.nan)
+        xy = one_or_nan * (weights @ self.xy) / np.where(placed, weights.sum(axis=1)[:, None], 1)
+        more = {name: one_or_nan * value for name, value in more.items() if value is not None}
         if self.floor is None:
             return Estimate(xy, **more)
         floors = np.unique(self.floor)
         votes = weights @ (self.floor[:, None] == floors).astype(float)
-        return Estimate(xy, placed[:, 0] * floors[votes.argmax(axis=1)], **more)
+        return Estimate(xy, one_or_nan[:, 0] * floors[votes.argmax(axis=1)], **more)
 
 
 def bursts(scans: Scans) -> Indices:
@@ -66,7 +70,7 @@ def bursts(scans: Scans) -> Indices:
 
 def in_blocks(weigh: Callable[[slice], Weights], queries: int, values_each: int) -> Weights:
     """Weigh a block of queries at a time, so that no table outgrows a few tens of megabytes."""
-    parts = [weigh(block) for block in blocks(queries, 2**21 // values_each)]
+    parts = [weigh(block) for block in blocks(queries, 2 * BLOCK_VALUES // values_each)]
     return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
 
 
@@ -91,18 +95,19 @@ def smallest(cost: NDArray[Any], k: int) -> Indices:
 
 
 def squared_distances(
-    database: NDArray[Any], online: NDArray[Any], use: NDArray[Any] | None = None
+    database: NDArray[Any], online: NDArray[Any], ap_weights: NDArray[Any] | None = None
 ) -> Floats:
-    """MF-NB equation 25, squared: (query, point). `use` (query, ap) weighs each access point."""
+    """MF-NB equation 25, squared: (query, point). `ap_weights` is (query, ap)."""
     database, online = np.asarray(database, float), np.asarray(online, float)
-    if use is None:
-        weighted, own = online, np.einsum("ij,ij->i", database, database)
+    # |a - b|² = |a|² - 2 a·b + |b|², which makes the work one matrix product.
+    if ap_weights is None:
+        weighted, database_norms = online, np.einsum("ij,ij->i", database, database)
     else:
-        weighted, own = use * online, use @ np.square(database).T
+        weighted, database_norms = ap_weights * online, ap_weights @ np.square(database).T
     squares = (-2 * weighted) @ database.T
-    squares += own
+    squares += database_norms
     squares += (weighted * online).sum(axis=1, keepdims=True)
-    squares[squares < 1e-7] = 0  # rounding, where two fingerprints are the same
+    squares[squares < ROUNDING_DB2] = 0
     return squares
 
 

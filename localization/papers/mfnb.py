@@ -10,10 +10,13 @@ from doorwave_base.kernels import blocks
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.papers import states as stage
-from localization.papers.fingerprints import MISSING_DBM, SUMMARIES, Floats, Indices
+from localization.papers.fingerprints import BLOCK_VALUES, MISSING_DBM, SUMMARIES, Floats, Indices
 from localization.papers.matching import ReferencePoints, Weights, bursts, in_groups, neighbours
 from localization.papers.reconstructions import largest_group, stable_access_points, tori
 from localization.parameters import Number, OneOf
+
+MAX_SCORED_AT_ONCE = 8192  # fingerprints in one matrix product, which then stay in the cache
+COPY_PENALTY = 1e-6  # in log likelihood, so that a copied database never ties with its original
 
 
 class MFNB(Localizer):
@@ -23,22 +26,36 @@ class MFNB(Localizer):
 
     Parameters
     ----------
-    k : neighbours for the `wknn` and `knn` matchers.
-    classifier : `printed` is the paper's equation 23, which pools all reference points. `mixture`
-        sums a likelihood over them. `true-state` is told the state, and is the upper bound.
-    matcher : `wknn`, `knn`, `fcloc-like` or `tiloc-like`.
-    fingerprint : how scans are summarized, offline and online: `rpca`, `median`, `level` or `mean`.
-    states : `all` builds the paper's 2^H databases. `seen` builds those that the survey saw. If
-        all points saw the same states, both give the same answers: the others are only copies.
-    noise_db : the deviation in the mixture's likelihood.
-    missing_dbm : the level of an access point that was not heard.
-    max_bytes, max_seconds : the budget for building the databases. If they are projected to pass
-        it, `fit` raises `TooManyStates`, with the projection, before it starts.
+    k : int
+        Neighbours for the `wknn` and `knn` matchers.
+    classifier : {"printed", "mixture", "true-state"}
+        `printed` is the paper's equation 23, which pools all reference points. `mixture` sums a
+        likelihood over them. `true-state` is told the door state, and is the upper bound.
+    matcher : {"wknn", "knn", "fcloc-like", "tiloc-like"}
+        How a query is matched within the chosen database.
+    fingerprint : {"rpca", "median", "level", "mean"}
+        How the scans of a reference point or a burst are summarized.
+    states : {"seen", "all"}
+        `all` builds the paper's 2^H databases, and `seen` those that the survey saw. If all
+        points saw the same states, both give the same answers: the others are only copies.
+    noise_db : float
+        The standard deviation in the mixture's likelihood.
+    missing_dbm : float
+        The level of an access point that was not heard.
+    max_bytes, max_seconds : float
+        The budget for building the databases. If they are projected to pass it, `fit` raises
+        `TooManyStates`, with the projection, before it starts.
 
     Attributes
     ----------
-    states_ : (state, door).
-    databases_ : (state, reference point, access point) in dBm.
+    states_ : ndarray of shape (state, door)
+    databases_ : ndarray of shape (state, reference point, access point)
+        Fingerprints in dBm.
+
+    Examples
+    --------
+    >>> model = dw.MFNB().fit(survey.rss, survey.xy, door_open=survey.door_open)
+    >>> model.locate(test.rss, burst=test.burst).xy
     """
 
     _rules = (
@@ -96,7 +113,7 @@ class MFNB(Localizer):
         row.flat[pairs] = np.arange(len(pairs))
         self.states_ = stage.all_states(doors) if self.states == "all" else seen
         self.surveyed_ = np.full(count, count == len(seen))
-        if count > len(seen):
+        if count > len(seen):  # a state's place among all is its doors read as a binary number
             self.surveyed_[seen @ 2 ** np.arange(doors)[::-1]] = True
         self.databases_ = stage.build_databases(self.states_, seen, row, fingerprints)
         self.means_, self.variances_ = stage.state_statistics(self.databases_)
@@ -125,19 +142,22 @@ class MFNB(Localizer):
         if scans.door_open is None or scans.door_open.shape[1] != doors:
             raise InputError(
                 f"the true-state classifier must be told all {doors} doors with each scan: "
-                "give the scans door:NAME columns, or pass door_open"
+                "give the scans door:NAME columns, or pass `door_open`"
             )
         told = np.column_stack([np.bincount(burst, door - 0.5) >= 0 for door in scans.door_open.T])
         surveyed = np.flatnonzero(self.surveyed_)
         return surveyed[stage.closest_state(told, self.states_[surveyed])]
 
     def _likeliest_state(self, online: NDArray[Any]) -> Indices:
-        """Score every database, a block at a time. A copy never wins a tie with its original."""
+        """Score every database, for a block of databases and a block of queries at a time."""
         state, best = np.zeros(len(online), np.intp), np.full(len(online), -np.inf)
-        width = len(self.points_) if self.classifier == "mixture" else 1
-        for held in blocks(len(self.states_), 2**13 // width) if len(self.states_) > 1 else ():
-            for block in blocks(len(online), 2**19 // (width * (held.stop - held.start))):
-                scores = self._scores(online[block], held) - 1e-6 * ~self.surveyed_[held]
+        if len(self.states_) == 1:
+            return state
+        rows_per_state = len(self.points_) if self.classifier == "mixture" else 1
+        for held in blocks(len(self.states_), MAX_SCORED_AT_ONCE // rows_per_state):
+            rows = rows_per_state * (held.stop - held.start)
+            for block in blocks(len(online), BLOCK_VALUES // (2 * rows)):
+                scores = self._scores(online[block], held) - COPY_PENALTY * ~self.surveyed_[held]
                 better = scores.max(axis=1) > best[block]
                 state[block][better] = held.start + scores.argmax(axis=1)[better]
                 best[block][better] = scores.max(axis=1)[better]

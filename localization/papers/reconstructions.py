@@ -35,13 +35,22 @@ from localization.papers.matching import (
 from localization.papers.rpca import rpca
 from localization.parameters import Number, OneOf
 
+# An access point is stable in a burst that heard it this often, with at most this deviation.
+MIN_STABLE_SHARE = 0.8
+MAX_STABLE_DEVIATION_DB = 4.0
+MIN_STABLE = 3  # the fewest access points that fix a position in a plane
+ADJACENT_SPACINGS = 1.5  # reaches the diagonal neighbours on a square grid
+TORUS_COUNT = 4  # one more than a position needs
+MIN_INSIDE_TORI = 3  # as many points as WKNN averages
+
 
 def stable_access_points(scans: Scans, online: NDArray[Any]) -> NDArray[Any]:
-    """(burst, ap): heard in 80 % of scans within 4 dB. The strongest others make it up to three."""
+    """(burst, ap): the stable access points, made up to `MIN_STABLE` by the strongest others."""
     share = share_heard(scans.rss, bursts(scans))
-    stable = (share >= 0.8) & (robust_deviations(scans.rss, bursts(scans)) <= 4)
-    first_three = strongest_first(online + 1000 * stable, share > 0)[:, :3]
-    np.put_along_axis(stable, first_three, True, axis=1)
+    deviation = robust_deviations(scans.rss, bursts(scans))
+    stable = (share >= MIN_STABLE_SHARE) & (deviation <= MAX_STABLE_DEVIATION_DB)
+    stable_first = strongest_first(online + 1000 * stable, share > 0)  # 1000 dB outranks any level
+    np.put_along_axis(stable, stable_first[:, :MIN_STABLE], True, axis=1)
     return stable
 
 
@@ -52,17 +61,17 @@ def largest_group(
     points: ReferencePoints,
     k: int = 6,
 ) -> Weights:
-    """FCLoc-like: WKNN over the weightiest group of adjacent points among the `k` nearest."""
+    """FCLoc-like: WKNN over the adjacent points of most weight among the `k` nearest."""
     floor = np.zeros(len(points)) if points.floor is None else points.floor
     place = np.column_stack([points.xy, 1e6 * floor])  # no link between floors
-    reach = 1.5 * np.median(KDTree(place).query(place, [2])[0])
+    reach = ADJACENT_SPACINGS * np.median(KDTree(place).query(place, [2])[0])
 
     def weigh(block: slice) -> Weights:
         squares = squared_distances(database, online[block], stable[block])
         index = smallest(squares, k)
         weight = inverse_distance(np.sqrt(np.take_along_axis(squares, index, axis=1)))
         linked = np.linalg.norm(place[index][:, None] - place[index][:, :, None], axis=-1) <= reach
-        for _ in range(k.bit_length()):
+        for _ in range(k.bit_length()):  # repeated squaring gives the connected components
             linked = linked @ linked
         groups = linked * weight[:, None]
         best = groups[np.arange(len(groups)), groups.sum(axis=2).argmax(axis=1)]
@@ -81,13 +90,14 @@ def tori(
 
     def weigh(block: slice) -> Weights:
         level, usable = online[block], stable[block]
-        miss = np.zeros((len(level), len(database)))
-        for ap in strongest_first(level, usable)[:, :4].T:
+        mismatch_db = np.zeros((len(level), len(database)))
+        for ap in strongest_first(level, usable)[:, :TORUS_COUNT].T:
             chosen = np.arange(len(level)), ap
             gap = np.abs(database.T[ap] - level[chosen][:, None])
-            np.maximum(miss, gap * usable[chosen][:, None], out=miss)
-        third = np.take_along_axis(miss, smallest(miss, 3), axis=1).max(axis=1, keepdims=True)
-        inside = miss <= width_db + np.ceil(third - width_db).clip(0)
+            np.maximum(mismatch_db, gap * usable[chosen][:, None], out=mismatch_db)
+        closest = np.take_along_axis(mismatch_db, smallest(mismatch_db, MIN_INSIDE_TORI), axis=1)
+        needed_db = closest.max(axis=1, keepdims=True)
+        inside = mismatch_db <= width_db + np.ceil(needed_db - width_db).clip(0)
         effect = usable * np.maximum(level.astype(float) - MISSING_DBM, 1)
         distance = np.sqrt(squared_distances(database, level, effect / effect.sum(1)[:, None]))
         return Weights(inverse_distance(np.where(inside, distance, np.inf)))
@@ -96,7 +106,13 @@ def tori(
 
 
 class FCLocLike(Localizer):
-    """A reconstruction, not FCLoc: RPCA per link, stable access points, stray points dropped."""
+    """A reconstruction, not FCLoc: RPCA per link, stable access points, stray points dropped.
+
+    Parameters
+    ----------
+    k : int
+        How many nearest fingerprints are grouped by adjacency.
+    """
 
     _rules = (Number("k", 1, whole=True),)
 
@@ -117,7 +133,12 @@ class FCLocLike(Localizer):
 class TILocLike(Localizer):
     """A reconstruction, not TILoc: RPCA on whole tables, stable access points, intersected tori.
 
-    `denoise_database` applies RPCA to the (point, access point) table, as the outline has it.
+    Parameters
+    ----------
+    width_db : float
+        A torus holds the reference points whose level is this near the query's.
+    denoise_database : bool
+        Whether to apply RPCA to the (point, access point) table, as the outline has it.
     """
 
     _rules = (Number("width_db", 0), OneOf("denoise_database", (True, False)))

@@ -1,4 +1,8 @@
-"""Sparse recovery of the position indicator θ (RSSD-CS, section 3.2.2)."""
+"""Sparse recovery of the position indicator θ (RSSD-CS, section 3.2.2).
+
+Each query is a problem of about ten rows, on which SciPy's `svd` and `linprog` spend nearly all
+their time in set-up. So both are kernels here, and the tests compare them with SciPy's.
+"""
 
 import math
 from typing import Any
@@ -6,12 +10,20 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from doorwave_base.errors import InputError
 from doorwave_base.kernels import fast_inline, fast_kernel
 from localization.papers.fingerprints import Floats, Indices
 
 RANK_TOLERANCE = 1e-7
 """Singular values under this share of the largest are rounding: fingerprints are float32."""
+# Double precision resolves 1e-16. These bounds leave room for the rounding of a long sum.
+ORTHOGONAL_COSINE = 1e-13  # rows at a smaller cosine are orthogonal
+NEGLIGIBLE_LENGTH = 1e-14  # of a row, as a share of the longest
+MIN_START_PIVOT = 1e-12
+MIN_PIVOT = 1e-9
+COST_TOLERANCE = 1e-10
+TIE_MARGIN = 1e-13  # among values that are zero already, it prefers the largest and safest pivot
+MAX_JACOBI_SWEEPS = 60  # convergence is quadratic, and takes about ten
+MAX_PIVOTS_PER_COLUMN = 100  # a guard against cycling; the simplex takes about one
 
 
 def orthogonalize(sensing: Floats, measured: Floats) -> tuple[Floats, Floats]:
@@ -26,7 +38,7 @@ def minimize_l1(basis: Floats, target: Floats) -> Floats:
     tableau, values = np.array(basis, float, order="C"), np.array(target, float)
     theta, columns = np.zeros(tableau.shape[1]), np.empty(len(tableau), np.intp)
     if not _simplex(tableau, values, columns, theta):
-        raise InputError("l1 recovery needs independent rows; orthogonalize them first")
+        raise ValueError("l1 recovery needs independent rows; orthogonalize them first")
     return theta
 
 
@@ -42,14 +54,14 @@ def nearest_mixture(sensing: Floats, measured: Floats) -> Floats:
 
 
 @fast_inline
-def _rotate_apart(matrix: Floats, target: Floats, p: int, q: int, negligible: float) -> bool:
-    """Turn two rows until they are orthogonal; false if they already were."""
+def _rotate_rows(matrix: Floats, target: Floats, p: int, q: int, negligible: float) -> bool:
+    """A Jacobi rotation that makes two rows orthogonal; false if they already were."""
     first = second = cross = 0.0
     for j in range(matrix.shape[1]):
         first += matrix[p, j] * matrix[p, j]
         second += matrix[q, j] * matrix[q, j]
         cross += matrix[p, j] * matrix[q, j]
-    if cross * cross <= 1e-26 * first * second or min(first, second) < negligible:
+    if cross * cross <= ORTHOGONAL_COSINE**2 * first * second or min(first, second) < negligible:
         return False
     gap = (second - first) / (2 * cross)
     tan = math.copysign(1.0, gap) / (abs(gap) + math.sqrt(1 + gap * gap))
@@ -77,13 +89,13 @@ def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
     """One-sided Jacobi, which leaves S Vᵀ and Uᵀ y; then the division by S. Returns the rank."""
     rows, columns = matrix.shape
     rank: Any = np.intp(0)  # a literal 0 would compile the callee a second time
-    negligible = 1e-28 * _longest_row_squared(matrix, rank, rows)
-    for _ in range(60):
-        turned = False
+    negligible = NEGLIGIBLE_LENGTH**2 * _longest_row_squared(matrix, rank, rows)
+    for _ in range(MAX_JACOBI_SWEEPS):
+        rotated = False
         for p in range(rows):
             for q in range(p + 1, rows):
-                turned |= _rotate_apart(matrix, target, p, q, negligible)
-        if not turned:
+                rotated |= _rotate_rows(matrix, target, p, q, negligible)
+        if not rotated:
             break
     least = RANK_TOLERANCE**2 * _longest_row_squared(matrix, rank, rows)
     for i in range(rows):
@@ -113,7 +125,7 @@ def _pivot(tableau: Floats, values: Floats, row: int, column: int, sign: float) 
 
 
 @fast_inline
-def _largest(line: Floats) -> int:
+def _argmax_abs(line: Floats) -> int:
     best = 0
     for j in range(len(line)):
         if abs(line[j]) > abs(line[best]):
@@ -123,13 +135,13 @@ def _largest(line: Floats) -> int:
 
 @fast_inline
 def _leaving_row(tableau: Floats, values: Floats, column: int, sign: float) -> int:
-    """The row whose value reaches zero first as the column comes in."""
+    """The ratio test: the row whose value reaches zero first as the column comes in."""
     row, least = -1, math.inf
     for i in range(len(values)):
         rate = sign * tableau[i, column]
-        # Among values that are zero already, the margin prefers the largest and so safest pivot.
-        if rate > 1e-9 and (max(values[i], 0.0) + 1e-13) / rate < least:
-            row, least = i, (max(values[i], 0.0) + 1e-13) / rate
+        room = max(values[i], 0.0) + TIE_MARGIN
+        if rate > MIN_PIVOT and room / rate < least:
+            row, least = i, room / rate
     return row
 
 
@@ -138,24 +150,24 @@ def _simplex(tableau: Floats, values: Floats, columns: Indices, theta: Floats) -
     """Simplex on θ = θ⁺ - θ⁻ with one copy of the columns; `values` are the |θ| in use."""
     rows, count = tableau.shape
     for i in range(rows):  # any independent columns are a feasible start, given the right signs
-        column = _largest(tableau[i])
-        if not abs(tableau[i, column]) > 1e-12:
+        column = _argmax_abs(tableau[i])
+        if not abs(tableau[i, column]) > MIN_START_PIVOT:
             return False
         columns[i] = column
         _pivot(tableau, values, i, column, math.copysign(1.0, tableau[i, column]))
     for i in range(rows):
-        _pivot(
-            tableau, values, i, columns[i], math.copysign(1.0, values[i] * tableau[i, columns[i]])
-        )
-    price = theta
-    for _ in range(100 * (rows + count)):
+        sign = math.copysign(1.0, values[i] * tableau[i, columns[i]])
+        _pivot(tableau, values, i, columns[i], sign)
+    # A unit of column j costs 1, and saves |price[j]| of the norm in the columns now in use.
+    price = theta  # its memory is free until the end
+    for _ in range(MAX_PIVOTS_PER_COLUMN * (rows + count)):
         for j in range(count):
             price[j] = 0.0
         for i in range(rows):
             for j in range(count):
                 price[j] += tableau[i, j]
-        column = _largest(price)
-        if abs(price[column]) <= 1 + 1e-10:
+        column = _argmax_abs(price)
+        if abs(price[column]) <= 1 + COST_TOLERANCE:
             break
         sign = math.copysign(1.0, price[column])
         row = _leaving_row(tableau, values, column, sign)

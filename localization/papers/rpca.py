@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from doorwave_base.errors import InputError
 from doorwave_base.kernels import blocks, fast_kernel, in_threads
-from localization.papers.lanes import WIDTH
+from localization.papers.simd import WIDTH
 from localization.papers.singular import threshold_singular_values
 
 # The paper gives none of these. They are those of the method's authors' own code.
@@ -16,6 +16,8 @@ PENALTY_GROWTH = 1.5
 PENALTY_RANGE = 1e7
 TOLERANCE = 1e-7
 MAX_ITERATIONS = 1000
+
+VALUES_PER_LANE = 4096  # in one thread's block, whose five arrays then fit in its core's cache
 
 
 def rpca(matrices: ArrayLike) -> NDArray[np.float64]:
@@ -33,7 +35,7 @@ def rpca(matrices: ArrayLike) -> NDArray[np.float64]:
     def solve(block: slice) -> None:
         low_rank[nonzero[block]] = _ialm(np.ascontiguousarray(stack[nonzero[block]]))
 
-    in_threads(solve, blocks(len(nonzero), WIDTH * max(1, 4096 // (rows * columns))))
+    in_threads(solve, blocks(len(nonzero), WIDTH * max(1, VALUES_PER_LANE // (rows * columns))))
     return low_rank.reshape(data.shape)
 
 
@@ -49,7 +51,11 @@ def denoise(series: ArrayLike) -> NDArray[np.float64]:
 
 
 def _ialm(data: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Algorithm 1 on a stack. Each matrix leaves the stack when it has converged."""
+    """Algorithm 1 on a stack. Each matrix leaves the stack when it has converged.
+
+    In the paper's letters `data` is R, `low_rank` R̂, `multiplier` Y, `penalty` μ and `balance` λ.
+    `target` is R - E + Y/μ, the matrix that equation 10 thresholds.
+    """
     count, _, columns = data.shape
     balance = 1 / math.sqrt(columns)
     spectral = np.sqrt(np.linalg.eigvalsh(data @ data.mT)[:, -1])
@@ -95,7 +101,7 @@ def _update(
             for j in range(columns):
                 rest = data[n, i, j] - low_rank[n, i, j]
                 noise = rest + multiplier[n, i, j] / mu
-                noise -= min(max(noise, -balance / mu), balance / mu)
+                noise -= min(max(noise, -balance / mu), balance / mu)  # soft threshold
                 multiplier[n, i, j] += mu * (rest - noise)
                 target[n, i, j] = data[n, i, j] - noise + multiplier[n, i, j] / next_mu
                 squares += (rest - noise) ** 2

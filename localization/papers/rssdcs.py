@@ -26,7 +26,7 @@ from localization.papers.matching import (
 from localization.papers.recovery import minimize_l1, nearest_mixture, orthogonalize
 from localization.parameters import Number, OneOf
 
-MAX_CLUSTERED = 1000
+MAX_CLUSTERED_POINTS = 1000
 """Clustering is quadratic, so past this many points an even sample picks the exemplars."""
 
 
@@ -43,7 +43,7 @@ def cluster(fingerprints: NDArray[Any], alpha: float = 1.0) -> tuple[Indices, In
     from sklearn.cluster import affinity_propagation
 
     count = len(fingerprints)
-    sample = np.linspace(0, count - 1, min(count, MAX_CLUSTERED)).round().astype(np.intp)
+    sample = np.linspace(0, count - 1, min(count, MAX_CLUSTERED_POINTS)).round().astype(np.intp)
     similarity = similarities(fingerprints[sample], fingerprints[sample])
     others = similarity[np.triu_indices(len(sample), 1)]
     found: Any = []
@@ -54,7 +54,7 @@ def cluster(fingerprints: NDArray[Any], alpha: float = 1.0) -> tuple[Indices, In
             found, _ = affinity_propagation(
                 similarity,
                 preference=alpha * np.median(others),
-                damping=0.7,
+                damping=0.7,  # above scikit-learn's 0.5, against oscillation
                 max_iter=1000,
                 convergence_iter=50,
                 random_state=0,
@@ -86,15 +86,27 @@ class RSSDCS(Localizer):
 
     Parameters
     ----------
-    strongest : how many of the strongest heard access points are used, the paper's M.
-    recovery : `l1` is the paper's equation 25. `nonneg` is least squares over mixtures of
-        reference points, which is not in the paper and stands noise far better.
-    alpha : the clustering's preference, as a multiple of the median similarity.
-    beta : how far below the best cluster's similarity a cluster still matches.
-    threshold : entries under this share of the largest get no weight.
-    coarse : `raw` matches clusters on RSS, as printed; `centred` takes the device's gain out.
-    fingerprint : how scans are summarized: `level`, `mean`, `median` or `rpca`.
-    missing_dbm : the level of an access point that was not heard.
+    strongest : int
+        How many of the strongest heard access points are used: the paper's M.
+    recovery : {"l1", "nonneg"}
+        `l1` is the paper's equation 25. `nonneg` is least squares over mixtures of reference
+        points, which is not in the paper.
+    alpha : float
+        The clustering's preference, as a multiple of the median similarity.
+    beta : float
+        How far below the best cluster's similarity a cluster still matches.
+    threshold : float
+        Entries of the indicator under this share of the largest get no weight.
+    coarse : {"raw", "centred"}
+        `raw` matches clusters on RSS, as printed. `centred` first takes the device gain out.
+    fingerprint : {"level", "mean", "median", "rpca"}
+        How the scans of a reference point or a burst are summarized.
+    missing_dbm : float
+        The level of an access point that was not heard.
+
+    Examples
+    --------
+    >>> dw.RSSDCS(strongest=6).fit(survey.rss, survey.xy).predict(test.rss)
     """
 
     _differences = True
@@ -147,9 +159,9 @@ class RSSDCS(Localizer):
         return self.points_.estimate(weights, scans)
 
     def _weigh(self, online: Floats, heard: NDArray[np.bool_]) -> Weights:
-        pair = online, self.fingerprints_[self.exemplars_].astype(float)
+        pair = [online, self.fingerprints_[self.exemplars_].astype(float)]
         if self.coarse == "centred":
-            pair = pair[0] - pair[0].mean(axis=1)[:, None], pair[1] - pair[1].mean(axis=1)[:, None]
+            pair = [levels - levels.mean(axis=1, keepdims=True) for levels in pair]
         matched = matching_clusters(similarities(*pair), self.beta)[:, self.labels_]
         order, counts = strongest_first(online, heard), heard.sum(axis=1).clip(1, self.strongest)
         by_ap = self.fingerprints_.T

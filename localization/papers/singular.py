@@ -1,7 +1,9 @@
 """Singular value thresholding of many small matrices: the step that RPCA spends its time in.
 
 With A Aᵀ = U S² Uᵀ, the result U max(S - τ, 0) Vᵀ equals U max(1 - τ/S, 0) Uᵀ A. So only the
-eigenvectors of A Aᵀ above τ² are needed, and they are found for eight matrices at once.
+eigenvectors of A Aᵀ above τ² are needed, and they are found for eight matrices at once:
+Householder reduction to tridiagonal form, then QL steps (Golub and Van Loan, section 8.3). This
+fits MF-NB to two-labs in a quarter of the CPU time that NumPy's batched `eigh` takes.
 """
 
 import math
@@ -11,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import fast_inline, fast_kernel
-from localization.papers import lanes
-from localization.papers.lanes import WIDTH, any_above, full
+from localization.papers import simd
+from localization.papers.simd import WIDTH, any_above, full
 
 Lanes = Any
 """An array of lanes, inside a kernel."""
 
 _NUDGE = 1e-40  # keeps reflections and rotations defined where a vector is zero
-_LARGEST_IN_LANES = 160  # past this side, lanes overflow the cache and LAPACK is faster
+MAX_SIDE_IN_LANES = 160  # past this, lanes overflow the cache and LAPACK is faster
+MAX_QL_STEPS = 50  # for one eigenvalue; convergence is cubic, and takes two or three
 
 
 def threshold_singular_values(
@@ -29,13 +32,13 @@ def threshold_singular_values(
     `matrices` is (count, rows, columns) with rows <= columns.
     """
     _, rows, columns = matrices.shape
-    if rows * columns > _LARGEST_IN_LANES**2:
+    if rows * columns > MAX_SIDE_IN_LANES**2:
         squares, left = np.linalg.eigh(matrices @ matrices.mT)
         kept = 1 - 1 / np.sqrt(np.maximum(squares / threshold[:, None] ** 2, 1))
         return (left * kept[:, None]) @ left.mT @ matrices
     result = np.empty_like(matrices)
     # Odd row lengths keep a column's entries out of each other's cache sets.
-    _threshold(matrices, threshold, result, lanes.empty(3, rows + 1, columns | 1))
+    _threshold(matrices, threshold, result, simd.empty(3, rows + 1, columns | 1))
     return result
 
 
@@ -74,7 +77,7 @@ def _dot(x: Lanes, y: Lanes, start: int, stop: int) -> Any:
 
 
 @fast_inline
-def _reflection(v: Lanes, start: int, stop: int) -> Any:
+def _householder_vector(v: Lanes, start: int, stop: int) -> Any:
     """Turn x into v, such that I - v vᵀ takes x onto its first axis; return what is left there."""
     v[start] += math.copysign(_NUDGE, v[start])
     length = math.copysign(math.sqrt(_dot(v, v, start, stop)), v[start])
@@ -86,12 +89,12 @@ def _reflection(v: Lanes, start: int, stop: int) -> Any:
 
 
 @fast_inline
-def _tridiagonalize(gram: Lanes, diagonal: Lanes, beside: Lanes, w: Lanes) -> None:
+def _tridiagonalize(gram: Lanes, diagonal: Lanes, off_diagonal: Lanes, w: Lanes) -> None:
     """Householder reduction of the upper triangle. Row k is left holding reflection k."""
     n = len(diagonal)
     for k in range(n - 1):
         v = gram[k]
-        diagonal[k], beside[k] = v[k], _reflection(v, k + 1, n)
+        diagonal[k], off_diagonal[k] = v[k], _householder_vector(v, k + 1, n)
         for i in _span(k + 1, n):
             w[i] = gram[i, i] * v[i]
         for i in _span(k + 1, n):
@@ -108,7 +111,7 @@ def _tridiagonalize(gram: Lanes, diagonal: Lanes, beside: Lanes, w: Lanes) -> No
             row, v_i, w_i = gram[i], v[i], w[i]
             for j in _span(np.intp(i), n):
                 row[j] = row[j] - v_i * w[j] - w_i * v[j]
-    diagonal[n - 1], beside[n - 1] = gram[n - 1, n - 1], full(0.0)
+    diagonal[n - 1], off_diagonal[n - 1] = gram[n - 1, n - 1], full(0.0)
 
 
 @fast_inline
@@ -130,57 +133,58 @@ def _compose_reflections(gram: Lanes, vectors: Lanes, n: int) -> None:
 
 
 @fast_inline
-def _shift(diagonal: Lanes, beside: Lanes, top: int, largest: bool) -> Any:
+def _shift(diagonal: Lanes, off_diagonal: Lanes, top: int, largest: bool) -> Any:
     """An eigenvalue of the 2 x 2 block at `top`: the nearer one (Wilkinson's), or the larger."""
     gap = 0.5 * (diagonal[top + 1] - diagonal[top])
-    root = math.sqrt(gap * gap + beside[top] * beside[top])
+    root = math.sqrt(gap * gap + off_diagonal[top] * off_diagonal[top])
     return diagonal[top] + gap + (root if largest else 0.0 - math.copysign(root, gap))
 
 
 @fast_inline
-def _sweep(diagonal: Lanes, beside: Lanes, vectors: Lanes, top: int, shift: Any) -> None:
+def _ql_step(diagonal: Lanes, off_diagonal: Lanes, vectors: Lanes, top: int, shift: Any) -> None:
     """One QL step from `top` down. The shift is explicit, so lanes need not split alike."""
     n = len(diagonal)
     pivot, cos, sin = diagonal[n - 1] - shift, full(1.0), full(0.0)
     for i in range(n - 2, top - 1, -1):
-        off, own = beside[i] + math.copysign(_NUDGE, beside[i]), diagonal[i] - shift
-        turned_off, turned_pivot = cos * off, cos * pivot
+        off, own = off_diagonal[i] + math.copysign(_NUDGE, off_diagonal[i]), diagonal[i] - shift
+        rotated_off, rotated_pivot = cos * off, cos * pivot
         length = math.sqrt(pivot * pivot + off * off)
-        beside[i + 1] = sin * length
+        off_diagonal[i + 1] = sin * length
         cos, sin = pivot / length, off / length
-        pivot = cos * own - sin * turned_off
-        diagonal[i + 1] = turned_pivot + sin * (cos * turned_off + sin * own) + shift
+        pivot = cos * own - sin * rotated_off
+        diagonal[i + 1] = rotated_pivot + sin * (cos * rotated_off + sin * own) + shift
         upper, lower = vectors[i], vectors[i + 1]
         for j in range(n):
             upper[j], lower[j] = cos * upper[j] - sin * lower[j], sin * upper[j] + cos * lower[j]
-    beside[top], diagonal[top] = sin * pivot, cos * pivot + shift
+    off_diagonal[top], diagonal[top] = sin * pivot, cos * pivot + shift
 
 
 @fast_inline
-def _eigenvalue_bound(diagonal: Lanes, beside: Lanes, top: int | np.intp) -> Any:
+def _eigenvalue_bound(diagonal: Lanes, off_diagonal: Lanes, top: int | np.intp) -> Any:
     """Gershgorin's upper bound on the eigenvalues from `top` down."""
     bound = above = full(0.0)
     for i in range(top, len(diagonal)):
-        bound = max(bound, diagonal[i] + above + abs(beside[i]))
-        above = abs(beside[i])
+        bound = max(bound, diagonal[i] + above + abs(off_diagonal[i]))
+        above = abs(off_diagonal[i])
     return bound
 
 
 @fast_inline
-def _eigenvectors_above_one(diagonal: Lanes, beside: Lanes, vectors: Lanes) -> int:
+def _eigenvectors_above_one(diagonal: Lanes, off_diagonal: Lanes, vectors: Lanes) -> int:
     """Diagonalize from the top until no eigenvalue above 1 is left; return how far that went."""
-    bound = _eigenvalue_bound(diagonal, beside, np.intp(0))
+    bound = _eigenvalue_bound(diagonal, off_diagonal, np.intp(0))
+    # Rounding in A Aᵀ, plus an error that moves the result by 1e-11 of the largest singular value.
     negligible = 1e-15 * bound + 1e-11 * math.sqrt(bound)
     for top in range(len(diagonal)):
         if not any_above(bound, full(1.0)):
             return top
-        for step in range(50):
-            if not any_above(abs(beside[top]), negligible):
+        for step in range(MAX_QL_STEPS):
+            if not any_above(abs(off_diagonal[top]), negligible):
                 break
             # Taking the mean level's eigenvalue first ends RPCA's early, rank-one steps at once.
-            shift = _shift(diagonal, beside, top, top == step == 0)
-            _sweep(diagonal, beside, vectors, top, shift)
-        bound = _eigenvalue_bound(diagonal, beside, top + 1)
+            shift = _shift(diagonal, off_diagonal, top, top == step == 0)
+            _ql_step(diagonal, off_diagonal, vectors, top, shift)
+        bound = _eigenvalue_bound(diagonal, off_diagonal, top + 1)
     return len(diagonal)
 
 
@@ -191,10 +195,11 @@ def _threshold(
     result: NDArray[np.float64],
     scratch: NDArray[np.float64],
 ) -> None:
+    """Each matrix is divided by its threshold on the way into its lane, which makes τ = 1."""
     count, rows, columns = matrices.shape
-    packed, slots = scratch[0], lanes.of(scratch)
+    packed, slots = scratch[0], simd.as_lanes(scratch)
     matrix, work, vectors = slots[0], slots[1], slots[2]
-    diagonal, beside, spare = matrix[rows, :rows], work[rows], vectors[rows]
+    diagonal, off_diagonal, spare = matrix[rows, :rows], work[rows], vectors[rows]
     for first in range(0, count, WIDTH):
         for i in range(rows):
             for lane in range(WIDTH):
@@ -202,13 +207,13 @@ def _threshold(
                 scale, row = 1 / threshold[source], matrices[source, i]
                 for j in range(columns):
                     packed[i, j, lane] = scale * row[j]
-        _multiply(matrix, matrix.T, work, (rows, columns, rows, np.True_))
-        _tridiagonalize(work, diagonal, beside, spare)
+        _multiply(matrix, matrix.T, work, (rows, columns, rows, np.True_))  # A Aᵀ
+        _tridiagonalize(work, diagonal, off_diagonal, spare)
         _compose_reflections(work, vectors, rows)
-        rank = _eigenvectors_above_one(diagonal, beside, vectors)
-        _multiply(vectors, matrix, work, (rank, rows, columns, np.False_))
+        rank = _eigenvectors_above_one(diagonal, off_diagonal, vectors)
+        _multiply(vectors, matrix, work, (rank, rows, columns, np.False_))  # Uᵀ A
         for i in range(rank):
-            kept = 1.0 - 1.0 / math.sqrt(max(diagonal[i], 1.0))
+            kept = 1.0 - 1.0 / math.sqrt(max(diagonal[i], 1.0))  # max(1 - τ/S, 0)
             for j in range(columns):
                 work[i, j] *= kept
         _multiply(vectors.T, work, matrix, (rows, rank, columns, np.False_))

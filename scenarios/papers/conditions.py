@@ -33,20 +33,20 @@ def door_losses(scenario: Scenario) -> Conditions:
 def placements(scenario: Scenario) -> Conditions:
     """Fewer access points, and the same number moved next to the doors or far from them."""
     entries = [ap.model_dump(exclude_unset=True) for ap in scenario.access_points]
-    varied = {"4 of them": [entries[index] for index in spread(len(entries), 4)]}
+    varied = {"4 of them": [entries[index] for index in evenly_spaced(len(entries), 4)]}
     if scenario.doors:
-        spots = grid(scenario, 0.7, height=0.75 * scenario.ceiling_height)
+        candidates = grid(scenario, 0.7, height=0.75 * scenario.ceiling_height)
         doors = [
             (*np.mean(door.points, axis=0), (door.floor + 0.75) * scenario.ceiling_height)
             for door in scenario.doors
         ]
-        by_distance = spots[np.argsort(KDTree(doors).query(spots)[0], kind="stable")]
-        share = max(len(spots) // 8, len(entries))
+        by_distance = candidates[np.argsort(KDTree(doors).query(candidates)[0], kind="stable")]
+        share = max(len(candidates) // 8, len(entries))
         for name, near in ("by the doors", by_distance[:share]), ("far off", by_distance[-share:]):
             chosen = near[np.resize(np.random.default_rng(0).permutation(len(near)), len(entries))]
             varied[name] = [
-                entry | {"position": spot.tolist()}
-                for entry, spot in zip(entries, chosen, strict=True)
+                entry | {"position": position.tolist()}
+                for entry, position in zip(entries, chosen, strict=True)
             ]
     return {
         ("access points", name): scenario.replace(access_points=access_points)
@@ -54,6 +54,6 @@ def placements(scenario: Scenario) -> Conditions:
     }
 
 
-def spread(count: int, wanted: int) -> list[int]:
+def evenly_spaced(count: int, wanted: int) -> list[int]:
     """Evenly spaced indices: `wanted` of `count`, or all."""
     return np.linspace(0, count - 1, min(count, wanted)).round().astype(int).tolist()

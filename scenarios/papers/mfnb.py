@@ -56,40 +56,44 @@ DATABASES = {
 def study_mf_nb(
     scenario: Scenario | None = None, *, seeds: Sequence[int] = (0, 1, 2), progress: Progress = None
 ) -> Study:
-    """Rerun Figures 4 to 9 and Tables 2 and 3, by default at the paper's site, and vary it."""
-    site = scenario or load("two-labs")
-    if not any(door.state == "moving" for door in site.doors):
-        raise InputError(f"{site.name} has no moving door, and the MF-NB study is about them")
-    site = site.replace(test={"devices": [site.survey.device]})
+    """Rerun Figures 4 to 9 and Tables 2 and 3, by default at the paper's building, and vary it."""
+    scenario = scenario or load("two-labs")
+    if not any(door.state == "moving" for door in scenario.doors):
+        raise InputError(f"{scenario.name} has no moving door, and the MF-NB study is about them")
+    scenario = scenario.replace(test={"devices": [scenario.survey.device]})
 
-    def trial(scenario: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:
-        return _compare_databases(survey, test, MATCHERS if scenario is site else ("wknn",))
+    def trial(varied: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:
+        return _compare_databases(survey, test, MATCHERS if varied is scenario else ("wknn",))
 
-    errors = run_conditions(trial, {vary.AS_BUILT: site, **_conditions(site)}, seeds, progress)
-    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], signals(site, seeds[0])
+    errors = run_conditions(
+        trial, {vary.AS_BUILT: scenario, **_conditions(scenario)}, seeds, progress
+    )
+    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], signals(scenario, seeds[0])
     tables = {
         "fingerprints": fingerprint_table(data),
         "errors": _error_table(as_built),
         "conditions": by_condition(errors[errors["matcher"] == "wknn"], _summarize),
     }
     claims = pd.DataFrame([*signal_claims(data), *_claims(as_built)])
-    return Study(site, tuple(seeds), claims, tables, errors, data)
+    return Study("mf-nb", scenario, tuple(seeds), claims, tables, errors, data)
 
 
-def _conditions(site: Scenario) -> Conditions:
+def _conditions(scenario: Scenario) -> Conditions:
     # A quarter of the scans, over the same hours, leaves the fingerprints as they are.
-    rate_hz = site.test.rate_hz or site.survey.rate_hz
-    site = site.replace(survey={"rate_hz": site.survey.rate_hz / 4}, test={"rate_hz": rate_hz})
-    sealed = with_each(site, "walls", material="metal", thickness=None, loss_db=None)
-    other = vary.with_device(site, 0).replace(test={"devices": [vary.OTHER_DEVICE]})
+    rate_hz = scenario.test.rate_hz or scenario.survey.rate_hz
+    scenario = scenario.replace(
+        survey={"rate_hz": scenario.survey.rate_hz / 4}, test={"rate_hz": rate_hz}
+    )
+    sealed = with_each(scenario, "walls", material="metal", thickness=None, loss_db=None)
+    other = vary.with_device(scenario, 0).replace(test={"devices": [vary.OTHER_DEVICE]})
     return {
-        **vary.door_losses(site),
-        **vary.placements(site),
-        ("walls", "30 dB"): with_each(site, "walls", loss_db=30),
+        **vary.door_losses(scenario),
+        **vary.placements(scenario),
+        ("walls", "30 dB"): with_each(scenario, "walls", loss_db=30),
         ("walls", "metal"): sealed,
         **{("device gap", f"{gap} dB"): vary.with_device(other, gap) for gap in (5, 14)},
-        ("outliers", "none"): site.replace(noise={"drop_links": 0, "misses": False}),
-        ("outliers", "1 link in 10 very bad"): site.replace(noise={"very_bad_share": 1}),
+        ("outliers", "none"): scenario.replace(noise={"drop_links": 0, "misses": False}),
+        ("outliers", "1 link in 10 very bad"): scenario.replace(noise={"very_bad_share": 1}),
     }
 
 

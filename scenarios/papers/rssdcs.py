@@ -48,7 +48,7 @@ PUBLISHED: dict[tuple[str, str], dict[float, int]] = {
     ("rssd-cs", "other"): {3: 73, 4: 92},
 }
 """Percent of queries within so many metres, from the text on Figures 5 to 7."""
-FEWER = 6
+FEWER_ACCESS_POINTS = 6  # the paper tries 6 and 10
 
 
 def study_rssd_cs(
@@ -58,22 +58,22 @@ def study_rssd_cs(
 
     As in the paper, no door moves, and a fingerprint is the mean of at least 30 scans.
     """
-    building = scenario or load("two-labs")
-    if len(building.access_points) < 2:
-        raise InputError(f"{building.name} has one access point, and a difference needs two")
-    moving = vary.with_device(building, GAP_DB).replace(
-        survey={"rate_hz": 120 / (3600 * building.survey.hours), "device": "reference"},
+    scenario = scenario or load("two-labs")
+    if len(scenario.access_points) < 2:
+        raise InputError(f"{scenario.name} has one access point, and a difference needs two")
+    moving = vary.with_device(scenario, GAP_DB).replace(
+        survey={"rate_hz": 120 / (3600 * scenario.survey.hours), "device": "reference"},
         test={"seconds": 30, "rate_hz": 1, "devices": ["reference", vary.OTHER_DEVICE]},
     )
-    site = with_each(moving, "doors", state="closed")
+    scenario = with_each(moving, "doors", state="closed")
 
-    def trial(scenario: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:
+    def trial(varied: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:
         count = len(survey.access_points)
-        counts = {count, min(FEWER, count)} if scenario is site else {count}
-        return pd.concat(_compare(survey, test, kept) for kept in sorted(counts))
+        counts = {count, min(FEWER_ACCESS_POINTS, count)} if varied is scenario else {count}
+        return pd.concat(_errors_with(survey, test, kept) for kept in sorted(counts))
 
-    errors = run_conditions(trial, _conditions(site, moving), seeds, progress)
-    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], _signals(site, seeds[0])
+    errors = run_conditions(trial, _conditions(scenario, moving), seeds, progress)
+    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], _signals(scenario, seeds[0])
     most = errors.groupby(["varied", "setting"])["access_points"].transform("max")
     with_all = errors[errors["access_points"] == most]
     main = with_all[with_all["varied"] == vary.AS_BUILT[0]]
@@ -82,28 +82,35 @@ def study_rssd_cs(
         "errors": _error_table(as_built),
         "conditions": by_condition(with_all, _summarize),
     }
-    return Study(site, tuple(seeds), pd.DataFrame(_claims(main, data)), tables, errors, data)
+    return Study(
+        "rssd-cs", scenario, tuple(seeds), pd.DataFrame(_claims(main, data)), tables, errors, data
+    )
 
 
-def _conditions(site: Scenario, moving: Scenario) -> Conditions:
-    surveyed = site.survey.points or grid(site, site.survey.spacing, site.survey.height).tolist()
-    on_points = site.replace(test={"points": surveyed})
+def _conditions(scenario: Scenario, moving: Scenario) -> Conditions:
+    surveyed = (
+        scenario.survey.points
+        or grid(scenario, scenario.survey.spacing, scenario.survey.height).tolist()
+    )
+    on_points = scenario.replace(test={"points": surveyed})
     return {
-        vary.AS_BUILT: site,
-        **{("device gap", f"{gap} dB"): vary.with_device(site, gap) for gap in (0, 5, 20)},
-        ("device", "pure offset"): vary.with_device(site, GAP_DB, per_ap_db=0),
-        ("device", "3 dB per access point"): vary.with_device(site, GAP_DB, per_ap_db=3),
-        ("device", "slope 1.19"): vary.with_device(site, GAP_DB, slope=1.19),
+        vary.AS_BUILT: scenario,
+        **{("device gap", f"{gap} dB"): vary.with_device(scenario, gap) for gap in (0, 5, 20)},
+        ("device", "pure offset"): vary.with_device(scenario, GAP_DB, per_ap_db=0),
+        ("device", "3 dB per access point"): vary.with_device(scenario, GAP_DB, per_ap_db=3),
+        ("device", "slope 1.19"): vary.with_device(scenario, GAP_DB, slope=1.19),
         **vary.door_losses(moving),
-        **vary.placements(site),
-        ("queries", "no noise"): site.replace(noise={"enabled": False}),
+        **vary.placements(scenario),
+        ("queries", "no noise"): scenario.replace(noise={"enabled": False}),
         ("queries", "on reference points"): on_points,
         ("queries", "on them, no noise"): on_points.replace(noise={"enabled": False}),
     }
 
 
-def _compare(survey: Scans, test: Scans, count: int) -> pd.DataFrame:
-    kept = tuple(survey.access_points[i] for i in vary.spread(len(survey.access_points), count))
+def _errors_with(survey: Scans, test: Scans, count: int) -> pd.DataFrame:
+    kept = tuple(
+        survey.access_points[i] for i in vary.evenly_spaced(len(survey.access_points), count)
+    )
     survey = replace(survey.heard_by(kept), door_open=None, doors=())
     truth = Truth(survey, test)
     fitted = {name: methods.fit(methods.make(spec), survey) for name, spec in METHODS.items()}
@@ -111,9 +118,9 @@ def _compare(survey: Scans, test: Scans, count: int) -> pd.DataFrame:
     return errors.assign(access_points=count)
 
 
-def _signals(site: Scenario, seed: int) -> xr.Dataset:
+def _signals(scenario: Scenario, seed: int) -> xr.Dataset:
     """Figure 4: both devices at 30 random points, on the two access points heard best."""
-    test = simulator.generate(site.replace(test={"count": 30, "points": None}), seed)["test"]
+    test = simulator.generate(scenario.replace(test={"count": 30, "points": None}), seed)["test"]
     level = test.to_dataset()["rss"].compute().mean("time")
     best = np.argsort(-level.fillna(-200).min("point").values)[:2]
     rss = xr.DataArray(

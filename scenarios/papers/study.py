@@ -20,8 +20,8 @@ from simulator import Scenario, generate
 Conditions = Mapping[tuple[str, str], Scenario]
 """(what is varied, its setting) to the scenario."""
 
-MAX_READINGS = 50_000_000  # the figures hold several copies of the whole survey
-ENOUGH, TOO_LITTLE = 0.8, 0.2
+MAX_STUDY_READINGS = 50_000_000  # the figures hold several copies of the whole survey
+MIN_SHARE_TO_HOLD, MIN_SHARE_TO_COUNT = 0.8, 0.2
 """A claim holds if our interval reaches the first share of its effect; under the second, not."""
 
 
@@ -29,6 +29,8 @@ ENOUGH, TOO_LITTLE = 0.8, 0.2
 class Study:
     """A paper's experiments on one scenario."""
 
+    paper: str
+    """`mf-nb` or `rssd-cs`."""
     scenario: Scenario
     seeds: tuple[int, ...]
     claims: pd.DataFrame
@@ -53,10 +55,10 @@ class Effect(NamedTuple):
 
 def claim(source: str, text: str, unit: str, published: float, ours: Effect) -> dict[str, Any]:
     """Judge a claim of a positive effect. With no published size (NaN), its sign decides."""
-    if not ours.low > 0 or ours.high < TOO_LITTLE * published:
+    if not ours.low > 0 or ours.high < MIN_SHARE_TO_COUNT * published:
         verdict = "does not hold"
     else:
-        verdict = "weaker" if ours.high < ENOUGH * published else "holds"
+        verdict = "weaker" if ours.high < MIN_SHARE_TO_HOLD * published else "holds"
     low, high = (ours.low, ours.high) if ours.low < ours.high else (np.nan, np.nan)
     figures = {"published": published, "ours": ours.value, "low": low, "high": high}
     return {"source": source, "claim": text, "unit": unit, **figures, "verdict": verdict}
@@ -93,12 +95,12 @@ def run_conditions(
     runs, parts = list(product(conditions.items(), seeds)), list[pd.DataFrame]()
     for done, (((varied, setting), scenario), seed) in enumerate(runs, 1):
         data = generate(scenario, seed)
-        if (readings := data["survey"]["rss"].size) > MAX_READINGS:
+        if (readings := data["survey"]["rss"].size) > MAX_STUDY_READINGS:
             raise InputError(
                 f"{scenario.name}: the survey has {readings:,} readings, and a study's limit is "
-                f"{MAX_READINGS:,}; lower the survey's hours or rate_hz, or widen its spacing"
+                f"{MAX_STUDY_READINGS:,}; lower the survey's hours or rate_hz, or widen its spacing"
             )
-        survey, test, _ = simulated_scans(data, MAX_READINGS)
+        survey, test, _ = simulated_scans(data, MAX_STUDY_READINGS)
         if not parts and (np.isnan(survey.rss).all() or np.isnan(test.rss).all()):
             raise InputError(
                 f"{scenario.name}: no access point is heard; check their positions and power_dbm"

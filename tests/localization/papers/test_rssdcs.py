@@ -65,7 +65,7 @@ def test_nearest_mixture_equals_a_general_solver():
 
 @pytest.mark.parametrize("most", [1000, 30])
 def test_clustering_finds_separate_groups(monkeypatch, most):
-    monkeypatch.setattr(stage, "MAX_CLUSTERED", most)
+    monkeypatch.setattr(stage, "MAX_CLUSTERED_POINTS", most)
     group = np.arange(3).repeat(20)
     fingerprints = -80 + 30 * np.eye(3)[group] + np.random.default_rng(0).normal(size=(60, 3))
     exemplars, labels = stage.cluster(fingerprints)

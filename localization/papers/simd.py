@@ -1,4 +1,4 @@
-"""A Numba number type that holds eight doubles, for solving eight small problems in step.
+"""A Numba number type of eight SIMD lanes, for solving eight small problems in step.
 
 A 30 x 30 eigenproblem is too short and too serial to vectorize. Eight of them side by side are not:
 the code reads as if for one, and LLVM emits whatever vector instructions the machine has.
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers omit the first argument
 
-WIDTH = 8
+WIDTH = 8  # two AVX2 registers, or one of AVX-512
 _BYTES = 8 * WIDTH
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -42,7 +42,7 @@ def empty(*shape: int) -> NDArray[np.float64]:
 
 
 @intrinsic
-def of(_: Any, storage: Any) -> Any:
+def as_lanes(_: Any, storage: Any) -> Any:
     """An array from `empty`, seen as an array of lanes with one axis less."""
     kind = types.Array(_LANES, storage.ndim - 1, "A")
 
@@ -62,7 +62,8 @@ def of(_: Any, storage: Any) -> Any:
     return kind(storage), build
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any) -> Any:
+    """A float copied to every lane. Lanes stay as they are."""
     if value.type == _VECTOR:
         return value
     index = ir.IntType(32)
@@ -73,7 +74,7 @@ def _spread(builder: Any, value: Any) -> Any:
 @intrinsic
 def full(_: Any, value: Any) -> Any:
     """The same float in every lane."""
-    return _LANES(types.float64), lambda _, builder, __, values: _spread(builder, values[0])
+    return _LANES(types.float64), lambda _, builder, __, values: _broadcast(builder, values[0])
 
 
 @intrinsic
@@ -102,6 +103,7 @@ def _llvm_function(name: str) -> Callable[..., Any]:
 
 
 def _define(function: Any, count: int, emit: Callable[..., Any]) -> None:
+    """Teach Numba that `function` of `count` arguments, on lanes, is the code of `emit`."""
     number = types.float64
     cases = [(_LANES,)] if count == 1 else [(_LANES, _LANES), (_LANES, number), (number, _LANES)]
 
@@ -112,7 +114,7 @@ def _define(function: Any, count: int, emit: Callable[..., Any]) -> None:
         return _LANES if (x, y) in cases else None
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(_spread(builder, value) for value in values))
+        return emit(builder, *(_broadcast(builder, value) for value in values))
 
     type_callable(function)(lambda _: unary if count == 1 else binary)
     for case in cases:
