@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from scenarios.builtin import load
     from scenarios.comparison import compare
     from scenarios.offices import office
+    from scenarios.papers import run_study
     from scenarios.placement import place
     from scenarios.prior import plan_prior
     from scenarios.scans import to_scans
@@ -64,6 +65,7 @@ __all__ = [
     "read_access_points",
     "read_points",
     "read_scans",
+    "run_study",
     "scorer",
     "sweep",
     "to_scans",

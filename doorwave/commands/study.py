@@ -33,13 +33,13 @@ def command(
 
     with new_folder(output, force) as folder:
         import scenarios
-        from doorwave.report.studies import write_study
+        from doorwave.report import write_report
         from doorwave.report.terminal import print_table
         from scenarios.papers import run_study
 
         chosen = scenarios.load(scenario)
         with progress(f"Rerunning {paper.upper()}") as advance:
             study = run_study(paper, chosen, seeds=range(seed, seed + seeds), progress=advance)
-        write_study(study, folder)
+        write_report(study, folder)
     print_table(study.claims, ["claim", "unit", "published", "ours", "verdict"])
     console.print(f"Wrote {output / 'report.html'}")

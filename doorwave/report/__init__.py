@@ -6,22 +6,24 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from doorwave_base.errors import InputError
+from doorwave_base.output import new_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from localization.evaluation import Comparison
+    from scenarios.papers import Study
 
 
 def write_report(
-    result: Comparison | pd.DataFrame, folder: str | PathLike[str], force: bool = False
+    result: Comparison | pd.DataFrame | Study, folder: str | PathLike[str], force: bool = False
 ) -> None:
     """Write `results.csv`, `report.html`, and each figure and table as a file of its own.
 
     Parameters
     ----------
-    result : Comparison or DataFrame
-        What `compare` or `sweep` returned.
+    result : Comparison, DataFrame or Study
+        What `compare`, `sweep` or a paper's study returned.
     folder : path
         It is made if need be. Your own files in it are never touched.
     force : bool
@@ -39,4 +41,13 @@ def write_report(
         from doorwave.report.sweep import write_sweep
 
         return write_sweep(result, folder, force=force)
-    raise InputError(f"`result` is a {type(result).__name__}; give what `compare` or `sweep` made")
+
+    from doorwave.report.studies import write_study
+    from scenarios.papers import Study
+
+    if not isinstance(result, Study):
+        raise InputError(
+            f"`result` is a {type(result).__name__}; give what `compare`, `sweep` or a study made"
+        )
+    with new_folder(folder, force) as scratch:
+        write_study(result, scratch)
