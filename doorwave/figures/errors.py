@@ -23,8 +23,8 @@ def error_cdfs(panels: Mapping[str, pd.DataFrame]) -> Figure:
     for ax, (title, errors) in zip(axes, panels.items(), strict=True):
         for method, error in errors.groupby("method", sort=False)["error_m"]:
             located = np.sort(error.dropna())
-            rank = np.linspace(1, len(located), min(len(located), MAX_CDF_STEPS))
-            rank = rank.round().astype(int)
+            steps = min(len(located), MAX_CDF_STEPS)
+            rank = np.linspace(1, len(located), steps).round().astype(int)
             x, y = np.r_[0, located[rank - 1]], np.r_[0, rank / len(error)]
             ax.step(x, y, where="post", **looks[method])
         ax.set(title=plain(title), xlabel="Horizontal error (m)")
