@@ -1,5 +1,6 @@
 """A data set as flat tables: one file per group, in our layout or in UJIIndoorLoc's."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,7 @@ def check_names(data: xr.DataTree) -> None:
     """Refuse access points that the reader would silently take for metadata, by asking it."""
     names = tuple(map(str, data.leaves[0].to_dataset()["ap"].to_numpy()))
     rss = np.full((1, len(names)), -50, np.float32)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         path = Path(folder) / "probe.csv"
         write_table(scans_frame(Scans(rss, names, xy=np.zeros((1, 2)))), path)
         try:

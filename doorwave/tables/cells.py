@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables.names import METRES, SECONDS, split_unit
+from doorwave.tables.names import SECONDS, split_unit
 from doorwave_base.errors import InputError
+from doorwave_base.units import METRES_PER_UNIT, length_unit
 
 BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "<na>"}
 BLANKS |= {"not heard", "no signal"}
@@ -58,9 +59,13 @@ def numbers(column: pd.Series, *, blanks: bool = False) -> NDArray[np.float64]:
         cells = [cell for cell in text.dropna().unique() if plain(cell) not in BLANKS]
         values = {cell: set(readings_of(cell).values()) for cell in cells}
         if wordy := [cell for cell in cells if not values[cell]]:
-            refuse(column, text.isin(wordy), "is not a number; correct it, or use --ignore")
+            refuse(
+                column,
+                text.isin(wordy),
+                "is not a number; correct it, or leave it out with `ignore`",
+            )
         if unclear := [cell for cell in cells if len(values[cell]) > 1]:
-            refuse(column, text.isin(unclear), "reads two ways; use --decimal point or comma")
+            refuse(column, text.isin(unclear), "reads two ways; give `decimal=point|comma`")
         column = text.map({cell: min(value) for cell, value in values.items()})
     result = column.to_numpy(np.float64, na_value=np.nan)
     if (bad := np.isinf(result) if blanks else ~np.isfinite(result)).any():
@@ -73,7 +78,7 @@ def metres(column: pd.Series) -> NDArray[np.float64]:
     unit = split_unit(str(column.name))[1]
     if unit in ("px", "deg", "°"):
         raise InputError(f"column {column.name!r}: positions must be lengths, such as metres")
-    values = numbers(column) * METRES.get(unit, 1.0)
+    values = numbers(column) * METRES_PER_UNIT[length_unit(unit) or "m"]
     if (bad := np.abs(values) > 1e8).any():
         refuse(column, bad, "is too large for a position in metres")
     return values
@@ -93,7 +98,7 @@ def floors(column: pd.Series) -> NDArray[np.int64]:
         text = column.astype("str")
         values = text.map({cell: number(cell) for cell in text.dropna().unique()}).to_numpy(float)
     if (bad := (values != np.round(values)) | (np.abs(values) > 1e6)).any():
-        refuse(column, bad, "is not a floor number; correct it, or use --ignore")
+        refuse(column, bad, "is not a floor number; correct it, or leave it out with `ignore`")
     return values.astype(np.int64)
 
 
@@ -123,7 +128,7 @@ def labels(column: pd.Series, *, whole: bool = False) -> NDArray[Any]:
 def seconds(column: pd.Series, time_format: str | None = None) -> NDArray[np.float64]:
     """Times in seconds: since 1970 for dates, and since midnight for a time of day."""
     if column.isna().any():
-        refuse(column, column.isna(), "is not a time; fill it in, or use --ignore")
+        refuse(column, column.isna(), "is not a time; fill it in, or leave it out with `ignore`")
     if column.dtype.kind == "M":
         return _since_1970(pd.to_datetime(column, utc=True))
     if column.dtype.kind == "m":
@@ -138,7 +143,7 @@ def seconds(column: pd.Series, time_format: str | None = None) -> NDArray[np.flo
         return pd.to_timedelta(clock).dt.total_seconds().to_numpy()
     formats = [time_format] if time_format else _date_formats(text.iloc[0])
     tries = [pd.to_datetime(text, format=form, utc=True, errors="coerce") for form in formats]
-    fix = "give its layout, as in --time-format '%d/%m/%Y %H:%M:%S', or use --ignore"
+    fix = "give its layout, as in `time_format='%d/%m/%Y %H:%M:%S'`, or use `ignore`"
     if not (fits := [_since_1970(dates) for dates in tries if dates.notna().all()]):
         refuse(column, min((d.isna() for d in tries), key=sum), f"is not a time; {fix}")
     # Only intervals matter, so a survey within one day need not say which number is the month.

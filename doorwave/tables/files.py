@@ -110,10 +110,10 @@ def _decoded(path: Path, encoding: str) -> str:
         return b"".join(parts).decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise InputError(
-            f"not {encoding} text; save it as CSV UTF-8, or use --encoding (cp1252, utf-16...)"
+            f"not {encoding} text; save it as CSV UTF-8, or give `encoding` (cp1252, utf-16...)"
         ) from None
     except LookupError:
-        raise InputError(f"--encoding: unknown encoding {encoding!r}") from None
+        raise InputError(f"`encoding`: unknown encoding {encoding!r}") from None
 
 
 def _header(sample: list[list[str]]) -> layout.Header:
@@ -203,7 +203,7 @@ def _choose_sheet(pages: list[Any], wanted: str | None) -> tuple[Any, list[list[
     else:
         pages = [page for page in pages if page.title.casefold() == wanted.casefold()]
     if not pages:
-        raise InputError(f"--sheet: choose from {titles}")
+        raise InputError(f"`sheet`: choose from {titles}")
     samples = [list(islice(_sheet_rows(page), layout.SAMPLE_ROWS)) for page in pages]
 
     def likeness(sample: list[list[str]]) -> tuple[bool, bool]:
@@ -213,6 +213,6 @@ def _choose_sheet(pages: list[Any], wanted: str | None) -> tuple[Any, list[list[
 
     scores = [likeness(sample) for sample in samples]
     if scores.count(max(scores)) > 1 and any(max(scores)):
-        raise InputError(f"several sheets hold a table; choose with --sheet from {titles}")
+        raise InputError(f"several sheets hold a table; choose with `sheet` from {titles}")
     best = scores.index(max(scores))
     return pages[best], samples[best]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from doorwave.tables import cells, signals
 from doorwave.tables.files import check_size
+from doorwave.tables.names import column_option
 from doorwave_base.errors import InputError
 
 
@@ -35,7 +36,7 @@ def gather(
     if "scan" not in roles and "time" in roles and len(names) > 2 and count > 0.8 * len(frame) > 4:
         raise InputError(
             f"column {roles['time']!r} differs from reading to reading, so it does not show which "
-            f"form a scan; use --column scan=NAME, or --ignore '{roles['time']}'"
+            f"form a scan; give {column_option('scan')}, or `ignore={[roles['time']]}`"
         )
     check_size(count, len(names))
     rss = np.full((count, len(names)), np.nan, np.float32)
@@ -58,7 +59,9 @@ def _split_repeats(
     source = frame[roles["bssid"]]
     if "scan" in roles:
         if (bad := again & ~rows.duplicated().to_numpy()).any():
-            cells.refuse(source, bad, "has two readings in one scan; check --column scan=NAME")
+            cells.refuse(
+                source, bad, f"has two readings in one scan; check {column_option('scan')}"
+            )
         return group
 
     order = np.argsort(group, kind="stable")
@@ -66,7 +69,7 @@ def _split_repeats(
     runs = 1 + np.count_nonzero(np.diff(ap[order]) | np.diff(group[order]))
     if runs == links.ngroups:  # sorted by access point: the nth reading of each is scan n
         if (links.size().groupby("group").nunique() > 1).any():
-            cells.refuse(source, again, "repeats, in no clear scan; use --column scan=NAME")
+            cells.refuse(source, again, f"repeats, in no clear scan; give {column_option('scan')}")
         turn = links.cumcount().to_numpy()
     else:
         turn, current = np.empty(len(ap), np.int64), 0

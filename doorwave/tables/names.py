@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from doorwave_base.errors import InputError
+from doorwave_base.units import METRES_PER_UNIT, UNIT_NAMES
 
 # The spellings of each role, the most trusted first. They are compared by `key`.
 ROLES = {
@@ -31,9 +32,9 @@ ROLES = {
         "azimuth": "azimuthdeg azimuth",
     }.items()
 }
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048, "in": 0.0254}
 SECONDS = {"s": 1.0, "sec": 1.0, "ms": 0.001, "min": 60.0, "h": 3600.0}
-UNITS = {*METRES, *SECONDS, "dbm", "db", "ghz", "mhz", "deg", "°", "metres", "meters", "px", "utc"}
+UNITS = {*METRES_PER_UNIT, *UNIT_NAMES.values(), "meters", *SECONDS, "utc"}
+UNITS |= {"dbm", "db", "ghz", "mhz", "deg", "°", "px"}
 
 _BRACKETS = re.compile(r"\s*[(\[]\s*([^()\[\]]{1,8}?)\s*[)\]]$")
 
@@ -70,13 +71,13 @@ def find_roles(
     free, found = list(names), {}
     for role, wanted in (chosen or {}).items():
         if role not in ROLES:
-            raise InputError(f"--column: unknown role {role!r}; choose from {', '.join(ROLES)}")
+            raise InputError(f"`columns`: unknown role {role!r}; choose from {', '.join(ROLES)}")
         # Tables that one command reads share their options, and only some hold positions.
         if match := [name for name in free if name.casefold() == wanted.strip().casefold()]:
             found[role] = match[0]
             free.remove(match[0])
         elif role not in ("x", "y", "z", "floor"):
-            raise InputError(f"--column: no column {wanted!r} among {listed(free)}")
+            raise InputError(f"`columns`: no column {wanted!r} among {listed(free)}")
     for role in roles:
         fits = [name for name in free if has_role(name, role)]
         if role in found or not fits:
@@ -85,11 +86,16 @@ def find_roles(
         if others and key(others[0]) == key(first):
             raise InputError(
                 f"columns {first!r} and {others[0]!r} could both be {role}; "
-                f"choose with --column {role}=NAME"
+                f"choose with {column_option(role)}"
             )
         found[role] = first
         free.remove(first)
     return found
+
+
+def column_option(role: str, name: str = "NAME") -> str:
+    """The option that gives a column its role, for a message."""
+    return f"`columns={ {role: name} }`"
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from doorwave.tables import cells
-from doorwave.tables.names import find_roles, key, listed
+from doorwave.tables.names import column_option, find_roles, key, listed
 from doorwave.tables.reading import naming, read_table
 from doorwave_base.errors import InputError
 
@@ -32,7 +32,18 @@ def read_points(
 ) -> pd.DataFrame:
     """A table with `x` and `y` in metres, and `z` and `floor` if it has them, under those names.
 
-    Other columns stay as they are, in the file's order. `reading` goes to `read_table`.
+    Other columns stay as they are, in the file's order.
+
+    Parameters
+    ----------
+    path : path
+        A CSV, Excel or Parquet file.
+    columns, ignore, **reading
+        As for `read_scans`.
+
+    Returns
+    -------
+    DataFrame
     """
     frame = read_table(path, **reading)
     with naming(path):
@@ -53,7 +64,19 @@ def read_access_points(
     ignore: Iterable[str] = (),
     **reading: Any,
 ) -> list[dict[str, Any]]:
-    """A row for each access point, as `import_plan` takes them. Longitude and latitude pass."""
+    """A row for each access point, as `import_plan` takes them. Longitude and latitude pass.
+
+    Parameters
+    ----------
+    path : path
+        A table with x and y, and perhaps name, z, floor, power, frequency, antenna and azimuth.
+    columns, ignore, **reading
+        As for `read_scans`.
+
+    Returns
+    -------
+    list of dict
+    """
     frame = read_table(path, **reading)
     with naming(path):
         frame = frame.drop(columns=matching(frame.columns, ignore))
@@ -101,10 +124,10 @@ def places(
         if np.abs(x).max() <= 180 and np.abs(y).max() <= 90 and np.ptp(x) + np.ptp(y) < 0.5:
             raise InputError(
                 f"columns {roles['x']!r} and {roles['y']!r} are in degrees; add x and y in "
-                "metres, or leave them out with --ignore"
+                "metres, or leave them out with `ignore`"
             )
     return values
 
 
 def _lacking(role: str, frame: pd.DataFrame) -> str:
-    return f"no {role} values among {listed(frame.columns)}; name them with --column {role}=NAME"
+    return f"no {role} values among {listed(frame.columns)}; name them with {column_option(role)}"

@@ -35,7 +35,7 @@ def naming(path: str | PathLike[str]) -> Iterator[None]:
     """Put the file's name before the message of whatever is wrong with it."""
     try:
         yield
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
@@ -54,7 +54,7 @@ def read_table(
     """
     path = Path(path)
     if decimal is not None and decimal.lower() not in DECIMAL_MARKS:
-        raise InputError(f"--decimal: choose point or comma, not {decimal!r}")
+        raise InputError(f"`decimal`: choose point or comma, not {decimal!r}")
     if path.is_dir():
         raise InputError(f"{path} is a folder; give a table, such as a .csv file")
     if not path.exists():

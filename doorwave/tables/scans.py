@@ -12,7 +12,7 @@ from doorwave.tables import cells, long_form, signals
 from doorwave.tables.names import find_roles, key, listed, split_unit
 from doorwave.tables.points import PLACE, matching, places
 from doorwave.tables.reading import naming, read_table
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.scans import Scans
 
 LABELS = (*PLACE, "time", "device", "burst")
@@ -32,10 +32,26 @@ def read_scans(
 ) -> Scans:
     """Read a table with a row per scan, or a row per reading.
 
-    The options settle what a file leaves open. `columns` maps a role, such as `x` or `bssid`, to
-    its column. Columns that fit a pattern in `ignore` are left out, and those in `signal` are
-    access points. `not_heard` replaces the markers that would be inferred. `reading` goes to
-    `read_table`.
+    The options settle what a file leaves open. Each guess is an `InputWarning`.
+
+    Parameters
+    ----------
+    path : path
+        A CSV, Excel or Parquet file.
+    columns : dict, optional
+        The column for a role, such as `{"x": "Ost"}`.
+    ignore, signal : list of str
+        Columns to leave out, and columns that are access points. `*` is a wildcard.
+    not_heard : list of float, optional
+        The values that mean not heard, in place of those that would be inferred.
+    time_format : str, optional
+        The layout of dates, as for `strptime`.
+    **reading
+        `sheet`, `decimal` and `encoding`, as for `read_table`.
+
+    Returns
+    -------
+    Scans
     """
     frame = read_table(path, **reading)
     with naming(path):
@@ -55,14 +71,16 @@ def read_scans(
             names = [name for name in frame.columns if name in chosen]
             rss = signals.readings(frame, names, not_heard)
             names = _without_unit(names)
+            free = [name for name in free if name not in chosen]
         if not names:
             raise InputError(
                 f"no readings in dBm (negative numbers) among {listed(frame.columns)}; for a row "
-                "per reading, use --column bssid=NAME --column rssi=NAME"
+                "per reading, give `columns={'bssid': 'NAME', 'rssi': 'NAME'}`"
             )
-        return Scans(
-            rss, tuple(names), **_labels(frame, roles, time_format), **_doors(frame, doors)
-        )
+        labels = _labels(frame, roles, time_format) | _doors(frame, doors)
+    if left_out := [name for name in free if name not in roles.values()]:
+        warn(f"{path}: left out the columns {listed(left_out)}")
+    return Scans(rss, tuple(names), **labels)
 
 
 def scans_frame(scans: Scans) -> pd.DataFrame:
@@ -128,7 +146,7 @@ def _doors(frame: pd.DataFrame, doors: Mapping[str, str]) -> dict[str, Any]:
     states = [cells.door_states(frame[name]) for name in doors]
     for name, state in zip(doors, states, strict=True):
         if state.isna().any():
-            cause = "is not 1 (open) or 0 (closed); correct it, or use --ignore 'door:*'"
+            cause = "is not 1 (open) or 0 (closed); correct it, or give `ignore=['door:*']`"
             cells.refuse(frame[name], state.isna(), cause)
     return {"door_open": np.array(states, bool).T.copy(), "doors": tuple(doors.values())}
 
@@ -144,7 +162,7 @@ def _labels(frame: pd.DataFrame, roles: Mapping[str, str], time_format: str | No
         found["device"] = cells.labels(given["device"])
     if "burst" in given:
         if (bad := given["burst"].isna()).any():
-            cells.refuse(given["burst"], bad, "should name a burst; fill it in, or use --ignore")
+            cells.refuse(given["burst"], bad, "should name a burst; fill it in, or use `ignore`")
         found["burst"] = cells.labels(given["burst"], whole=True)
     if "time" in given:
         found["time"] = cells.seconds(_with_date(frame, given["time"]), time_format)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from doorwave.tables import cells
 from doorwave.tables.names import split_unit, words
 from doorwave.tables.reading import UNNAMED
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 
 WEAKEST, STRONGEST = -150, 30  # no receiver reports beyond these, in dBm
 TYPICAL_MOST = -15  # a column of readings has its median below this
@@ -50,8 +50,8 @@ def signal_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
         for name in (name for name in names if not cells.is_numeric(frame[name])):
             if sum(map(is_access_point, frame[name].dropna().astype("str").unique()[:50])) > 1:
                 raise InputError(
-                    f"column {name!r} seems to name access points; if so, use --column "
-                    f"'bssid={name}' --column 'rssi={found[0]}', or else --ignore '{name}'"
+                    f"column {name!r} seems to name access points; if so, give "
+                    f"`columns={ {'bssid': name, 'rssi': found[0]} }`, or else `ignore={[name]}`"
                 )
     return found
 
@@ -80,14 +80,14 @@ def _is_signal(frame: pd.DataFrame, name: str, sure: Collection[str]) -> bool:
     if heard.min() > TYPICAL_MOST:
         return False
     if name.startswith(UNNAMED):
-        raise InputError(f"{name} holds readings; give it a name, or use --ignore '{name}'")
+        raise InputError(f"{name} holds readings; give it a name, or `ignore={[name]}`")
     fits = np.median(heard) < TYPICAL_MOST and heard.max() <= STRONGEST
     is_fraction = "ap" not in parts and (heard % 0.5 != 0).any()
     is_odd_one = is_fraction and len(sure) > 1 and _all_whole(frame, sure)
     if not fits or parts & SIGNED or is_odd_one:
         raise InputError(
             f"column {name!r} ({heard.min():g} to {heard.max():g}) may or may not be an access "
-            f"point; settle it with --signal '{name}' or --ignore '{name}'"
+            f"point; settle it with `signal={[name]}` or `ignore={[name]}`"
         )
     return True
 
@@ -112,10 +112,11 @@ def readings(
     for index in np.flatnonzero((rss > 0).any(axis=0)).tolist():
         column = rss[:, index]
         if np.nanmax(column) > STRONGEST or np.nanmedian(column) > 0:
-            cause = "is not a reading in dBm; if it means not heard, use --not-heard"
-            cells.refuse(table[names[index]], column == np.nanmax(column), f"{cause}, or --ignore")
+            cause = "is not a reading in dBm; if it means not heard, give `not_heard`"
+            cells.refuse(table[names[index]], column == np.nanmax(column), f"{cause}, or `ignore`")
     if not_heard is None:
         for value in _floors(rss[:: rss.size // SAMPLE_CELLS | 1], names):
+            warn(f"read {value} as not heard; if it is a reading, give `not_heard=[]`")
             np.putmask(rss, rss == value, np.nan)
     return rss
 
@@ -144,6 +145,6 @@ def _floors(rss: NDArray[np.float32], names: Sequence[str]) -> list[int]:
             elif len(columns) > 1 and value == weak.min():
                 raise InputError(
                     f"column {names[columns[0]]!r} and others hold {value} unusually often, "
-                    f"which may mean not heard; use --not-heard={value} or --not-heard=none"
+                    f"which may mean not heard; give `not_heard=[{value}]` or `not_heard=[]`"
                 )
     return floors

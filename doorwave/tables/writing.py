@@ -32,7 +32,14 @@ def table_format(path: str | PathLike[str]) -> str:
 
 
 def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
-    """Write a frame, or frames with the same columns one after another, without the index."""
+    """Write a frame, or frames with the same columns one after another, without the index.
+
+    Parameters
+    ----------
+    frames : DataFrame, or an iterable of them
+    path : path
+        Its name ends in `.csv`, `.csv.gz`, `.parquet` or `.xlsx`.
+    """
     suffix = table_format(path)
     parts = iter([frames] if isinstance(frames, pd.DataFrame) else frames)
     if (frame := next(parts, None)) is None:

@@ -38,7 +38,7 @@ def test_the_uji_layout_suits_scripts_for_the_original(data, tmp_path):
         np.testing.assert_array_equal(table.iloc[:, :10], np.nan_to_num(made.rss, nan=100))
         assert (table.iloc[:, 10:520] == 100).all(axis=None)
         np.testing.assert_array_equal(table.PHONEID == 0, made.device == "reference")
-        read = read_scans(file)
+        read = read_scans(file, ignore=["BUILDINGID", "SPACEID", "RELATIVEPOSITION", "USERID"])
         np.testing.assert_array_equal(read.rss[:, :10], made.rss)
         np.testing.assert_array_equal(read.xy, made.xy)
 

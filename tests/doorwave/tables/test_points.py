@@ -15,7 +15,7 @@ def test_points_get_standard_names_and_keep_other_columns(tmp_path):
 
 def test_points_need_positions(tmp_path):
     (path := tmp_path / "points.csv").write_text("u,v\n1,2\n")
-    with pytest.raises(ValueError, match=r"points\.csv: no x .*'u', 'v'.*--column x=NAME"):
+    with pytest.raises(ValueError, match=r"points\.csv: no x .*'u', 'v'.*{'x': 'NAME'}"):
         read_points(path)
     assert read_points(path, columns={"x": "v", "y": "u"}).to_dict("list") == {"y": [1], "x": [2]}
 

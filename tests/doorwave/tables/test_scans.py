@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from doorwave.tables import files, read_scans
 
+pytestmark = pytest.mark.filterwarnings("ignore::doorwave_base.errors.InputWarning")
+
 CLEAN = """x,y,floor,device,burst,door:lab,ap1,ap2,lobby
 1.5,858.542,0,phone,0,1,-57,,-63.5
 1001.5,917.094,0,phone,0,0,-55,-71,-61
@@ -102,7 +104,7 @@ def test_files_as_people_save_them_read_alike(read, spelling):
 def test_gzip_and_other_encodings(read):
     assert_clean(read(GERMAN, "scans.CSV.gz"))
     assert_clean(read(CLEAN.encode("utf-16"), encoding="utf-16"))
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="`encoding`"):
         read(CLEAN.encode("utf-16"))
 
 
@@ -119,7 +121,7 @@ def test_excel_with_a_cover_sheet_and_a_title(tmp_path):
     assert_clean(read_scans(path))
     book.copy_worksheet(sheet)
     book.save(path)
-    with pytest.raises(ValueError, match=r"--sheet from .*'Survey'"):
+    with pytest.raises(ValueError, match=r"`sheet` from .*'Survey'"):
         read_scans(path)
     assert_clean(read_scans(path, sheet="survey"))
 
@@ -166,7 +168,7 @@ def test_long_form(read, key, by_access_point):
 
 def test_long_form_that_hides_its_scans(read):
     text = "time,x,y,mac,rssi\n" + "".join(f"{n},1,2,a{n % 3},-{50 + n}\n" for n in range(9))
-    with pytest.raises(ValueError, match=r"column 'time' .* --column scan=NAME"):
+    with pytest.raises(ValueError, match=r"column 'time' .* `columns={'scan'"):
         read(text)
     assert read(text, ignore=["time"]).rss.shape == (3, 3)
 
@@ -193,7 +195,7 @@ def test_weak_readings_are_not_taken_for_a_marker(read):
 
 def test_an_unclear_floor_is_asked_about(read):
     text, truth = survey(-92)
-    with pytest.raises(ValueError, match=r"column 'ap0'.*--not-heard=-92"):
+    with pytest.raises(ValueError, match=r"column 'ap0'.*not_heard=.-92"):
         read(text)
     assert_array_equal(read(text, not_heard=[-92]).rss, truth)
     assert read(text, not_heard=[]).rss.min() == -92
@@ -240,14 +242,14 @@ AMBIGUOUS = [
     ),
     (
         "time,ap1\n01/02/2024,-50\n02/02/2024,-50\n",
-        "'time'.*--time-format",
+        "'time'.*time_format",
         {"time_format": "%d/%m/%Y"},
     ),
-    ("x\ty\tap1\n1,234\t2\t-50\n", "row 2, column 'x'.*--decimal", {"decimal": "comma"}),
-    ("ap1,slope\n-50,-40\n-51,70\n", "'slope'.*--signal.*--ignore", {"ignore": ["slope"]}),
-    ("ap1,temp office\n-50,-40\n", "'temp office'.*--signal", {"signal": ["temp*"]}),
-    ("x,foo,ap1\n1,2,-50\n", "no y .*--column y=NAME", {"columns": {"y": "FOO"}}),
-    ("ap1,ap2\n-50,99\n-51,-60\n", "row 2, column 'ap2'.*--not-heard", {"not_heard": [99]}),
+    ("x\ty\tap1\n1,234\t2\t-50\n", "row 2, column 'x'.*decimal=", {"decimal": "comma"}),
+    ("ap1,slope\n-50,-40\n-51,70\n", "'slope'.*signal=.*ignore=", {"ignore": ["slope"]}),
+    ("ap1,temp office\n-50,-40\n", "'temp office'.*signal=", {"signal": ["temp*"]}),
+    ("x,foo,ap1\n1,2,-50\n", "no y .*{'y': 'NAME'}", {"columns": {"y": "FOO"}}),
+    ("ap1,ap2\n-50,99\n-51,-60\n", "row 2, column 'ap2'.*not_heard", {"not_heard": [99]}),
     ("lon,lat,ap1\n5.72,45.18,-50\n", "'lon' and 'lat' are in degrees", {"ignore": ["lon", "lat"]}),
 ]
 
