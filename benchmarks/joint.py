@@ -25,7 +25,7 @@ from benchmarks.timing import best_time, show
 from localization import JointLocalizer, methods
 from localization.estimator import number_bursts
 from localization.joint.localizer import PARTS
-from localization.joint.scoring import gather
+from localization.joint.scoring import average_bursts
 from scenarios.prior import plan_prior
 from scenarios.scans import to_scans
 
@@ -240,7 +240,7 @@ def speed(folder):
         model = fitted.model_
         row["Cells"], row["Model (MB)"] = len(model.heights), len(pickle.dumps(model)) / 1e6
         row["Queries/s"] = len(rss) / best_time(lambda f=fitted, x=rss: f.predict(x))
-        if len(model.scorer.grid.open_chance) <= 4:
+        if len(model.scorer.cells.open_probability) <= 4:
             plain = numpy_rate(model, rss[:50])
             row |= {"NumPy (queries/s)": plain, "Times faster": row["Queries/s"] / plain}
         rows.append(row)
@@ -249,10 +249,12 @@ def speed(folder):
 
 def numpy_rate(model, rss):
     scorer, count = model.scorer, len(rss)
-    queries = scorer.pose(gather(rss[:, model.surveyed], np.arange(count)), model.settings)
+    queries = scorer.queries(
+        average_bursts(rss[:, model.ap_column], np.arange(count)), model.tuning
+    )
     effects = reference.dense_effects(scorer)
     return count / best_time(
-        lambda: [reference.posterior(scorer.grid, effects, queries, q) for q in range(count)]
+        lambda: [reference.posterior(scorer.cells, effects, queries, q) for q in range(count)]
     )
 
 

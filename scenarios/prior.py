@@ -9,15 +9,15 @@ from scipy import sparse
 from doorwave_base.errors import InputError
 from doorwave_base.progress import Progress
 from doorwave_base.scans import find_names
-from localization.joint.doors import per_link
+from localization.joint.doors import sum_over_doors
 from localization.joint.prior import Prior
 from simulator import RadioMap, Scenario, trace
 from simulator.plan.floors import floor_area, grid
 
-FINEST_STEP = 0.5  # metres
-MAX_LINKS = 2_000_000  # points times access points
+FINEST_STEP_M = 0.5  # finer than the best error that a plan gives
+MAX_PRIOR_LINKS = 2_000_000  # points times access points, which bounds the time to trace
 DEEPEST_DBM = -110.0  # what a door does further down, no receiver hears
-MIN_EFFECT_DB = 0.5
+MIN_EFFECT_DB = 0.5  # half the localizer's own limit, since the survey may scale effects up
 
 
 def plan_prior(
@@ -28,17 +28,30 @@ def plan_prior(
     height: float | None = None,
     progress: Progress = None,
 ) -> Prior:
-    """Trace the building on a fine grid, `height` metres above each floor.
-
-    `access_points` and `doors` name the survey's columns, and are matched to the plan's in any
-    letter case. Those that the plan lacks are learnt from the survey alone.
+    """Trace a scenario on a fine grid, as the prior of a `JointLocalizer`.
 
     A calibrated `[residual]` is left out. The localizer learns its own from the survey, and would
     take one that was fitted to the same survey for a perfect plan, with too small a radius.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The building, in the survey's coordinates.
+    access_points, doors : sequence of str, optional
+        The survey's columns, which are matched to the scenario's by name. Those that the scenario
+        lacks are learnt from the survey alone. The default is the scenario's own.
+    height : float, optional
+        Of the receiver above its floor, in metres. The default is that of the scenario's survey.
+    progress : callable, optional
+        Called with the steps done and the steps in all.
+
+    Returns
+    -------
+    Prior
     """
     access_points = scenario.ap_names if access_points is None else access_points
-    link = find_names(access_points, scenario.ap_names)
-    if (link < 0).all():
+    ap_index = find_names(access_points, scenario.ap_names)
+    if (ap_index < 0).all():
         raise InputError(
             f"the plan and the survey share no access point: {scenario.name} has "
             f"{', '.join(scenario.ap_names[:3])}, the survey {', '.join(access_points[:3])}"
@@ -53,16 +66,16 @@ def plan_prior(
     door = find_names(names, scenario.door_names)
 
     area = floor_area(scenario)
-    step = max(FINEST_STEP, float(np.sqrt(area * len(link) / MAX_LINKS)))
+    step = max(FINEST_STEP_M, float(np.sqrt(area * len(ap_index) / MAX_PRIOR_LINKS)))
     points = grid(scenario, step, scenario.survey.height if height is None else height)
     radio_map = trace(scenario, points, progress=progress)
-    rss, effects = _additive(radio_map, link, door)
-    rss[:, link < 0] = np.nan
+    rss, effects = _additive(radio_map, ap_index, door)
+    rss[:, ap_index < 0] = np.nan
     return Prior(points[:, :2], scenario.floor_at(points[:, 2]), rss, effects, step, tuple(names))
 
 
 def _additive(
-    radio_map: RadioMap, link: NDArray[np.int64], door: NDArray[np.int64]
+    radio_map: RadioMap, ap_index: NDArray[np.int64], door: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], sparse.csr_array]:
     """A base map and one effect per door, whose sums come close to the traced states.
 
@@ -81,7 +94,9 @@ def _additive(
     effects.data[np.abs(effects.data) < MIN_EFFECT_DB] = 0
     effects.eliminate_zeros()
     # The spare last column is empty, and stands for whatever the plan lacks.
-    known = (door[:, None] >= 0) & (link >= 0)
-    effects = effects[:, np.where(known, door[:, None] * aps + link, len(pinned) * aps).ravel()]
-    middle = radio_map.rss_array(ends).clip(min=DEEPEST_DBM).mean(axis=0)[:, link]
-    return middle - per_link(effects, np.full(len(door), 0.5, np.float32), len(link)), effects
+    known = (door[:, None] >= 0) & (ap_index >= 0)
+    effects = effects[:, np.where(known, door[:, None] * aps + ap_index, len(pinned) * aps).ravel()]
+    middle = radio_map.rss_array(ends).clip(min=DEEPEST_DBM).mean(axis=0)[:, ap_index]
+    return middle - sum_over_doors(
+        effects, np.full(len(door), 0.5, np.float32), len(ap_index)
+    ), effects

@@ -1,8 +1,13 @@
-"""Position, door states and device gain, inferred together.
+"""The joint localizer: position, floor, door states and device gain, inferred together.
 
-`training` runs a fit: the survey is reduced (`traces`, `spots`, `gains`), mapped (`mapping`, from
-`trend`, `plan`, `zones`, `process`, `hearing`, `doors` and `cells`) and tuned (`holdout`). Scans
-are answered by `scoring` and its kernel `likelihood`, after `devices` and perhaps along a `walk`.
+`training` runs a fit. The survey is reduced to `fingerprints`, `mapping` interpolates them onto
+`cells`, and `cross_validation` calibrates the result. `scoring` then gives each burst a posterior
+over the cells, by the equations in `likelihood`, after `adaptation` and perhaps along a `walk`.
+
+Inside the package a *position* is (x, y, floor), with x and y in *spacings*: multiples of the
+distance between neighbouring reference points. So no constant depends on the survey's units. A
+*level* is a mean of readings in dBm. A constant marked "empirical" has no derivation: it was
+chosen on the data sets that docs/joint.md lists as used in development.
 """
 
 from localization.joint.localizer import JointLocalizer

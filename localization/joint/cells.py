@@ -1,61 +1,94 @@
-"""The positions that are scored, and how likely each is before any scan."""
+"""Cells are the positions that are scored. This lays them out and gives each its prior."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.arrays import distinct_rows
+from localization.joint.kriging import ZonedPositions
+from localization.joint.neighbours import Positions, nearest
 from localization.joint.prior import Prior
-from localization.joint.process import Sites
-from localization.joint.spots import nearest
 
-REACH = 1.1  # of the survey beyond its spots, in spacings
-BANDWIDTH = 0.55  # of the density of spots
-FINEST_STEP = 0.25
-MIN_SHARE = 0.08  # of a place, for a zone to get a cell there
-MAX_LINKS = 4_000_000  # cells times access points
+REACH = 1.1  # spacings round each reference point, which bridges one missing from a grid
+BANDWIDTH = 0.55  # spacings; the narrowest Gaussian whose sum over a grid is flat
+FINEST_STEP = 0.25  # spacings; rounding to it adds 0.1 spacings of error, well under the rest
+MIN_ZONE_SHARE = 0.08  # a zone less likely than this at a position gets no cell there
+MAX_MAP_LINKS = 4_000_000  # cells times access points: a model of 50 MB
+FULL_DENSITY = 0.25  # of reference points; within a plan, this much counts as surveyed
+UNSURVEYED_PRIOR = 0.1  # of the parts of a plan that the survey did not reach; empirical
+MIN_REPEATED_SCANS = 3  # at a point that was marked and stood on, and not just passed
+MARKED_PRIOR, PASSED_PRIOR = 0.02, 0.002  # that a query is taken at such a point; empirical
 
 
-def lattice(spots: NDArray[np.float64], access_points: int) -> NDArray[np.float64]:
-    """A square grid of (x, y, floor) round the spots, as fine as memory allows."""
+def lay_out(
+    points: ZonedPositions,
+    scan_count: NDArray[np.float32],
+    surveyed: Positions,
+    prior: Prior | None,
+    aps: int,
+) -> tuple[ZonedPositions, NDArray[np.float64], NDArray[np.int64]]:
+    """The cells in order of floor, their log prior, and the cell of each of the `points`.
+
+    Without a plan, people are where the survey went, even at points held out of `surveyed`.
+    With one, they are anywhere indoors.
+    """
+    if prior is None:
+        positions = _lattice(surveyed, aps)
+        density = _density(positions, surveyed) + 1e-3
+    else:
+        positions = _indoors(prior, surveyed, aps)
+        density = np.clip(_density(positions, surveyed) / FULL_DENSITY, UNSURVEYED_PRIOR, 1)
+    index, zone, share = _split_by_zone(positions, points)
+    between = share * density[index]
+    at_points = np.where(scan_count >= MIN_REPEATED_SCANS, MARKED_PRIOR, PASSED_PRIOR)
+    log_prior = np.log(np.append(at_points / len(at_points), between / between.sum()))
+    position = np.concatenate([points.position, positions[index]])
+    order = position[:, 2].argsort(kind="stable")
+    cells = ZonedPositions(position, np.append(points.zone, zone)).take(order)
+    return cells, log_prior[order], order.argsort()[: len(at_points)]
+
+
+def _lattice(points: Positions, aps: int) -> Positions:
+    """A square grid round the points, as fine as memory allows."""
     step = FINEST_STEP
     while True:
         span = np.arange(-np.ceil(REACH / step), np.ceil(REACH / step) + 1)
-        around = np.stack(np.meshgrid(span, span, [0]), axis=-1).reshape(-1, 3)
-        around = around[np.hypot(*around[:, :2].T) * step <= REACH]
-        nodes = (np.round(spots / [step, step, 1])[:, None] + around).reshape(-1, 3)
-        nodes = nodes[np.lexsort(nodes.T)]
-        nodes = nodes[np.r_[True, (nodes[1:] != nodes[:-1]).any(axis=1)]]
-        excess = len(nodes) * access_points / MAX_LINKS
+        disc = np.stack(np.meshgrid(span, span, [0]), axis=-1).reshape(-1, 3)
+        disc = disc[np.hypot(*disc[:, :2].T) * step <= REACH]
+        nodes = (np.round(points / [step, step, 1])[:, None] + disc).reshape(-1, 3)
+        nodes = nodes[distinct_rows(nodes[:, ::-1])[0]]
+        excess = len(nodes) * aps / MAX_MAP_LINKS
         if excess <= 1 or step >= 1:
             return nodes * [step, step, 1]
         step = min(step * max(np.sqrt(excess), 1.1), 1)
 
 
-def indoors(prior: Prior, spots: NDArray[np.float64], access_points: int) -> NDArray[np.float64]:
-    """The plan's own points, and a lattice round any spots that lie off it."""
+def _indoors(prior: Prior, points: Positions, aps: int) -> Positions:
+    """The plan's own grid, and a lattice round any reference points that lie off it."""
     inside = np.column_stack([prior.xy, prior.floor])
-    strays = spots[prior.reader(spots).sum(axis=1) == 0]
-    if not len(strays):
+    off_plan = points[prior.interpolator(points).sum(axis=1) == 0]
+    if not len(off_plan):
         return inside
-    outside = lattice(strays, access_points)
+    outside = _lattice(off_plan, aps)
     return np.concatenate([inside, outside[nearest(outside, inside, 1)[0][:, 0] > prior.step]])
 
 
-def spot_density(places: NDArray[np.float64], spots: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.exp(-(nearest(places, spots, 10)[0] ** 2) / (2 * BANDWIDTH**2)).sum(axis=1)
+def _density(positions: Positions, points: Positions) -> NDArray[np.float64]:
+    """A Gaussian kernel density of the points. Beyond the nearest ten they add nothing."""
+    return np.exp(-(nearest(positions, points, 10)[0] ** 2) / (2 * BANDWIDTH**2)).sum(axis=1)
 
 
-def split_by_zone(
-    places: NDArray[np.float64], spots: Sites
+def _split_by_zone(
+    positions: Positions, points: ZonedPositions
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """A cell for each zone that a place may lie in, since a wall can be anywhere between spots.
+    """A cell for each zone that a position may lie in, since a wall can be anywhere between points.
 
-    Returns each cell's place, its zone, and that zone's share of the place.
+    Returns each cell's index into `positions`, its zone, and that zone's probability there.
     """
-    distance, spot = nearest(places, spots.place, 6)
+    distance, point = nearest(positions, points.position, 6)
     weight = np.exp((distance[:, :1] ** 2 - distance**2) / (2 * BANDWIDTH**2))
-    zone = spots.zone[spot]
+    zone = points.zone[point]
     same = zone[:, :, None] == zone[:, None]
     share = np.einsum("pij,pj->pi", same, weight) / weight.sum(axis=1, keepdims=True)
-    first = same.argmax(axis=2) == np.arange(zone.shape[1])
-    place, rank = np.nonzero(first & (share >= MIN_SHARE))
-    return place, zone[place, rank], share[place, rank]
+    first_of_its_zone = same.argmax(axis=2) == np.arange(zone.shape[1])
+    index, rank = np.nonzero(first_of_its_zone & (share >= MIN_ZONE_SHARE))
+    return index, zone[index, rank], share[index, rank]

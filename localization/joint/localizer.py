@@ -13,10 +13,10 @@ from doorwave_base.errors import InputError
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.joint import storage
-from localization.joint.devices import pool
+from localization.joint.adaptation import adapt
 from localization.joint.likelihood import Answers
 from localization.joint.prior import Prior
-from localization.joint.scoring import Bursts, gather
+from localization.joint.scoring import BurstMeans, average_bursts
 from localization.joint.training import train
 from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
@@ -28,16 +28,23 @@ _SAVED = "n_features_in_", "n_outputs_", "has_floors_", "survey_names_", "_singl
 class JointLocalizer(Localizer):
     """Infers position, floor, door states and the device's gain together.
 
-    The survey is kriged onto a fine grid, and each burst gets a posterior over its cells. All
-    settings are learnt from the survey, and cost grows with the count of doors, not of states.
+    The survey is interpolated onto a fine grid by a Gaussian process, and each burst gets a
+    posterior over its cells. All tuning are learnt from the survey, and cost grows with the
+    count of doors, not of door states.
 
     Parameters
     ----------
-    prior : what a floor plan predicts, from `scenarios.prior.plan_prior`.
-    walk : treat each device's scans as a walk, and filter them in order of time.
-    speed : of that walk, in the survey's units a second.
-    true_state : be told the doors' state with each query, as an upper bound.
-    without : names of `PARTS` to leave out, to measure what they are worth.
+    prior : Prior, optional
+        What a floor plan predicts, from `plan_prior`.
+    walk : bool
+        Treat each device's scans as a walk, and follow it through their times.
+    speed : float
+        Of that walk, in the survey's units a second.
+    true_state : bool
+        Be told the door state with each query, which gives an upper bound on accuracy.
+    without : str or tuple of str
+        Parts of the model to leave out, to measure what they are worth: "doors", "gain",
+        "hearing", "holdout", "pooling", "trend", "weights" or "zones".
     """
 
     uses_device = True
@@ -65,7 +72,7 @@ class JointLocalizer(Localizer):
     @property
     def plan_trust_(self) -> float:
         """The plan's weight in the map, from 0 (none given, or set aside) to 1."""
-        return float(self.model_.plan_trust.mean())
+        return float(self.model_.plan_weight.mean())
 
     @property
     def _left_out(self) -> frozenset[str]:
@@ -76,7 +83,7 @@ class JointLocalizer(Localizer):
         if not self._left_out <= set(PARTS):
             raise InputError(f"without takes any of {', '.join(PARTS)}, not {self.without!r}")
         if not isinstance(self.prior, Prior | None):
-            raise InputError("prior must come from scenarios.prior.plan_prior, or from --plan")
+            raise InputError("prior must be what plan_prior returns")
 
     def fit_survey(self, survey: Scans) -> None:
         if self.prior is not None:
@@ -97,20 +104,20 @@ class JointLocalizer(Localizer):
         assert scans.burst is not None
         model, scorer = self.model_, self.model_.scorer
         first = np.unique(scans.burst, return_index=True)[1]
-        bursts = gather(scans.rss[:, model.surveyed], scans.burst)
-        queries = scorer.pose(bursts, model.settings)
+        bursts = average_bursts(scans.rss[:, model.ap_column], scans.burst)
+        queries = scorer.queries(bursts, model.tuning)
         if self.true_state and len(model.door_column):
             if scans.door_open is None or scans.door_open.shape[1] != len(model.door_column):
                 raise InputError("true_state needs the state of each door with the scans")
-            queries.open_chance[:, model.door_column] = scans.door_open[first]
+            queries.open_probability[:, model.door_column] = scans.door_open[first]
 
         device = np.zeros(len(first), np.int64)
         if scans.device is not None:
             device = pd.factorize(scans.device[first], use_na_sentinel=False)[0]
         if "gain" in self._left_out:
-            queries.gain[:, 1] = 1e-6
+            queries.gain_prior[:, 1] = 1e-6  # a prior that allows no gain but zero
         elif (self.walk or scans.device is not None) and "pooling" not in self._left_out:
-            scorer, queries = pool(scorer, queries, device)
+            scorer, queries = adapt(scorer, queries, device)
 
         if not self.walk:
             return self._estimate(bursts, scorer.answer(queries))
@@ -119,22 +126,30 @@ class JointLocalizer(Localizer):
         speed = self.speed / model.spacing
         return self._estimate(bursts, follow(scorer, queries, scans.time[first], device, speed))
 
-    def _estimate(self, bursts: Bursts, answers: Answers) -> Estimate:
+    def _estimate(self, bursts: BurstMeans, answers: Answers) -> Estimate:
         model = self.model_
         known = np.where(bursts.heard.any(axis=1), 1, np.nan)
-        xy = model.origin + model.spacing * answers.place[:, :2].astype(float)
+        xy = model.origin + model.spacing * answers.position[:, :2].astype(float)
         xy = np.column_stack([xy, model.heights[answers.cell]])[:, : self.n_outputs_]
-        doors = answers.open_chance[:, model.door_column].clip(0, 1)
+        doors = answers.open_probability[:, model.door_column].clip(0, 1)
         return Estimate(
             xy=known[:, None] * xy,
-            floor=known * answers.place[:, 2] if self.has_floors_ else None,
+            floor=known * answers.position[:, 2] if self.has_floors_ else None,
             door_probability=known[:, None] * doors if doors.size else None,
-            radius=known * answers.spread * bursts.between(*model.settings.radius) * model.spacing,
+            radius=known * answers.spread * bursts.by_length(*model.tuning.radius) * model.spacing,
             gain_db=known * answers.gain[:, 0],
         )
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the fitted model, which already holds what it needs of the plan."""
+        """Write the fitted model, which already holds what it needs of the plan.
+
+        Parameters
+        ----------
+        path : path
+            The file to write, a NumPy archive (.npz).
+        overwrite : bool
+            Replace the file if it exists.
+        """
         check_is_fitted(self)
         notes: dict[str, Any] = {
             name: getattr(self, name) for name in _SAVED if hasattr(self, name)
@@ -149,7 +164,18 @@ class JointLocalizer(Localizer):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : path
+            The saved model.
+
+        Returns
+        -------
+        JointLocalizer
+            Fitted, with the parameters that it was saved with.
+        """
         model, notes = storage.read(Path(path))
         fitted = cls(**notes["parameters"])
         fitted.model_, fitted.without = model, tuple(fitted.without)

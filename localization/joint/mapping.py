@@ -1,4 +1,4 @@
-"""From spots to a grid of cells, each with what a scan taken there would read."""
+"""From fingerprints to a radio map: what a scan taken in each cell would read."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -9,51 +9,51 @@ from scipy import sparse
 
 from doorwave_base.kernels import blocks, in_threads
 from localization.joint import doors
-from localization.joint.cells import indoors, lattice, split_by_zone, spot_density
-from localization.joint.gains import spot_gains
-from localization.joint.hearing import (
-    MAX_CHANCE,
-    MIN_CHANCE,
-    chance_heard,
-    fit_hearing,
-    independence,
-    smoother,
+from localization.joint.cells import MIN_REPEATED_SCANS, lay_out
+from localization.joint.detection import (
+    MAX_DETECTION,
+    MIN_DETECTION,
+    fit_detection,
+    predict_detection,
 )
-from localization.joint.plan import Plan
-from localization.joint.process import Covariance, Sites, fit_covariance, krige
-from localization.joint.spots import Spots
-from localization.joint.trend import audible, fit_trend, trend_at
+from localization.joint.fingerprints import Fingerprints
+from localization.joint.gains import point_gains
+from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
+from localization.joint.neighbours import Positions, smoother
+from localization.joint.path_loss import fit_path_loss, mean_if_heard, predict_path_loss
+from localization.joint.plan_weight import WeightedPrior
+from localization.joint.redundancy import ap_weights
 from localization.joint.zones import find_zones
 
-CELLS_AT_ONCE = 8000  # door effects are many until they are pruned
-REPEATED_SCANS = 3
-REVISITS = 0.02, 0.002  # prior weight of the survey's own spots: repeated ones, and the others
-TREND_SHARE = 0.7  # the fitted trend also follows walls and clutter, and is not believed in full
-PLAN_DOOR_DOUBT = 0.02  # variance of a planned effect, over its square
-UNSURVEYED = 0.1  # prior weight of the parts of a plan that the survey did not reach
+Floats = NDArray[np.float32]
+
+CELLS_PER_JOB = 8000  # bounds memory: door effects are many until the small ones are dropped
+PATH_LOSS_WEIGHT = 0.7  # against a constant level, since the fit also follows shadowing; empirical
+PLANNED_EFFECT_VARIANCE = 0.02  # over its square: a traced door effect is right to about 15 %
+NEIGHBOURHOOD = 0.6, 16  # width in spacings, and reference points that decide a cell's variance
 
 
-class Grid(NamedTuple):
+class CellMap(NamedTuple):
     """The radio map, laid out for the scoring kernel, with each door open as often as usual."""
 
-    place: NDArray[np.float32]
-    """(3, cell): x and y in spacings, and floor."""
-    log_prior: NDArray[np.float32]
-    at_spot: NDArray[np.float32]
-    """(cell,): 1 for a survey spot itself, which keeps the fading that no neighbour shares."""
-    level: NDArray[np.float32]
-    """(access point, cell) in dBm."""
-    variance: NDArray[np.float32]
+    position: Floats
+    """(3, cell), in order of floor."""
+    log_prior: Floats
+    is_reference_point: Floats
+    """(cell,): 1 at a marked reference point, whose cell keeps the fading measured there."""
+    level_dbm: Floats
+    """(access point, cell)"""
+    variance_db2: Floats
     """(access point, cell): of the level, what doors may do included."""
-    heard_odds: NDArray[np.float32]
-    """(access point, cell): log odds of being heard."""
-    silence: NDArray[np.float32]
+    detection_log_odds: Floats
+    """(access point, cell)"""
+    log_none_heard: Floats
     """(cell,): log probability of hearing nothing."""
-    audible: NDArray[np.float32]
+    expected_heard: Floats
     """(cell,): how many access points a scan hears."""
-    weight: NDArray[np.float32]
-    """(access point,)"""
-    open_chance: NDArray[np.float32]
+    ap_weight: Floats
+    """(access point,): what each counts for, in the likelihood and in the two sums above."""
+    open_probability: Floats
     """(door,)"""
 
 
@@ -61,165 +61,169 @@ class Grid(NamedTuple):
 class Mapper:
     """What is learnt once from a whole survey. `draw` then maps it, or any part of it."""
 
-    spots: Spots
+    survey: Fingerprints
     """With levels at the usual door state, and door effects less the plan's."""
     zone: NDArray[np.int64]
-    plan: Plan | None
-    open_chance: NDArray[np.float32]
-    weakest: float
-    covariance: Covariance
-    hearing: NDArray[np.float64]
-    weight: NDArray[np.float32]
+    plan: WeightedPrior | None
+    open_probability: Floats
+    sensitivity_dbm: float
+    covariance: KrigingCovariance
+    detection_coefficients: NDArray[np.float64]
+    ap_weight: Floats
     without: frozenset[str]
 
     @classmethod
     def learn(
         cls,
-        spots: Spots,
-        plan: Plan | None,
-        open_chance: NDArray[np.float32],
-        weakest: float,
+        survey: Fingerprints,
+        plan: WeightedPrior | None,
+        open_probability: Floats,
+        sensitivity_dbm: float,
         without: frozenset[str],
     ) -> Self:
-        spots = _at_usual_state(spots, plan, open_chance)
-        zone = np.zeros(len(spots), np.int64)
-        expected = _expected(spots, plan, weakest, without, spots.place)
-        residual = spots.level - audible(expected, weakest)
+        survey = _at_usual_door_state(survey, plan, open_probability)
+        mean = _mean_model(survey, plan, sensitivity_dbm, without, survey.position)
+        residual = survey.level_dbm - mean_if_heard(mean, sensitivity_dbm)
         if "gain" not in without:
-            gain = spot_gains(spots.place, residual)[:, None]
-            spots, residual = replace(spots, level=spots.level - gain), residual - gain
+            gain = point_gains(survey.position, residual)[:, None]
+            survey = replace(survey, level_dbm=survey.level_dbm - gain)
+            residual = residual - gain
+        zone = np.zeros(len(survey), np.int64)
         if "zones" not in without:
-            zone = find_zones(spots.place, residual)
-        covariance = fit_covariance(Sites(spots.place, zone), residual, _level_noise(spots))
-        hearing = fit_hearing(spots, expected - weakest)
-        weight = independence(spots, weakest)
-        if "weights" in without:
-            weight = np.ones_like(weight)
-        return cls(spots, zone, plan, open_chance, weakest, covariance, hearing, weight, without)
-
-    def draw(self, keep: NDArray[np.bool_]) -> tuple[Grid, doors.DoorTable]:
-        spots, links = self.spots.take(keep), len(self.weight)
-        sites = Sites(spots.place, self.zone[keep])
-        cells, log_prior, own = self._cells(sites, spots.scans)
-        places = np.concatenate([spots.place, cells.place])
-        expected = _expected(spots, self.plan, self.weakest, self.without, places)
-        at_spots, at_cells = np.split(expected, [len(spots)])
-
-        residual = spots.level - audible(at_spots, self.weakest)
-        correction, doubt = krige(self.covariance, sites, residual, _level_noise(spots), cells)
-        level = audible(at_cells, self.weakest) + correction
-        variance = self._level_variance(spots, cells, doubt)
-
-        chance = chance_heard(self.hearing, cells.place, at_cells - self.weakest, spots)
-        _remember(spots, own, level, variance, chance)
-        if "hearing" in self.without:
-            chance[:] = 0.5
-
-        beside, swing = doors.neighbours(cells, sites), self.open_chance * (1 - self.open_chance)
-
-        def add_doors(rows: slice) -> sparse.csr_array:
-            effects, doubt = _door_effects(beside[rows], spots, self.plan, cells.place[rows])
-            variance[rows] += doors.per_link(effects.power(2) + doubt, swing, links)
-            return effects
-
-        parts = in_threads(add_doors, blocks(len(level), CELLS_AT_ONCE))
-        effects = sparse.vstack(parts, format="csr")
-
-        arrays = (
-            cells.place.T,
-            log_prior,
-            np.isin(np.arange(len(level)), own[spots.scans >= REPEATED_SCANS]),
-            level.T,
-            variance.T,
-            np.log(chance / (1 - chance)).T,
-            np.log(1 - chance) @ self.weight,
-            chance @ self.weight,
-            self.weight,
-            self.open_chance,
+            zone = find_zones(survey.position, residual)
+        weight = np.ones(survey.ap_count, np.float32)
+        if "weights" not in without:
+            weight = ap_weights(survey, sensitivity_dbm)
+        points = ZonedPositions(survey.position, zone)
+        return cls(
+            survey=survey,
+            zone=zone,
+            plan=plan,
+            open_probability=open_probability,
+            sensitivity_dbm=sensitivity_dbm,
+            covariance=fit_covariance(points, residual, survey.level_noise_db2),
+            detection_coefficients=fit_detection(survey, mean - sensitivity_dbm),
+            ap_weight=weight,
+            without=without,
         )
-        grid = Grid(*(np.ascontiguousarray(array, np.float32) for array in arrays))
-        return grid, doors.tabulate(effects, links)
 
-    def _cells(
-        self, spots: Sites, scans: NDArray[np.float32]
-    ) -> tuple[Sites, NDArray[np.float64], NDArray[np.int64]]:
-        """Without a plan, people are where the survey went. With one, anywhere indoors.
+    def draw(self, keep: NDArray[np.bool_]) -> tuple[CellMap, doors.CellDoors]:
+        """The map that the reference points `keep` give."""
+        survey, sensitivity = self.survey.take(keep), self.sensitivity_dbm
+        points = ZonedPositions(survey.position, self.zone[keep])
+        prior = self.plan.prior if self.plan else None
+        cells, log_prior, own_cell = lay_out(
+            points, survey.scan_count, self.survey.position, prior, survey.ap_count
+        )
+        positions = np.concatenate([points.position, cells.position])
+        mean = _mean_model(survey, self.plan, sensitivity, self.without, positions)
+        mean_at_points, mean_at_cells = np.split(mean, [len(survey)])
 
-        Returns the cells in order of floor, their log prior, and each spot's own cell.
-        """
-        every, links = self.spots.place, len(self.weight)
-        places = indoors(self.plan.prior, every, links) if self.plan else lattice(every, links)
-        density = spot_density(places, every)
-        density = np.clip(4 * density, UNSURVEYED, 1) if self.plan else density + 1e-3
-        place, zone, share = split_by_zone(places, spots)
-        weight = share * density[place]
-        revisits = np.where(scans >= REPEATED_SCANS, *REVISITS) / len(scans)
-        cells = Sites(np.concatenate([spots.place, places[place]]), np.append(spots.zone, zone))
-        order = cells.place[:, 2].argsort(kind="stable")
-        log_prior = np.log(np.append(revisits, weight / weight.sum()))
-        return cells.take(order), log_prior[order], order.argsort()[: len(revisits)]
+        residual = survey.level_dbm - mean_if_heard(mean_at_points, sensitivity)
+        kriged, variance = krige(self.covariance, points, residual, survey.level_noise_db2, cells)
+        level = mean_if_heard(mean_at_cells, sensitivity) + kriged
+        variance = self._link_variance(survey, cells.position, variance)
+        detection = predict_detection(
+            self.detection_coefficients, cells.position, mean_at_cells - sensitivity, survey
+        )
+        _update_own_cells(survey, own_cell, level, variance, detection)
+        if "hearing" in self.without:
+            detection[:] = 0.5
+        effects = self._add_doors(survey, points, cells, variance)
 
-    def _level_variance(
-        self, spots: Spots, cells: Sites, doubt: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
-        """Kriging's variance where the spots around heard a link; the prior's where none did."""
-        unheard = smoother(cells.place, spots, 0.6, 16) @ (spots.heard == 0).astype(np.float32)
-        prior = self.covariance.clutter + self.covariance.zone + self.covariance.nugget
-        return doubt[:, None] + np.maximum(prior - doubt, 0)[:, None] * unheard**3
+        marked = own_cell[survey.scan_count >= MIN_REPEATED_SCANS]
+        cell_map = CellMap(
+            position=cells.position.T,
+            log_prior=log_prior,
+            is_reference_point=np.isin(np.arange(len(level)), marked),
+            level_dbm=level.T,
+            variance_db2=variance.T,
+            detection_log_odds=np.log(detection / (1 - detection)).T,
+            log_none_heard=np.log(1 - detection) @ self.ap_weight,
+            expected_heard=detection @ self.ap_weight,
+            ap_weight=self.ap_weight,
+            open_probability=self.open_probability,
+        )
+        cell_map = CellMap(*(np.ascontiguousarray(array, np.float32) for array in cell_map))
+        return cell_map, doors.list_by_cell(effects, survey.ap_count)
+
+    def _link_variance(self, survey: Fingerprints, cells: Positions, kriged: Floats) -> Floats:
+        """Kriging's variance where the points around heard a link; the prior's where none did."""
+        around = smoother(cells, survey.position, *NEIGHBOURHOOD)
+        not_heard = around @ (~survey.heard).astype(np.float32)
+        prior = self.covariance.shadowing + self.covariance.zone + self.covariance.nugget
+        # Cubed, since one neighbour that heard it already explains most of the variance.
+        return kriged[:, None] + np.maximum(prior - kriged, 0)[:, None] * not_heard**3
+
+    def _add_doors(
+        self, survey: Fingerprints, points: ZonedPositions, cells: ZonedPositions, variance: Floats
+    ) -> sparse.csr_array:
+        """Return the door effects at the cells, and add p (1 - p) E[effect²] to `variance`."""
+        weights = doors.interpolation_weights(cells, points)
+        state_variance = self.open_probability * (1 - self.open_probability)
+
+        def add(rows: slice) -> sparse.csr_array:
+            mean, scatter = _door_effects(weights[rows], survey, self.plan, cells.position[rows])
+            mean_square = mean.power(2) + scatter
+            variance[rows] += doors.sum_over_doors(mean_square, state_variance, survey.ap_count)
+            return mean
+
+        return sparse.vstack(in_threads(add, blocks(len(variance), CELLS_PER_JOB)), format="csr")
 
 
-def _expected(
-    spots: Spots,
-    plan: Plan | None,
-    weakest: float,
+def _mean_model(
+    survey: Fingerprints,
+    plan: WeightedPrior | None,
+    sensitivity_dbm: float,
     without: frozenset[str],
-    places: NDArray[np.float64],
-) -> NDArray[np.float32]:
-    """Levels before the Gaussian process: the trend fitted to `spots`, mixed with the plan."""
-    source = fit_trend(spots, weakest)
-    trend = trend_at(source, places)
-    flat = (np.nansum(spots.level, axis=0) + weakest) / ((spots.heard > 0).sum(axis=0) + 1)
-    trend = (flat + (0 if "trend" in without else TREND_SHARE) * (trend - flat)).astype(np.float32)
-    return plan.mix(trend, places) if plan else trend
+    positions: Positions,
+) -> Floats:
+    """Levels before kriging: path loss fitted to `survey`, mixed with the plan."""
+    path_loss = predict_path_loss(fit_path_loss(survey, sensitivity_dbm), positions)
+    total = np.nansum(survey.level_dbm, axis=0) + sensitivity_dbm
+    constant = total / (survey.heard.sum(axis=0) + 1)
+    weight = 0 if "trend" in without else PATH_LOSS_WEIGHT
+    level = (constant + weight * (path_loss - constant)).astype(np.float32)
+    return plan.mix(level, positions) if plan else level
 
 
-def _remember(
-    spots: Spots,
-    own: NDArray[np.int64],
-    level: NDArray[np.float32],
-    variance: NDArray[np.float32],
-    chance: NDArray[np.float32],
+def _update_own_cells(
+    survey: Fingerprints,
+    cell: NDArray[np.int64],
+    level: Floats,
+    variance: Floats,
+    detection: Floats,
 ) -> None:
-    """At a survey spot itself the fading is known too: give its cell what was measured there."""
-    say = (spots.heard > 0) * variance[own] / (variance[own] + _level_noise(spots))
-    level[own] += say * np.nan_to_num(spots.level - level[own])
-    variance[own] *= 1 - say
-    rate = (spots.heard + chance[own]) / (spots.scans[:, None] + 1)
-    chance[own] = rate.clip(MIN_CHANCE, MAX_CHANCE)
-
-
-def _level_noise(spots: Spots) -> NDArray[np.float32]:
-    return (spots.noise / np.maximum(spots.heard, 1)).astype(np.float32)
+    """At a reference point the fading is known too: a Bayes update by what was measured there."""
+    weight = survey.heard * variance[cell] / (variance[cell] + survey.level_noise_db2)
+    level[cell] += weight * np.nan_to_num(survey.level_dbm - level[cell])
+    variance[cell] *= 1 - weight
+    rate = (survey.heard_count + detection[cell]) / (survey.scan_count[:, None] + 1)
+    detection[cell] = rate.clip(MIN_DETECTION, MAX_DETECTION)
 
 
 def _door_effects(
-    beside: sparse.csr_array, spots: Spots, plan: Plan | None, places: NDArray[np.float64]
+    weights: sparse.csr_array, survey: Fingerprints, plan: WeightedPrior | None, at: Positions
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    effects, doubt = doors.spread_effects(beside, spots)
+    """Their mean and variance: the survey's, interpolated with `weights`, plus the plan's."""
+    mean, variance = doors.interpolate_effects(weights, survey)
     if plan:
-        planned = plan.prior.reader(places) @ plan.prior.effects
-        effects, doubt = planned + effects, doubt + PLAN_DOOR_DOUBT * planned.power(2)
-    return doors.prune(effects), doubt
+        planned = plan.prior.interpolator(at) @ plan.prior.effects
+        mean = planned + mean
+        variance = variance + PLANNED_EFFECT_VARIANCE * planned.power(2)
+    return doors.drop_small_effects(mean), variance
 
 
-def _at_usual_state(spots: Spots, plan: Plan | None, open_chance: NDArray[np.float32]) -> Spots:
-    """Spots surveyed at different hours saw different doors open; take that out of their levels."""
-    links = spots.level.shape[1]
+def _at_usual_door_state(
+    survey: Fingerprints, plan: WeightedPrior | None, open_probability: Floats
+) -> Fingerprints:
+    """Points surveyed at different hours saw different doors open; take that out of the levels."""
     if plan:
-        planned = (plan.prior.reader(spots.place) @ plan.prior.effects).tocoo()
-        planned.data *= spots.resolved[planned.row, planned.col // links]
-        spots = replace(spots, effects=(spots.effects - planned).tocsr())
-    sites = Sites(spots.place, np.zeros(len(spots), np.int64))
-    effects = _door_effects(doors.neighbours(sites, sites), spots, plan, spots.place)[0]
-    shift = doors.per_link(effects, open_chance - spots.open_share, links)
-    return replace(spots, level=spots.level + shift)
+        planned = (plan.prior.interpolator(survey.position) @ plan.prior.effects).tocoo()
+        planned.data *= survey.door_measured[planned.row, planned.col // survey.ap_count]
+        survey = replace(survey, effects_db=(survey.effects_db - planned).tocsr())
+    points = ZonedPositions(survey.position, np.zeros(len(survey), np.int64))
+    weights = doors.interpolation_weights(points, points)
+    effects = _door_effects(weights, survey, plan, survey.position)[0]
+    shift = doors.sum_over_doors(effects, open_probability - survey.open_share, survey.ap_count)
+    return replace(survey, level_dbm=survey.level_dbm + shift)

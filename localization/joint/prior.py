@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """A predicted radio map on a grid over the building. `scenarios.plan_prior` traces one.
+    """A predicted radio map on a grid over the building. `plan_prior` traces one.
 
     Access points and doors are in the order of the survey's columns. Doors that the survey does
     not label come after those that it does.
@@ -27,14 +27,17 @@ class Prior:
     """Between neighbouring points."""
     doors: tuple[str, ...] = ()
 
-    def reader(self, places: NDArray[np.float64]) -> sparse.csr_array:
-        """Weights (place, point) that read the map at (x, y, floor). Off the plan they are zero."""
-        apart = np.array([1, 1, 10 * self.step])
-        tree = KDTree(np.column_stack([self.xy, self.floor]) * apart)
-        distance, point = tree.query(places * apart, 4, distance_upper_bound=2 * self.step)
+    def interpolator(self, positions: NDArray[np.float64]) -> sparse.csr_array:
+        """Weights (position, point) that read the map at (x, y, floor); zero off the plan.
+
+        They go by inverse squared distance to the four nearest points, within two steps.
+        """
+        scale = np.array([1, 1, 10 * self.step])  # puts other floors out of reach
+        tree = KDTree(np.column_stack([self.xy, self.floor]) * scale)
+        distance, point = tree.query(positions * scale, 4, distance_upper_bound=2 * self.step)
         weight = 1 / (distance / self.step + 1e-3) ** 2
-        weight[weight < 0.01 * weight[:, :1]] = 0
+        weight[weight < 0.01 * weight[:, :1]] = 0  # on a point itself, read that point alone
         weight /= np.maximum(weight.sum(axis=1, keepdims=True), 1e-9)
-        place, rank = np.nonzero(weight)
-        entries = weight[place, rank].astype(np.float32), (place, point[place, rank])
-        return sparse.csr_array(entries, shape=(len(places), len(self.xy)))
+        row, rank = np.nonzero(weight)
+        entries = weight[row, rank].astype(np.float32), (row, point[row, rank])
+        return sparse.csr_array(entries, shape=(len(positions), len(self.xy)))

@@ -1,4 +1,4 @@
-"""Bursts of scans in, answers out: the Python side of the scoring kernel."""
+"""Bursts of scans in, answers out: the Python side of the kernel in `likelihood`."""
 
 from typing import NamedTuple
 
@@ -6,97 +6,90 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import blocks, in_threads
-from localization.joint.doors import DoorTable
-from localization.joint.likelihood import Answers, Floats, Queries, Scratch, infer
-from localization.joint.mapping import Grid
-from localization.joint.traces import CLIP_DB
+from localization.joint.doors import CellDoors
+from localization.joint.likelihood import Answers, Buffers, Queries, infer
+from localization.joint.mapping import CellMap, Floats
+from localization.joint.time_series import HUBER_DB
 
-STEADY_SHARE = 0.08  # of the noise, which a burst is too short to average out
-LINKS_PER_JOB = 20_000_000
-GAIN_SCALE_DB = 3.0
-TAILS = 5.0, 12.0  # of a single scan, and of a long burst, whose drops are already gone
+SLOW_NOISE_SHARE = 0.08  # of the variance, which a burst is too short to average out; empirical
+GAIN_SCALE_DB = 3.0  # phones differ by a few dB, and the prior's heavy tails allow far more
+DEGREES_OF_FREEDOM = 5.0, 12.0  # of a single scan, and of a long burst, whose drops are gone
+LINKS_PER_JOB = 20_000_000  # some tens of milliseconds
+TYPICAL_APS_HEARD = 40  # at most, for sizing jobs
 
 
-class Settings(NamedTuple):
-    """Each is a pair: for a single scan, and for a long burst."""
+class Tuning(NamedTuple):
+    """Each is a pair: for a single scan, and for a long burst. The defaults are empirical."""
 
-    temper: tuple[float, float] = (0.45, 0.9)
+    exponent: tuple[float, float] = (0.45, 0.9)
+    """The likelihood exponent."""
     radius: tuple[float, float] = (1.75, 1.6)
-    """The 90 % radius over the posterior's spread."""
+    """The 90 % radius over the posterior's spread. For a round Gaussian it would be 1.71."""
 
 
-class Bursts(NamedTuple):
-    level: Floats
+class BurstMeans(NamedTuple):
+    level_dbm: Floats
+    """(burst, access point); NaN is not heard."""
     heard: Floats
-    scans: NDArray[np.int64]
+    """(burst, access point): the share of its scans that heard it."""
+    scan_count: NDArray[np.int64]
 
-    def between(self, single: float, long: float) -> Floats:
-        return (long + (single - long) / self.scans).astype(np.float32)
+    def by_length(self, single: float, long: float) -> Floats:
+        """A value for each burst, which goes from `single` to `long` as 1 / scans does."""
+        return (long + (single - long) / self.scan_count).astype(np.float32)
 
 
-def gather(rss: Floats, burst: NDArray[np.int64]) -> Bursts:
+def average_bursts(rss: Floats, burst: NDArray[np.int64]) -> BurstMeans:
     """Each burst's levels: the mean of the readings near their median, so drops fall out."""
-    scans = np.bincount(burst)
-    order, starts = np.argsort(burst, kind="stable"), scans.cumsum() - scans
-    level, heard = np.empty((2, len(scans), rss.shape[1]), np.float32)
-    for size in np.unique(scans):
-        these = np.flatnonzero(scans == size)
+    scan_count = np.bincount(burst)
+    order = np.argsort(burst, kind="stable")
+    starts = scan_count.cumsum() - scan_count
+    level, heard = np.empty((2, len(scan_count), rss.shape[1]), np.float32)
+    for size in np.unique(scan_count):
+        these = np.flatnonzero(scan_count == size)
         readings = rss[order[starts[these, None] + np.arange(size)]]
         count = np.isfinite(readings).sum(axis=1, keepdims=True)
         heard[these] = count[:, 0] / size
         if size > 1:
             median = np.take_along_axis(np.sort(readings, axis=1), count // 2, axis=1)
-            near = np.abs(readings - median) <= CLIP_DB
+            near = np.abs(readings - median) <= HUBER_DB
             total = np.where(near, readings, 0).sum(axis=1, keepdims=True)
-            readings = np.where(
-                count, total / np.maximum(near.sum(axis=1, keepdims=True), 1), np.nan
-            )
+            mean = total / np.maximum(near.sum(axis=1, keepdims=True), 1)
+            readings = np.where(count, mean, np.nan)
         level[these] = readings[:, 0]
-    return Bursts(level, heard, scans)
+    return BurstMeans(level, heard, scan_count)
 
 
 class Scorer(NamedTuple):
-    grid: Grid
-    table: DoorTable
-    noise: float
+    cells: CellMap
+    doors: CellDoors
+    noise_db2: float
+    """Variance of a single reading."""
 
-    def pose(self, bursts: Bursts, settings: Settings) -> Queries:
+    def queries(self, bursts: BurstMeans, tuning: Tuning) -> Queries:
         """Queries that assume nothing of the device or the doors."""
-        count = len(bursts.scans)
+        count = len(bursts.scan_count)
         return Queries(
-            bursts.level,
-            bursts.heard,
-            bursts.between(self.noise, STEADY_SHARE * self.noise),
-            bursts.between(*settings.temper),
-            bursts.between(*TAILS),
-            np.tile(np.array([0, GAIN_SCALE_DB**2], np.float32), (count, 1)),
-            np.tile(self.grid.open_chance, (count, 1)),
+            level_dbm=bursts.level_dbm,
+            heard=bursts.heard,
+            noise_db2=bursts.by_length(self.noise_db2, SLOW_NOISE_SHARE * self.noise_db2),
+            exponent=bursts.by_length(*tuning.exponent),
+            degrees=bursts.by_length(*DEGREES_OF_FREEDOM),
+            gain_prior=np.tile(np.array([0, GAIN_SCALE_DB**2], np.float32), (count, 1)),
+            open_probability=np.tile(self.cells.open_probability, (count, 1)),
         )
-
-    def blank(self, queries: Queries) -> Answers:
-        count = len(queries.noise)
-        return Answers(
-            place=np.zeros((count, 3), np.float32),
-            spread=np.zeros(count, np.float32),
-            gain=np.zeros((count, 2), np.float32),
-            open_chance=queries.open_chance.copy(),
-            cell=np.zeros(count, np.int64),
-            revisit=np.zeros(count, np.float32),
-        )
-
-    def update(self, queries: Queries, rows: slice, log_prior: Floats, answers: Answers) -> Floats:
-        """Answer some of the queries, and return the last one's posterior over cells."""
-        links, cells = self.grid.level.shape
-        shapes = cells, (4, cells), (2, links), len(self.table.door)
-        posterior, work, by_link, by_slot = (np.empty(shape, np.float32) for shape in shapes)
-        scratch = Scratch(posterior, work, by_link, by_slot, np.empty(cells, np.int64))
-        infer(self.grid, self.table, queries, log_prior, rows.start, rows.stop, answers, scratch)
-        return posterior
 
     def answer(self, queries: Queries) -> Answers:
         """Each query on its own, on all cores."""
-        answers = self.blank(queries)
-        links, cells = self.grid.level.shape
-        jobs = blocks(len(queries.noise), LINKS_PER_JOB // (cells * min(links, 40) + 40_000))
-        in_threads(lambda rows: self.update(queries, rows, self.grid.log_prior, answers), jobs)
+        answers = Answers.blank(queries)
+        aps, cells = self.cells.level_dbm.shape
+        links_per_query = (cells + 1000) * min(aps, TYPICAL_APS_HEARD)  # 1000: the fixed costs
+        jobs = blocks(len(queries.heard), LINKS_PER_JOB // links_per_query)
+        in_threads(lambda rows: self.infer(queries, rows, self.cells.log_prior, answers), jobs)
         return answers
+
+    def infer(self, queries: Queries, rows: slice, log_prior: Floats, answers: Answers) -> Floats:
+        """Fill in some rows of `answers`, and return the last one's posterior over cells."""
+        buffers = Buffers.allocate(self.cells, self.doors)
+        infer(self.cells, self.doors, queries, log_prior, rows.start, rows.stop, answers, buffers)
+        return buffers.posterior

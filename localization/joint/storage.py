@@ -10,34 +10,51 @@ from typing import Any
 import numpy as np
 
 from doorwave_base.errors import InputError
-from localization.joint.doors import DoorTable
-from localization.joint.mapping import Grid
-from localization.joint.scoring import Scorer, Settings
-from localization.joint.training import Model
+from localization.joint.doors import CellDoors
+from localization.joint.mapping import CellMap
+from localization.joint.scoring import Scorer, Tuning
+from localization.joint.training import JointModel
 
 FORMAT, FORMAT_VERSION = "doorwave joint localizer", 1
-_ARRAYS = "origin", "surveyed", "door_column", "plan_trust", "heights"
+_ARRAYS = "origin", "ap_column", "door_column", "plan_weight", "heights"
+# The names in the file are part of the format. These fields have another one in the code.
+_STORED_AS = {
+    "position": "place",
+    "is_reference_point": "at_spot",
+    "level_dbm": "level",
+    "variance_db2": "variance",
+    "detection_log_odds": "heard_odds",
+    "log_none_heard": "silence",
+    "expected_heard": "audible",
+    "ap_weight": "weight",
+    "open_probability": "open_chance",
+    "first_effect": "first_link",
+    "ap": "link",
+    "ap_column": "surveyed",
+    "plan_weight": "plan_trust",
+}
 
 
-def write(path: Path, model: Model, notes: dict[str, Any], overwrite: bool) -> None:
+def write(path: Path, model: JointModel, notes: dict[str, Any], overwrite: bool) -> None:
     """`notes` is whatever else the estimator keeps, as JSON."""
     header = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
-        "noise": model.scorer.noise,
+        "noise": model.scorer.noise_db2,
         "spacing": model.spacing,
-        "settings": model.settings,
+        "settings": model.tuning,
         "notes": notes,
     }
-    arrays = model.scorer.grid._asdict() | model.scorer.table._asdict()
+    arrays = model.scorer.cells._asdict() | model.scorer.doors._asdict()
     arrays |= {name: getattr(model, name) for name in _ARRAYS}
+    arrays = {_STORED_AS.get(name, name): array for name, array in arrays.items()}
     archive = io.BytesIO()
     np.savez(archive, header=np.array(json.dumps(header)), **arrays)
     with path.open("wb" if overwrite else "xb") as file:
         file.write(archive.getbuffer())
 
 
-def read(path: Path) -> tuple[Model, dict[str, Any]]:
+def read(path: Path) -> tuple[JointModel, dict[str, Any]]:
     faults = ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile, zlib.error
     with path.open("rb") as file:
         try:
@@ -55,48 +72,58 @@ def read(path: Path) -> tuple[Model, dict[str, Any]]:
     )
 
 
-def _model(header: dict[str, Any], arrays: Any) -> Model:
-    grid = Grid(*(np.ascontiguousarray(arrays[name], np.float32) for name in Grid._fields))
-    table = DoorTable(*(arrays[name] for name in DoorTable._fields))
-    scorer = Scorer(grid, table, float(header["noise"]))
-    settings = Settings(*((float(single), float(long)) for single, long in header["settings"]))
+def _model(header: dict[str, Any], archive: Any) -> JointModel:
+    fields = *CellMap._fields, *CellDoors._fields, *_ARRAYS
+    arrays = {name: archive[_STORED_AS.get(name, name)] for name in fields}
+    cell_map = CellMap(
+        *(np.ascontiguousarray(arrays[name], np.float32) for name in CellMap._fields)
+    )
+    cell_doors = CellDoors(*(arrays[name] for name in CellDoors._fields))
+    scorer = Scorer(cell_map, cell_doors, float(header["noise"]))
+    tuning = Tuning(*((float(single), float(long)) for single, long in header["settings"]))
     others = {name: arrays[name] for name in _ARRAYS}
-    model = Model(scorer, settings, spacing=float(header["spacing"]), **others)
+    model = JointModel(scorer, tuning, spacing=float(header["spacing"]), **others)
     if not _is_sound(model, header["notes"]["n_features_in_"]):
-        raise InputError("inconsistent arrays")
+        raise ValueError("inconsistent arrays")
     return model
 
 
-def _is_sound(model: Model, columns: int) -> bool:
+def _is_sound(model: JointModel, columns: int) -> bool:
     """The kernels check no bounds, so every shape and index is checked here."""
-    grid, table = model.scorer.grid, model.scorer.table
-    (links, cells), (doors,) = grid.level.shape, grid.open_chance.shape
-    slots, entries = len(table.door), len(table.link)
+    cell_map, cell_doors = model.scorer.cells, model.scorer.doors
+    (aps, cells), (doors,) = cell_map.level_dbm.shape, cell_map.open_probability.shape
+    slots, entries = len(cell_doors.door), len(cell_doors.ap)
     shapes: list[tuple[tuple[int, ...], list[Any]]] = [
-        ((3, cells), [grid.place]),
-        ((links, cells), [grid.variance, grid.heard_odds]),
+        ((3, cells), [cell_map.position]),
+        ((aps, cells), [cell_map.variance_db2, cell_map.detection_log_odds]),
         (
             (cells,),
-            [grid.log_prior, grid.at_spot, grid.silence, grid.audible, model.heights.sum(axis=1)],
+            [
+                cell_map.log_prior,
+                cell_map.is_reference_point,
+                cell_map.log_none_heard,
+                cell_map.expected_heard,
+            ],
         ),
-        ((links,), [grid.weight, model.surveyed, model.plan_trust]),
-        ((cells + 1,), [table.first_slot]),
-        ((slots + 1,), [table.first_link]),
-        ((entries,), [table.link, table.effect_db]),
-        ((slots,), [table.door]),
+        ((cells,), [model.heights.sum(axis=1)]),
+        ((aps,), [cell_map.ap_weight, model.ap_column, model.plan_weight]),
+        ((cells + 1,), [cell_doors.first_slot]),
+        ((slots + 1,), [cell_doors.first_effect]),
+        ((entries,), [cell_doors.ap, cell_doors.effect_db]),
+        ((slots,), [cell_doors.door]),
         ((2,), [model.origin]),
     ]
     indices: list[tuple[Any, int]] = [
-        (table.first_slot, slots + 1),
-        (table.first_link, entries + 1),
-        (table.door, doors),
-        (table.link, links),
+        (cell_doors.first_slot, slots + 1),
+        (cell_doors.first_effect, entries + 1),
+        (cell_doors.door, doors),
+        (cell_doors.ap, aps),
         (model.door_column, doors),
-        (model.surveyed, columns),
+        (model.ap_column, columns),
     ]
     return (
         cells > 0
         and all(array.shape == shape for shape, group in shapes for array in group)
         and all(a.dtype.kind == "i" and ((a >= 0) & (a < stop)).all() for a, stop in indices)
-        and all(np.isfinite(array).all() for array in (*grid, table.effect_db))
+        and all(np.isfinite(array).all() for array in (*cell_map, cell_doors.effect_db))
     )

@@ -10,118 +10,150 @@ from scipy import sparse
 
 from doorwave_base.errors import InputError
 from doorwave_base.scans import Scans
-from localization.joint.doors import per_link, tie_doors
+from localization.joint.cross_validation import cross_validate
+from localization.joint.doors import sum_over_doors, tie_doors
+from localization.joint.fingerprints import Fingerprints, summarize
 from localization.joint.gains import device_gains
-from localization.joint.holdout import choose_settings
 from localization.joint.mapping import Mapper
-from localization.joint.plan import Plan, judge_plan
+from localization.joint.neighbours import Positions, nearest
+from localization.joint.path_loss import estimate_sensitivity
+from localization.joint.plan_weight import WeightedPrior, weigh_plan
 from localization.joint.prior import Prior
-from localization.joint.scoring import Scorer, Settings
-from localization.joint.spots import Spots, find_spots, nearest, summarize
-from localization.joint.trend import weakest_level
+from localization.joint.reference_points import group_scans
+from localization.joint.scoring import Scorer, Tuning
 
-RAREST_STATE = 0.15  # a door that the survey hardly saw move may still do so
+MIN_STATE_PROBABILITY = 0.15  # a door that the survey hardly saw move may still do so
+ORDERING_SAMPLE = 5000  # scans, whose sums break ties in the order of the access points
 
 
-class Model(NamedTuple):
+class JointModel(NamedTuple):
     """All that a fit leaves, as arrays and numbers."""
 
     scorer: Scorer
-    settings: Settings
+    tuning: Tuning
     origin: NDArray[np.float64]
     spacing: float
-    """A position is `origin + spacing * place`."""
-    surveyed: NDArray[np.int64]
+    """In the survey's units, x and y are `origin + spacing * position`."""
+    ap_column: NDArray[np.int64]
     """The access points that the survey heard. The map has no others."""
     door_column: NDArray[np.int64]
     """Which of the map's doors stands for each labelled or planned one."""
-    plan_trust: NDArray[np.float32]
+    plan_weight: NDArray[np.float32]
     heights: NDArray[np.float64]
     """(cell, coordinate): any coordinates past x and y, as at the nearest survey position."""
 
 
-def train(survey: Scans, prior: Prior | None, without: frozenset[str]) -> Model:
+def train(survey: Scans, prior: Prior | None, without: frozenset[str]) -> JointModel:
     assert survey.xy is not None
     xy = np.pad(survey.xy[:, :2], ((0, 0), (0, int(survey.xy.shape[1] == 1))))
-    beyond = survey.xy[:, 2:]
+    further_axes = survey.xy[:, 2:]
     origin = np.array([(axis.min() + axis.max()) / 2 for axis in xy.T])
     floor = np.zeros(len(xy), np.int64) if survey.floor is None else survey.floor
-    places = np.column_stack([xy - origin, floor])
+    positions = np.column_stack([xy - origin, floor])
 
-    surveyed = _surveyed(survey.rss)
-    survey = replace(survey, rss=survey.rss.take(surveyed, axis=1))
-    rows, spacing = find_spots(places, survey.rss)
-    places[:, :2] /= spacing
+    ap_column = _heard_aps(survey.rss)
+    survey = replace(survey, rss=survey.rss.take(ap_column, axis=1))
+    scans_of_point, spacing = group_scans(positions, survey.rss)
+    positions[:, :2] /= spacing
     if survey.time is not None:
-        rows = [scans[survey.time[scans].argsort(kind="stable")] for scans in rows]
+        scans_of_point = [
+            scans[survey.time[scans].argsort(kind="stable")] for scans in scans_of_point
+        ]
     if survey.device is not None and "gain" not in without:
         device = pd.factorize(survey.device, use_na_sentinel=False)[0]
         if device.any():
-            survey.rss[:] -= device_gains(survey.rss, places, rows, device)[device, None]
+            survey.rss[:] -= device_gains(survey.rss, positions, scans_of_point, device)[
+                device, None
+            ]
     if "doors" in without:
         survey = replace(survey, door_open=np.zeros((len(survey), 0), bool))
     if prior is not None:
-        prior = _in_survey_terms(prior, origin, spacing, surveyed, "doors" not in without)
+        prior = _in_spacings(prior, origin, spacing, ap_column, "doors" not in without)
         prior = _on_survey_floors(prior, np.unique(floor))
 
-    spots, plan, door_column = _reduce(survey, places, rows, prior)
-    mapper = Mapper.learn(spots, plan, _open_chance(spots), weakest_level(spots), without)
-    scorer = Scorer(*mapper.draw(np.ones(len(spots), bool)), spots.noise)
-    settings = Settings()
+    fingerprints, plan, door_column = _reduce(survey, positions, scans_of_point, prior)
+    mapper = Mapper.learn(
+        fingerprints,
+        plan,
+        _open_probability(fingerprints),
+        estimate_sensitivity(fingerprints),
+        without,
+    )
+    scorer = Scorer(*mapper.draw(np.ones(len(fingerprints), bool)), fingerprints.noise_db2)
+    tuning = Tuning()
     if "holdout" not in without:
-        settings = choose_settings(mapper, survey.rss, rows, spots.noise)
+        tuning = cross_validate(mapper, survey.rss, scans_of_point, fingerprints.noise_db2)
 
-    trust = np.zeros(len(surveyed), np.float32) if plan is None else plan.trust
-    closest = nearest(scorer.grid.place.T.astype(float), spots.place, 1)[1][:, 0]
-    heights = beyond[[scans[0] for scans in rows]][closest]
-    return Model(scorer, settings, origin, spacing, surveyed, door_column, trust, heights)
+    plan_weight = np.zeros(len(ap_column), np.float32) if plan is None else plan.weight
+    closest = nearest(scorer.cells.position.T.astype(float), fingerprints.position, 1)[1][:, 0]
+    heights = further_axes[[scans[0] for scans in scans_of_point]][closest]
+    return JointModel(scorer, tuning, origin, spacing, ap_column, door_column, plan_weight, heights)
 
 
-def _surveyed(rss: NDArray[np.float32]) -> NDArray[np.int64]:
+def _heard_aps(rss: NDArray[np.float32]) -> NDArray[np.int64]:
     """The columns that were heard, in an order of their own, so the table's does not matter."""
     count = np.isfinite(rss).sum(axis=0)
     if not count.any():
         raise InputError("the survey heard no access point")
-    order = np.lexsort((np.nansum(rss[:: len(rss) // 5000 + 1], axis=0, dtype=float), count))
+    order = np.lexsort(
+        (np.nansum(rss[:: len(rss) // ORDERING_SAMPLE + 1], axis=0, dtype=float), count)
+    )
     return order[count[order] > 0]
 
 
 def _reduce(
-    survey: Scans, places: NDArray[np.float64], rows: list[NDArray[np.int64]], prior: Prior | None
-) -> tuple[Spots, Plan | None, NDArray[np.int64]]:
-    """The spots, the plan if the survey bears it out, and the map's door for each named one."""
+    survey: Scans,
+    positions: Positions,
+    scans_of_point: list[NDArray[np.int64]],
+    prior: Prior | None,
+) -> tuple[Fingerprints, WeightedPrior | None, NDArray[np.int64]]:
+    """The fingerprints, the plan if the survey bears it out, and each named door in the map."""
     labels = survey.door_open
     if prior is not None:
-        spots = _with_planned_doors(summarize(survey, places, rows), survey, prior)
-        if plan := judge_plan(prior, spots, _open_chance(spots), weakest_level(spots)):
-            return spots, plan, np.arange(len(prior.doors) if labels is None else labels.shape[1])
+        fingerprints = _with_planned_doors(
+            summarize(survey, positions, scans_of_point), survey, prior
+        )
+        if plan := weigh_plan(
+            prior, fingerprints, _open_probability(fingerprints), estimate_sensitivity(fingerprints)
+        ):
+            return (
+                fingerprints,
+                plan,
+                np.arange(len(prior.doors) if labels is None else labels.shape[1]),
+            )
     if labels is None:
-        return summarize(survey, places, rows), None, np.zeros(0, np.int64)
+        return summarize(survey, positions, scans_of_point), None, np.zeros(0, np.int64)
     first, group = tie_doors(labels)
-    return summarize(replace(survey, door_open=labels[:, first]), places, rows), None, group
+    return (
+        summarize(replace(survey, door_open=labels[:, first]), positions, scans_of_point),
+        None,
+        group,
+    )
 
 
-def _open_chance(spots: Spots) -> NDArray[np.float32]:
-    return spots.open_share.mean(axis=0).clip(RAREST_STATE, 1 - RAREST_STATE)
+def _open_probability(fingerprints: Fingerprints) -> NDArray[np.float32]:
+    return fingerprints.open_share.mean(axis=0).clip(
+        MIN_STATE_PROBABILITY, 1 - MIN_STATE_PROBABILITY
+    )
 
 
-def _in_survey_terms(
+def _in_spacings(
     prior: Prior,
     origin: NDArray[np.float64],
     spacing: float,
-    surveyed: NDArray[np.int64],
+    ap_column: NDArray[np.int64],
     keep_doors: bool,
 ) -> Prior:
-    links, doors = prior.rss.shape[1], len(prior.doors)
+    aps, doors = prior.rss.shape[1], len(prior.doors)
     if not keep_doors:
-        half_open = per_link(prior.effects, np.full(doors, 0.5, np.float32), links)
+        half_open = sum_over_doors(prior.effects, np.full(doors, 0.5, np.float32), aps)
         prior, doors = replace(prior, rss=prior.rss + half_open, doors=()), 0
-    columns = (np.arange(doors)[:, None] * links + surveyed).ravel()
+    columns = (np.arange(doors)[:, None] * aps + ap_column).ravel()
     return replace(
         prior,
         xy=(prior.xy - origin) / spacing,
         step=prior.step / spacing,
-        rss=prior.rss[:, surveyed],
+        rss=prior.rss[:, ap_column],
         effects=prior.effects[:, columns],
     )
 
@@ -133,24 +165,26 @@ def _on_survey_floors(prior: Prior, floors: NDArray[np.int64]) -> Prior:
     return replace(prior, floor=prior.floor + int(floors[0]) - prior.floor.min())
 
 
-def _with_planned_doors(spots: Spots, survey: Scans, prior: Prior) -> Spots:
-    """Give the spots the plan's doors. Those without labels count as open half the time."""
-    links = spots.level.shape[1]
+def _with_planned_doors(fingerprints: Fingerprints, survey: Scans, prior: Prior) -> Fingerprints:
+    """Give the fingerprints the plan's doors. Those without labels count as open half the time."""
+    aps = fingerprints.ap_count
     if survey.door_open is None:
-        midway = spots.level + per_link(spots.effects, 0.5 - spots.open_share, links)
-        spots = replace(
-            spots,
-            level=midway,
-            open_share=spots.open_share[:, :0],
-            resolved=spots.resolved[:, :0],
-            effects=spots.effects[:, :0],
+        midway = fingerprints.level_dbm + sum_over_doors(
+            fingerprints.effects_db, 0.5 - fingerprints.open_share, aps
         )
-    unlabelled = len(prior.doors) - spots.open_share.shape[1]
+        fingerprints = replace(
+            fingerprints,
+            level_dbm=midway,
+            open_share=fingerprints.open_share[:, :0],
+            door_measured=fingerprints.door_measured[:, :0],
+            effects_db=fingerprints.effects_db[:, :0],
+        )
+    unlabelled = len(prior.doors) - fingerprints.open_share.shape[1]
     more = (0, 0), (0, unlabelled)
-    blank = sparse.csr_array((len(spots), unlabelled * links), dtype=np.float32)
+    blank = sparse.csr_array((len(fingerprints), unlabelled * aps), dtype=np.float32)
     return replace(
-        spots,
-        open_share=np.pad(spots.open_share, more, constant_values=0.5),
-        resolved=np.pad(spots.resolved, more),
-        effects=sparse.hstack([spots.effects, blank], format="csr"),
+        fingerprints,
+        open_share=np.pad(fingerprints.open_share, more, constant_values=0.5),
+        door_measured=np.pad(fingerprints.door_measured, more),
+        effects_db=sparse.hstack([fingerprints.effects_db, blank], format="csr"),
     )

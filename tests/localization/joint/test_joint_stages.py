@@ -8,24 +8,26 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from benchmarks.references import joint as reference
 from localization import JointLocalizer, Scans
-from localization.joint import process
+from localization.joint import kriging
 from localization.joint.doors import tie_doors
-from localization.joint.hearing import independence
-from localization.joint.process import Covariance, Sites, fit_covariance, krige
-from localization.joint.scoring import gather
-from localization.joint.spots import find_spots, summarize
-from localization.joint.traces import fit_links, hidden_states
-from localization.joint.trend import fit_trend
+from localization.joint.fingerprints import summarize
+from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
+from localization.joint.likelihood import Answers
+from localization.joint.path_loss import fit_path_loss
+from localization.joint.redundancy import ap_weights
+from localization.joint.reference_points import group_scans
+from localization.joint.scoring import average_bursts
+from localization.joint.time_series import find_door_states, fit_links
 from localization.joint.zones import find_zones
 
 
 def on_ground(xy):
-    return Sites(np.pad(xy, ((0, 0), (0, 1))), np.zeros(len(xy), int))
+    return ZonedPositions(np.pad(xy, ((0, 0), (0, 1))), np.zeros(len(xy), int))
 
 
-def spots_of(rss, xy):
-    places = on_ground(xy).place
-    return summarize(Scans(rss.astype("f4"), ()), places, find_spots(places, rss)[0])
+def fingerprints_of(rss, xy):
+    positions = on_ground(xy).position
+    return summarize(Scans(rss.astype("f4"), ()), positions, group_scans(positions, rss)[0])
 
 
 @pytest.fixture
@@ -44,17 +46,17 @@ def trace():
 def test_door_effects_are_recovered_through_drops(trace):
     rss, states, effect = trace
     links = fit_links(rss, states)
-    np.testing.assert_allclose(links.effect, effect, atol=0.5)
-    np.testing.assert_allclose(links.level, -60 + states.mean(axis=0) @ effect, atol=0.3)
-    np.testing.assert_allclose(links.scatter, 1.8**2, rtol=0.25)
+    np.testing.assert_allclose(links.effect_db, effect, atol=0.5)
+    np.testing.assert_allclose(links.level_dbm, -60 + states.mean(axis=0) @ effect, atol=0.3)
+    np.testing.assert_allclose(links.variance_db2, 1.8**2, rtol=0.25)
 
 
 def test_doors_are_found_without_labels_and_drops_are_not_doors(trace):
     rss, states, _ = trace
-    found = hidden_states(rss)
+    found = find_door_states(rss)
     assert found.shape == states.shape
     assert (found == states).mean() > 0.97
-    assert hidden_states(rss[:, 3:]).shape[1] == 0
+    assert find_door_states(rss[:, 3:]).shape[1] == 0
 
 
 def test_doors_that_moved_together_are_tied():
@@ -65,42 +67,44 @@ def test_doors_that_moved_together_are_tied():
 def test_the_trend_finds_an_access_point(site):
     xy = site.grid(2.0) / 2
     rss = -30 - 11 * np.log10(((xy - [8.3, 2.1]) ** 2).sum(axis=1, keepdims=True) + 0.4)
-    assert fit_trend(spots_of(rss, xy), -95)[0, :2] == pytest.approx([8.3, 2.1], abs=0.1)
+    assert fit_path_loss(fingerprints_of(rss, xy), -95)[0, :2] == pytest.approx([8.3, 2.1], abs=0.1)
 
 
 def test_zones_follow_a_wall_and_not_clutter(site):
     xy, random = site.grid(2.0) / 2, np.random.default_rng(0)
-    clutter = random.normal(0, 2, (len(xy), 10)).astype(np.float32)
+    shadowing = random.normal(0, 2, (len(xy), 10)).astype(np.float32)
     east = xy[:, :1] > 5
-    zone = find_zones(on_ground(xy).place, clutter + east * random.choice([-8, 8], 10).astype("f4"))
+    zone = find_zones(
+        on_ground(xy).position, shadowing + east * random.choice([-8, 8], 10).astype("f4")
+    )
     np.testing.assert_array_equal(zone != zone[0], east[:, 0])
-    assert not find_zones(on_ground(xy).place, clutter).any()
+    assert not find_zones(on_ground(xy).position, shadowing).any()
 
 
 def test_the_names_of_one_radio_share_one_vote(site):
     xy = site.grid(1.0)
     rss = np.random.default_rng(0).normal(-60, 4, (len(xy), 2))[:, [0, 0, 0, 1]]
-    weight = independence(spots_of(rss, xy), -95)
+    weight = ap_weights(fingerprints_of(rss, xy), -95)
     assert weight[:3].sum() == pytest.approx(weight[3], rel=0.1)
 
 
 @pytest.mark.parametrize(("tile", "tolerance"), [(500, 1e-3), (60, 0.35)])
 def test_kriging_equals_scikit_learns(monkeypatch, tile, tolerance):
-    monkeypatch.setattr(process, "TILE_SPOTS", tile)
+    monkeypatch.setattr(kriging, "MAX_TILE_POINTS", tile)
     random = np.random.default_rng(0)
-    spots, cells = random.uniform(0, 15, (2, 200, 2))
+    points, cells = random.uniform(0, 15, (2, 200, 2))
     residual = random.normal(0, 3, (200, 2)).astype(np.float32)
     residual[::3, 1] = np.nan
-    kind, noise = Covariance(9, 2, 4, 8, 1, 1), np.full((200, 2), 0.5, np.float32)
-    mean, variance = krige(kind, on_ground(spots), residual, noise, on_ground(cells))
+    kind, noise = KrigingCovariance(9, 2, 4, 8, 1, 1), np.full((200, 2), 0.5, np.float32)
+    mean, variance = krige(kind, on_ground(points), residual, noise, on_ground(cells))
 
     kernel = 9 * Matern(2, nu=0.5) + 4 * Matern(8, nu=0.5) + WhiteKernel(1)
     exact = GaussianProcessRegressor(
-        kernel + ConstantKernel(process.OFFSET_VARIANCE), alpha=0.5, optimizer=None
+        kernel + ConstantKernel(kriging.POWER_VARIANCE_DB2), alpha=0.5, optimizer=None
     )
     for link in 1, 0:
         heard = np.isfinite(residual[:, link])
-        expected, sd = exact.fit(spots[heard], residual[heard, link]).predict(
+        expected, sd = exact.fit(points[heard], residual[heard, link]).predict(
             cells, return_std=True
         )
         np.testing.assert_allclose(mean[:, link], expected, atol=tolerance)
@@ -114,49 +118,51 @@ def test_the_covariance_of_a_known_field_is_recovered():
     field = (np.linalg.cholesky(truth) @ random.normal(size=(200, 20))).astype(np.float32)
     kind = fit_covariance(on_ground(xy), field, np.zeros_like(field))
     for lag in 0.3, 1, 3:
-        parts = (kind.clutter, kind.clutter_length), (kind.zone, kind.zone_length)
+        parts = (kind.shadowing, kind.shadowing_length), (kind.zone, kind.zone_length)
         variogram = kind.nugget + sum(size * (1 - np.exp(-lag / length)) for size, length in parts)
         assert variogram == pytest.approx(4 + 30 * (1 - np.exp(-lag / 1.5)), rel=0.15)
 
 
 def test_a_burst_drops_its_outliers_in_any_row_order():
     rss = np.array([[-50, np.nan], [-70, np.nan], [-90, -80], [-52, np.nan], [-51, np.nan]], "f4")
-    bursts = gather(rss, np.array([0, 1, 0, 0, 0]))
-    np.testing.assert_array_equal(bursts.level, [[-51, -80], [-70, np.nan]])
+    bursts = average_bursts(rss, np.array([0, 1, 0, 0, 0]))
+    np.testing.assert_array_equal(bursts.level_dbm, [[-51, -80], [-70, np.nan]])
     np.testing.assert_array_equal(bursts.heard, [[1, 0.25], [1, 0]])
 
 
 @pytest.mark.parametrize(("without", "tolerance"), [("doors", 1e-3), ((), 0.02)])
 def test_the_kernel_equals_enumeration_in_numpy(survey, test, without, tolerance):
     model = JointLocalizer(without=without).fit(survey.rss, survey.xy, door_open=survey.door_open)
-    scorer, settings = model.model_[:2]
-    queries = scorer.pose(gather(test.rss[:400, model.model_.surveyed], test.burst[:400]), settings)
-    answers, effects = scorer.blank(queries), reference.dense_effects(scorer)
+    scorer, tuning = model.model_[:2]
+    queries = scorer.queries(
+        average_bursts(test.rss[:400, model.model_.ap_column], test.burst[:400]), tuning
+    )
+    answers, effects = Answers.blank(queries), reference.dense_effects(scorer)
     gaps = []
     for q in range(40):
-        found = scorer.update(queries, slice(q, q + 1), scorer.grid.log_prior, answers)
-        cells, doors = reference.posterior(scorer.grid, effects, queries, q)
-        gaps.append([np.abs(found - cells).sum() / 2, *np.abs(answers.open_chance[q] - doors)])
+        found = scorer.infer(queries, slice(q, q + 1), scorer.cells.log_prior, answers)
+        cells, doors = reference.posterior(scorer.cells, effects, queries, q)
+        gaps.append([np.abs(found - cells).sum() / 2, *np.abs(answers.open_probability[q] - doors)])
     assert np.mean(gaps, axis=0).max() < tolerance
 
     def expected_error(xy):
-        return cells @ np.linalg.norm(scorer.grid.place[:2].T - xy, axis=1)
+        return cells @ np.linalg.norm(scorer.cells.position[:2].T - xy, axis=1)
 
-    least = minimize(expected_error, answers.place[-1, :2], method="Nelder-Mead").fun
-    assert expected_error(answers.place[-1, :2]) < 1.03 * least
+    least = minimize(expected_error, answers.position[-1, :2], method="Nelder-Mead").fun
+    assert expected_error(answers.position[-1, :2]) < 1.03 * least
 
 
 def test_the_model_grows_with_doors_and_not_with_states():
-    """A corridor of 200 spots, along which each of 100 doors acts on one link at two spots."""
+    """A corridor of 200 points, along which each of 100 doors acts on one link at two points."""
     random = np.random.default_rng(0)
-    spot = np.repeat(np.arange(200), 150)
-    door_open = random.random((len(spot), 100)) < 0.5
-    rss = -40 - 20 * np.log10(1 + np.abs(spot[:, None] - np.arange(0, 200, 20)))
-    rss[np.arange(len(spot)), spot // 20] += 15 * door_open[np.arange(len(spot)), spot // 2]
+    point = np.repeat(np.arange(200), 150)
+    door_open = random.random((len(point), 100)) < 0.5
+    rss = -40 - 20 * np.log10(1 + np.abs(point[:, None] - np.arange(0, 200, 20)))
+    rss[np.arange(len(point)), point // 20] += 15 * door_open[np.arange(len(point)), point // 2]
     rss += random.normal(0, 0.3, rss.shape)
-    model = JointLocalizer().fit(rss, np.column_stack([spot, 0 * spot]), door_open=door_open)
+    model = JointLocalizer().fit(rss, np.column_stack([point, 0 * point]), door_open=door_open)
     scorer = model.model_.scorer
-    assert len(scorer.table.link) < 4 * len(scorer.grid.log_prior)
+    assert len(scorer.doors.ap) < 4 * len(scorer.cells.log_prior)
     estimate = model.locate(rss[::15])
-    own = np.arange(2000), spot[::15] // 2
+    own = np.arange(2000), point[::15] // 2
     assert np.mean((estimate.door_probability[own] > 0.5) == door_open[::15][own]) > 0.95
