@@ -29,7 +29,9 @@ COMMANDS = {
     "paths": "paths",
     "export": "export",
 }
-EXTRAS = {"distributed": "cluster", "ezdxf": "plans", "pyproj": "plans"}
+EXTRAS = {"distributed": "cluster"} | dict.fromkeys(
+    ["ezdxf", "pypdfium2", "pyproj", "resvg_py", "skimage", "svgelements", "yaml"], "plans"
+)
 BUG = (
     "This is a bug in Doorwave, not a fault in your input. Please report it, with the lines above."
 )
