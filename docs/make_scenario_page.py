@@ -16,11 +16,13 @@ INTRODUCTION = """\
 
 <!-- Made from the schema by make_scenario_page.py. Edit that, or the fields' docstrings. -->
 
-A scenario is a UTF-8 TOML file. Only `access_points` is required. Lengths are in metres, and `z`
-counts from the ground floor. Keys and materials may be in any letter case. An unknown key is an
-error that names the file, the entry and the nearest known key.
+A scenario is a UTF-8 TOML file. Only `access_points` is required. Lengths are in metres. An
+entry's heights count from its own floor, and `z` counts from the ground floor. Keys and materials
+may be in any letter case. An unknown key is an error that names the file, the entry and the nearest
+known key.
 
 ```toml
+format_version = 2
 name = "two-rooms"
 floor = { material = "concrete" }
 ceiling = { material = "concrete" }
@@ -37,7 +39,19 @@ material = "brick"
 [[doors]]
 name = "middle"
 points = [[5, 2], [5, 2.9]]
+swing = "left"
 loss_db = 8
+
+[[windows]]
+points = [[1, 0], [4, 0]]
+sill = 0.9
+height = 2.4
+
+[[furniture]]
+points = [[7, 1], [9, 1], [9, 1.4], [7, 1.4]]
+height = 2.0
+material = "metal"
+thickness = 0.002
 
 [[access_points]]
 name = "west"
@@ -58,9 +72,38 @@ scenario.save("mine.toml")
 assert dw.load("mine.toml") == scenario
 ```
 
-Where walls overlap, the later one counts. A door must lie within 2 cm of a wall's centre line.
-A file may have 50 MB, 100,000 wall segments, 10,000 doors and 10,000 access points, within 5 km.
-On one storey, walls may cross each other 100,000 times.
+## How entries combine
+
+- A door or window must lie within 2 cm of a wall's centre line. Where walls overlap, the later one
+  counts up to its own height.
+- A wall that is drawn twice, as where each room has its own outline, is one wall. That holds for
+  parallel walls within 5 cm of each other, or within half the thinner one's thickness up to 15 cm,
+  and loading the file says so. A doorway also passes through a parallel wall up to 30 cm behind it.
+- A door with `state = "open"` is open in every map, path and export.
+- No reference point, test point, walker or placed access point is put in a void, furniture, a
+  column or a closed area. Points that you list yourself stay where you put them.
+
+## Heights in tables
+
+Every command reads a table's `z` and `floor` by one rule.
+
+| The table has | A point's height is |
+|---|---|
+| `z` | `z`, counted from the ground floor |
+| `floor` | The survey's `height` above that floor |
+| Both | `z`, counted from the ground floor or the row's own, whichever puts it on that floor |
+| Neither | The survey's `height`; a building of several storeys refuses the table |
+
+Floors 1 to 3 are taken for a building's floors 0 to 2, with a warning. Other floor numbers that the
+building lacks are refused.
+
+## Versions and limits
+
+A file with `format_version = 1` keeps that version's defaults. Its doors reach the ceiling, so they
+have no lintel. A file that states no version gets the defaults on this page.
+
+A file may have 50 MB, 100,000 segments of walls, windows and outlines, 10,000 doors and 10,000
+access points, within 5 km. On one storey, walls may cross each other 100,000 times.
 """
 
 
@@ -108,8 +151,8 @@ def materials():
         constants = f"{material.permittivity:g} | {material.c:g} f^{material.d:g}"
         rows.append(f"| `{name}` | {constants} | {material.default_thickness:g} | {losses} |\n")
     return (
-        "\n## Materials\n\nConstants are those of ITU-R P.2040-4 as Sionna RT 2.2.0 has them,"
-        " with f in GHz. Losses are head-on,\nat the usual thickness, and capped at 150 dB."
+        "\n## Built-in materials\n\nConstants are those of ITU-R P.2040-4 as Sionna RT 2.2.0 has"
+        " them, with f in GHz. Losses are head-on,\nat the usual thickness, and capped at 150 dB."
         "\n\n| Material |"
         " Permittivity | Conductivity, S/m | Usual thickness, m | dB at 2.4 GHz | dB at 5.2 GHz |\n"
         "|---|---|---|---|---|---|\n" + "".join(rows)

@@ -8,14 +8,14 @@ def frozen(scenario: Scenario, is_open) -> Scenario:
     """Open doors become gaps, and closed doors become walls."""
     keys = ("material", "thickness", "loss_db")
     walls = [
-        {"points": [a, b], "floor": floor}
+        {"points": piece[:2], "floor": floor}
         | {
             key: value
-            for key, value in zip(keys, construction, strict=True)
+            for key, value in zip(keys, piece.construction, strict=True)
             if value or key == "loss_db"
         }
         for floor in scenario.floors
-        for a, b, construction, door in wall_network(scenario, floor)
-        if door < 0 or not is_open[door]
+        for piece in wall_network(scenario, floor)
+        if piece.door < 0 or not is_open[piece.door]
     ]
     return scenario.replace(walls=walls, doors=[])

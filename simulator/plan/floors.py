@@ -9,6 +9,9 @@ from simulator.scenario.building import Building
 
 WIDEST_GAP = 3.0  # an opening in the outline up to this wide does not make a room outdoors
 OPEN_SPACE = 10.0  # how far a plan with no enclosure extends past its access points
+WALL_CLEARANCE = 0.2  # from a wall's centre line to a person's, or to a receiver in their hand
+FACE_CLEARANCE = 0.05  # the least from the face of a thick wall
+TIE_BREAK = 1e-5, 2e-5  # so that all points on one wall step off to the same side
 MIN_ROOM_AREA = 1.0  # square metres; less is a sliver between walls
 MAX_GRID_POINTS = 20_000_000  # half a gigabyte of coordinates
 
@@ -43,23 +46,85 @@ def floor_area(building: Building) -> float:
     return sum(footprint(building, floor).area for floor in building.floors)
 
 
-def grid(
-    building: Building, spacing: float, height: float = 1.5, floor: int | None = None
-) -> NDArray[np.float64]:
-    """Centres of the square cells inside one storey, or all: (point, xyz), `height` above floor."""
-    parts = []
-    for storey in building.floors if floor is None else [floor]:
-        area = footprint(building, storey)
-        x0, y0, x1, y1 = np.round(area.bounds, 4)
-        if (count := (x1 - x0) * (y1 - y0) / spacing**2) > MAX_GRID_POINTS:
-            raise InputError(
-                f"a spacing of {spacing:g} m makes {count:,.0f} points, "
-                f"and the limit is {MAX_GRID_POINTS:,}"
-            )
-        x, y = np.meshgrid(
-            np.arange(x0 + spacing / 2, x1, spacing), np.arange(y0 + spacing / 2, y1, spacing)
+def standing_area(building: Building, floor: int, clearance: float = 0.0) -> shapely.Geometry:
+    """Where people may stand: the footprint less voids, furniture, columns and closed areas.
+
+    With a `clearance`, it keeps that many metres from those and from the centre lines of walls,
+    and out of walls that are thicker. It may be empty.
+    """
+    entries = *building.voids, *building.solids, *building.closed_areas
+    taken = np.array([entry.polygon for entry in entries if entry.floor == floor], object)
+    if clearance:
+        walls = [wall for wall in building.walls if wall.floor == floor]
+        reach = [
+            max(clearance, wall.construction[1] / 2 + FACE_CLEARANCE)
+            for wall in walls
+            for _ in wall.points[1:]
+        ]
+        lines = shapely.linestrings(building.wall_segments(floor))
+        taken = np.append(
+            shapely.buffer(taken, clearance, join_style="mitre"),
+            shapely.buffer(lines, reach, cap_style="square"),
         )
-        inside = shapely.contains_xy(area, x, y)
-        z = np.full(inside.sum(), storey * building.ceiling_height + height)
-        parts.append(np.column_stack([x[inside], y[inside], z]))
+    area = footprint(building, floor)
+    return area - shapely.union_all(taken) if len(taken) else area
+
+
+def grid(
+    building: Building,
+    spacing: float,
+    height: float = 1.5,
+    floor: int | None = None,
+    *,
+    clearance: float = 0.0,
+    max_points: int = MAX_GRID_POINTS,
+) -> NDArray[np.float64]:
+    """The centres of square cells where people may stand, on one storey or all: (point, xyz).
+
+    They are `height` above their floor. With a `clearance`, as for `standing_area`, a point that is
+    too near a wall or other obstacle steps aside within its cell, or else is left out.
+    """
+    if not 0 < spacing < np.inf:
+        raise InputError(f"`spacing` must be a length above 0, not {spacing:g}")
+    floors = building.floors if floor is None else [floor]
+    areas = [standing_area(building, storey) for storey in floors]
+    count = sum(area.area for area in areas) / spacing / spacing
+    if count > (limit := min(max_points, MAX_GRID_POINTS)):
+        raise InputError(
+            f"a spacing of {spacing:g} m makes about {count:,.0f} points, and the limit is "
+            f"{limit:,}; raise `spacing`"
+        )
+    parts = []
+    for storey, area in zip(floors, areas, strict=True):
+        xy = _cell_centres(area, footprint(building, storey).bounds, spacing)
+        if clearance:
+            xy = _moved_into(standing_area(building, storey, clearance), xy, spacing / 2)
+        z = np.full(len(xy), storey * building.ceiling_height + height)
+        parts.append(np.column_stack([xy, z]))
     return np.concatenate(parts).round(6)
+
+
+def _cell_centres(
+    area: shapely.Geometry, bounds: tuple[float, ...], spacing: float
+) -> NDArray[np.float64]:
+    """Those inside `area`, found a row at a time, since it may fill little of its bounds."""
+    x0, y0, x1, y1 = np.round(bounds, 4)
+    xs = np.arange(x0 + spacing / 2, x1, spacing)
+    shapely.prepare(area)
+    rows = [np.empty((0, 2))]
+    for y in np.arange(y0 + spacing / 2, y1, spacing):
+        inside = xs[shapely.contains_xy(area, xs, y)]
+        rows.append(np.column_stack([inside, np.full(len(inside), y)]))
+    return np.concatenate(rows)
+
+
+def _moved_into(area: shapely.Geometry, xy: NDArray[np.float64], reach: float) -> NDArray:
+    """Points outside `area` go to its nearest edge, or are left out if that is beyond `reach`."""
+    if area.is_empty:
+        return xy[:0]
+    shapely.prepare(area)
+    outside = np.flatnonzero(~shapely.intersects_xy(area, *xy.T))
+    steps = shapely.shortest_line(area, shapely.points(xy[outside] + TIE_BREAK))
+    moved = xy.copy()
+    moved[outside] = shapely.get_coordinates(steps)[::2].round(3)
+    return np.delete(moved, outside[shapely.length(steps) >= reach], axis=0)

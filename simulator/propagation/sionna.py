@@ -104,7 +104,8 @@ def _sheets(scenario: Scenario, door_open: NDArray[np.bool_]) -> dict[Constructi
     sheets: dict[Construction, list] = defaultdict(list)
     for floor in scenario.floors:
         low, high = floor * height, (floor + 1) * height
-        for a, b, construction, door in wall_network(scenario, floor, (x0, y0)):
+        for piece in wall_network(scenario, floor, (x0, y0)):
+            a, b, construction, door = piece.a, piece.b, piece.construction, piece.door
             if door < 0 or not door_open[door]:
                 sheets[construction].append([(*a, low), (*b, low), (*b, high), (*a, high)])
     for level, slab in enumerate(scenario.floor_slabs, scenario.floors[0]):

@@ -1,110 +1,81 @@
-"""A whole building, checked for faults that no single entry shows."""
+"""A whole building: its entries, and what follows from them together."""
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
-from doorwave_base.errors import InputError, unknown
-from doorwave_base.names import find_names, repeated_name
+from doorwave_base.errors import unknown
+from doorwave_base.names import find_names
+from simulator.scenario.checks import check_building
+from simulator.scenario.elements import DOOR_REACH as DOOR_REACH
 from simulator.scenario.elements import (
     TOLERANCE,
     AccessPoint,
+    ClosedArea,
+    Column,
     Construction,
     Door,
     Frequency,
+    Furniture,
     Name,
+    OwnMaterial,
     Surface,
+    Void,
     Wall,
+    Window,
 )
 from simulator.scenario.schema import Settings
 
-DOOR_REACH = 0.02  # how far a door may lie from its wall's centre line
+DEFAULT_CEILING_HEIGHT = 3.0
 DEFAULT_FLOOR_SLAB: Construction = ("concrete", 0.2, None)  # a common cast slab
-MAX_WALL_SEGMENTS = 100_000  # a large hospital has some 20,000
 MAX_DOORS = MAX_ACCESS_POINTS = 10_000  # each is a column of a scan table
-MAX_EXTENT = 5_000.0  # metres; a larger plan is almost surely in other units
-MAX_MAST_HEIGHT = 1_000.0  # above or below the storeys; more is a height in millimetres
-RESERVED_NAMES = {"x", "y", "z", "floor", "time", "device", "burst"}  # columns of scan tables
+
+
+def _with_material(surface: Surface, info: ValidationInfo) -> Surface:
+    if "materials" not in info.data:  # that table has an error of its own
+        return surface
+    return surface.with_material_from(info.data["materials"])
+
+
+KnownMaterial = AfterValidator(_with_material)
 
 
 class Building(Settings):
-    """Walls, doors and access points, on one or more storeys of equal height."""
+    """A floor plan and its access points, on one or more storeys of equal height."""
 
     name: Name = "building"
     """Shown in reports."""
     frequency_ghz: Frequency = 2.437
     """For access points that give none."""
-    ceiling_height: float = Field(3.0, ge=1, le=100)
+    ceiling_height: float = Field(DEFAULT_CEILING_HEIGHT, ge=1, le=100)
     """Storey k spans z from k to k + 1 times this."""
-    floor: Surface | None = None
+    materials: tuple[OwnMaterial, ...] = Field((), max_length=1000)  # before all that use them
+    floor: Annotated[Surface, KnownMaterial] | None = None
     """The slab under each storey. Without it: no ground, and concrete between storeys."""
-    ceiling: Surface | None = None
+    ceiling: Annotated[Surface, KnownMaterial] | None = None
     """The slab over the top storey. Without it, there is no ceiling."""
-    walls: tuple[Wall, ...] = ()
-    doors: tuple[Door, ...] = Field((), max_length=MAX_DOORS)
+    walls: tuple[Annotated[Wall, KnownMaterial], ...] = ()
+    doors: tuple[Annotated[Door, KnownMaterial], ...] = Field((), max_length=MAX_DOORS)
+    windows: tuple[Annotated[Window, KnownMaterial], ...] = ()
+    furniture: tuple[Annotated[Furniture, KnownMaterial], ...] = ()
+    columns: tuple[Annotated[Column, KnownMaterial], ...] = ()
+    voids: tuple[Void, ...] = ()
+    closed_areas: tuple[ClosedArea, ...] = ()
     access_points: tuple[AccessPoint, ...] = Field(min_length=1, max_length=MAX_ACCESS_POINTS)
 
     @model_validator(mode="after")
-    def _names_are_distinct(self) -> Self:
-        for kind, names in (("doors", self.door_names), ("access_points", self.ap_names)):
-            if name := repeated_name(names):
-                raise InputError(f"{kind}: the name {name!r} is used more than once")
-        for name in self.ap_names:
-            if name.lower() in RESERVED_NAMES or name.lower().startswith("door:"):
-                raise InputError(f"access_points: {name!r} is a reserved column of scan tables")
+    def _is_consistent(self) -> Self:
+        check_building(self)
         return self
 
-    @model_validator(mode="after")
-    def _is_building_sized(self) -> Self:
-        if (count := sum(len(wall.points) - 1 for wall in self.walls)) > MAX_WALL_SEGMENTS:
-            raise InputError(f"walls: {count:,} segments, and the limit is {MAX_WALL_SEGMENTS:,}")
-        x0, y0, x1, y1 = self.bounds
-        if (extent := max(x1 - x0, y1 - y0)) > MAX_EXTENT:
-            raise InputError(
-                f"walls and access points span {extent:,.0f} m, and the limit is "
-                f"{MAX_EXTENT:,.0f} m; are the coordinates in metres?"
-            )
-        bottom, top = self.z_range
-        low, high = np.array([self.floors.start, self.floors.stop]) * self.ceiling_height
-        for number, ap in enumerate(self.access_points, 1):
-            if not bottom <= ap.position[2] <= top:
-                raise InputError(
-                    f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is below the "
-                    "lowest floor or above the highest ceiling"
-                )
-            if not low - MAX_MAST_HEIGHT <= ap.position[2] <= high + MAX_MAST_HEIGHT:
-                raise InputError(
-                    f"access_points #{number} ({ap.name}): z = {ap.position[2]:g} is over "
-                    f"{MAX_MAST_HEIGHT:g} m from the building; "
-                    "is it in metres above the ground floor?"
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _doors_lie_on_walls(self) -> Self:
-        for floor in {door.floor for door in self.doors}:
-            numbers = [n for n, door in enumerate(self.doors) if door.floor == floor]
-            leaves = shapely.linestrings([self.doors[n].points for n in numbers])
-            walls = shapely.STRtree(shapely.linestrings(self.wall_segments(floor)))
-            along = np.linspace(0, 1, 17)
-            probes = shapely.line_interpolate_point(leaves[:, None], along, normalized=True)
-            found = np.zeros(probes.size, bool)
-            found[walls.query(probes.ravel(), "dwithin", DOOR_REACH)[0]] = True
-            for stray in np.flatnonzero(~found.reshape(probes.shape).all(axis=1)):
-                door = self.doors[numbers[stray]]
-                raise InputError(f"doors #{numbers[stray] + 1} ({door.name}): lies on no wall")
-            inner = probes[:, 1:-1]
-            probe, leaf = shapely.STRtree(leaves).query(inner.ravel(), "dwithin", 1e-3)
-            for a, b in zip(probe // inner.shape[1], leaf, strict=True):
-                if a != b:
-                    first, second = self.doors[numbers[a]].name, self.doors[numbers[b]].name
-                    raise InputError(f"doors: {first!r} and {second!r} overlap")
-        return self
+    @property
+    def solids(self) -> tuple[Furniture | Column, ...]:
+        """Furniture and columns."""
+        return *self.furniture, *self.columns
 
     @property
     def door_names(self) -> list[str]:
@@ -178,7 +149,7 @@ class Building(Settings):
         return np.array(ends, float).reshape(-1, 2, 2)
 
     def door_state(self, open_doors: Iterable[str] = ()) -> NDArray[np.bool_]:
-        """The door state in which just the named doors are open.
+        """The door state in which the named doors, and those with `state = "open"`, are open.
 
         Parameters
         ----------
@@ -190,7 +161,7 @@ class Building(Settings):
         ndarray of bool
             One value for each door; True is open.
         """
-        state = np.zeros(len(self.doors), bool)
+        state = np.array([door.state == "open" for door in self.doors], bool)
         state[_find("door", open_doors, self.door_names)] = True
         return state
 

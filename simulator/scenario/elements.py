@@ -1,25 +1,28 @@
-"""The entries of a floor plan. Lengths are in metres, and z counts from the ground floor."""
+"""The entries of a floor plan.
+
+Lengths are in metres. An entry's heights count from its own floor, but an access point's z counts
+from the ground floor.
+"""
 
 import math
 import unicodedata
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+import shapely
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from doorwave_base.errors import InputError, unknown
 from doorwave_base.names import clean_name
-from simulator.propagation.materials import MATERIALS
+from simulator.propagation.materials import MATERIALS, Material
 from simulator.scenario.behaviour import AccessPointBehaviour, DoorBehaviour
 from simulator.scenario.schema import Settings, keyword
 
 TOLERANCE = 1e-3  # points closer than this are one point
-
-
-def _known_material(name: str) -> str:
-    if keyword(name) not in MATERIALS:
-        raise unknown("material", name, MATERIALS)
-    return keyword(name)
+DOOR_REACH = 0.02  # how far a door or window may lie from its wall's centre line
+DEFAULT_HEAD_HEIGHT = 2.1  # the top of a standard door, with which windows are mostly aligned
+DEFAULT_ANGLE_DEG = 90.0
+MAX_THICKNESS = 5.0  # more is a thickness in centimetres or millimetres
 
 
 def _plain_name(name: str) -> str:
@@ -34,23 +37,78 @@ def _has_height(position: Any) -> Any:
     return position
 
 
+def _simple_outline(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    """The corners, each once: the last one joins the first whether or not it repeats it."""
+    sides = pairwise((*points, points[0]))
+    corners = tuple(start for start, end in sides if math.dist(start, end) >= TOLERANCE)
+    if len(corners) < 3 or shapely.MultiPoint(corners).convex_hull.area < TOLERANCE**2:
+        raise InputError("an outline needs three corners that are not on one line")
+    if not shapely.Polygon(corners).is_valid:
+        raise InputError("the outline crosses itself; list its corners in order round it")
+    return corners
+
+
 Name = Annotated[str, Field(max_length=200), AfterValidator(_plain_name)]
+MaterialName = Annotated[Name, AfterValidator(keyword)]
 Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
 Point = tuple[Coordinate, Coordinate]
-Construction = tuple[str | None, float, float | None]
+Outline = Annotated[tuple[Point, ...], Field(min_length=3), AfterValidator(_simple_outline)]
+Top = Annotated[float, Field(ge=0.01, le=100)]
+Thickness = Annotated[float, Field(gt=0, le=MAX_THICKNESS)]
 FloorIndex = Annotated[int, Field(ge=-20, le=200)]
 Frequency = Annotated[float, Field(ge=1, le=40)]
+Construction = tuple[str | Material | None, float, float | None]
+"""A built-in material's name or the constants of the user's own, a thickness, and a fixed loss."""
+
+
+class OwnMaterial(Settings):
+    """A material of your own, in the form of ITU-R P.2040. Entries use it by its name."""
+
+    name: MaterialName
+    """Unlike that of any other material."""
+    permittivity: float = Field(ge=1, le=1000)
+    """The real part of the relative permittivity."""
+    conductivity: float = Field(ge=0, le=1e8)
+    """In S/m at 1 GHz."""
+    conductivity_exponent: float = Field(0.0, ge=-3, le=3)
+    """Conductivity grows as this power of the frequency."""
+    thickness: Thickness
+    """In metres, for entries that give none."""
+
+    @model_validator(mode="after")
+    def _is_new(self) -> Self:
+        if self.name in MATERIALS:
+            raise InputError(f"{self.name!r} is a built-in material; choose another name")
+        return self
+
+    @property
+    def constants(self) -> Material:
+        return Material(
+            self.permittivity, self.conductivity, self.conductivity_exponent, self.thickness
+        )
 
 
 class Surface(Settings):
-    """What a wall, door, floor or ceiling is made of."""
+    """What a floor slab or ceiling is made of."""
 
-    material: Annotated[str, AfterValidator(_known_material)] | None = None
-    """An ITU-R P.2040 material."""
-    thickness: float | None = Field(None, gt=0, le=5)
+    DEFAULT_MATERIAL: ClassVar[str | None] = None
+    _own_material: Material | None = None
+
+    material: MaterialName | None = None
+    """A built-in material, or one of `[[materials]]`."""
+    thickness: Thickness | None = None
     """In metres. Defaults to the material's usual thickness."""
     loss_db: float | None = Field(None, ge=0, le=1000)
     """A fixed loss per crossing, in place of the material's. Only a material reflects."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_default_material(cls, table: Any) -> Any:
+        if cls.DEFAULT_MATERIAL and isinstance(table, dict):
+            given = {keyword(key) for key, value in table.items() if value is not None}
+            if not given & {"material", "loss_db"}:
+                return {**table, "material": cls.DEFAULT_MATERIAL}
+        return table
 
     @model_validator(mode="after")
     def _has_substance(self) -> Self:
@@ -58,20 +116,39 @@ class Surface(Settings):
             raise InputError("needs a material or a loss_db")
         return self
 
+    def with_material_from(self, materials: tuple[OwnMaterial, ...]) -> Self:
+        """This entry, knowing its material's constants if that is one of the user's own."""
+        if self.material is None or self.material in MATERIALS:
+            return self
+        own = {material.name: material for material in materials}
+        if self.material not in own:
+            raise unknown("material", self.material, [*MATERIALS, *own])
+        entry = self.model_copy()
+        entry._own_material = own[self.material].constants
+        return entry
+
     @property
     def construction(self) -> Construction:
         """Material, thickness and fixed loss: equal for surfaces that treat a wave alike."""
         if self.material is None:
             return None, 0.0, self.loss_db
-        thickness = self.thickness or MATERIALS[self.material].default_thickness
-        return self.material, thickness, self.loss_db
+        built_in = MATERIALS.get(self.material)
+        constants = built_in or self._own_material
+        assert constants, "a building gives each entry the constants of its material"
+        thickness = self.thickness or self._default_thickness(constants)
+        return self.material if built_in else constants, thickness, self.loss_db
+
+    def _default_thickness(self, material: Material) -> float:
+        return material.default_thickness
 
 
 class Wall(Surface):
-    """A polyline that runs from floor to ceiling."""
+    """A polyline that stands on the floor."""
 
     points: tuple[Point, ...] = Field(min_length=2)
     """Corners along the wall's centre line, as `[x, y]`."""
+    height: Top | None = None
+    """Its top. By default it reaches the ceiling."""
     floor: FloorIndex = 0
     """The storey that it stands on; 0 is the ground floor."""
 
@@ -83,30 +160,109 @@ class Wall(Surface):
         return self
 
 
-class Door(DoorBehaviour, Surface):
-    """A floor-to-ceiling door. It cuts its own opening, and is metal unless told otherwise."""
+class Opening(Surface):
+    """What doors and windows have in common: each cuts its own opening in a wall."""
 
-    name: Name
-    """Unique among doors."""
     points: tuple[Point, Point]
     """Its two jambs, on a wall."""
+    height: Top = DEFAULT_HEAD_HEIGHT
+    """Its top. The wall goes on above it."""
     floor: FloorIndex = 0
-    """The storey that it stands on."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _lossy_by_default(cls, table: Any) -> Any:
-        if isinstance(table, dict):
-            given = {keyword(key) for key, value in table.items() if value is not None}
-            if not given & {"material", "loss_db"}:
-                return {**table, "material": "metal"}
-        return table
+    """The storey that it is on."""
 
     @model_validator(mode="after")
     def _has_width(self) -> Self:
         if math.dist(*self.points) < 10 * TOLERANCE:
-            raise InputError(f"zero-width door at {list(self.points[0])}")
+            raise InputError(f"zero-width {type(self).__name__.lower()} at {list(self.points[0])}")
         return self
+
+
+class Door(DoorBehaviour, Opening):
+    """A door. It cuts its own opening, and is metal unless told otherwise."""
+
+    DEFAULT_MATERIAL = "metal"
+
+    name: Name
+    """Unique among doors."""
+    swing: Annotated[Literal["left", "right"], BeforeValidator(keyword)] | None = None
+    """The side that it opens to, seen from the first point, the hinge, looking at the second.
+    Without it, the door slides away."""
+    angle_deg: float = Field(DEFAULT_ANGLE_DEG, ge=1, le=180)
+    """How far it swings open."""
+    double: bool = False
+    """Whether it has two leaves, one hinged at each jamb. They open together, to the same side."""
+
+    @model_validator(mode="after")
+    def _swings_to_its_angle(self) -> Self:
+        if self.swing is None and self.angle_deg != DEFAULT_ANGLE_DEG:
+            raise InputError('angle_deg needs swing = "left" or "right"')
+        return self
+
+
+class Window(Opening):
+    """A window. It cuts its own opening, and is glass unless told otherwise."""
+
+    DEFAULT_MATERIAL = "glass"
+
+    sill: float = Field(0.9, ge=0, le=100)
+    """Its bottom."""
+
+    @model_validator(mode="after")
+    def _has_height(self) -> Self:
+        if self.sill >= self.height:
+            raise InputError(
+                f"sill = {self.sill:g} is not under height = {self.height:g}, which is its top"
+            )
+        return self
+
+
+class Area(Settings):
+    """A part of one storey's floor."""
+
+    points: Outline
+    """The corners of its outline, as `[x, y]`."""
+    floor: FloorIndex = 0
+    """The storey that it is on."""
+
+    @property
+    def polygon(self) -> shapely.Polygon:
+        return shapely.Polygon(self.points)
+
+
+class Furniture(Area, Surface):
+    """A hollow box on the floor. Material and thickness are those of its sides and top."""
+
+    height: Top
+    """Its top."""
+    name: Name | None = None
+    """Unique among furniture."""
+
+
+class Column(Area, Surface):
+    """A solid pillar from floor to ceiling. It is concrete unless told otherwise."""
+
+    DEFAULT_MATERIAL = "concrete"
+
+    thickness: Thickness | None = None
+    """Of each face, if it is hollow. By default, opposite faces add up to its width."""
+
+    @property
+    def height(self) -> None:
+        """None, as for a wall that reaches the ceiling."""
+
+    def _default_thickness(self, material: Material) -> float:
+        # Half the side of a square, and the radius of a circle. Rounded, so that equal columns
+        # share one construction.
+        half_width = 2 * self.polygon.area / self.polygon.length
+        return min(max(round(half_width, 2), 0.01), MAX_THICKNESS)
+
+
+class Void(Area):
+    """An opening in the floor slab under a storey, such as an atrium or a stairwell."""
+
+
+class ClosedArea(Area):
+    """Where nobody goes, such as a courtyard or a locked room. Waves pass as anywhere else."""
 
 
 class AccessPoint(AccessPointBehaviour):

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from pydantic import ValidationError, field_validator
+from pydantic import ValidationError, field_validator, model_validator
 
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_file
+from simulator.plan.doubled_walls import warn_of_doubled_walls
 from simulator.scenario.building import Building
 from simulator.scenario.campaign import Campaign
+from simulator.scenario.migration import FORMAT_VERSION, migrate
 from simulator.scenario.propagation import Propagation
 from simulator.scenario.residual import Residual
 from simulator.scenario.schema import explain
 
-FORMAT_VERSION = 1
 MAX_SCENARIO_BYTES = 50_000_000  # room for the most walls allowed, and a calibrated residual
 
 
@@ -33,15 +34,20 @@ class Scenario(Campaign, Building):
     """
 
     format_version: int = FORMAT_VERSION
-    """Of the file format. A file without one is version 1."""
+    """Of the file format. A file without one is of the current version."""
     propagation: Propagation = Propagation()
     residual: Residual | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, table: Any) -> Any:
+        return migrate(table) if isinstance(table, dict) else table
 
     @field_validator("format_version")
     @classmethod
     def _is_readable(cls, version: int) -> int:
         if version != FORMAT_VERSION:
-            raise InputError(f"this Doorwave reads version {FORMAT_VERSION}, not {version}")
+            raise InputError(f"this Doorwave reads versions 1 to {FORMAT_VERSION}, not {version}")
         return version
 
     @classmethod
@@ -87,7 +93,9 @@ class Scenario(Campaign, Building):
             raise InputError(f"{source}: not valid TOML: {error}") from None
         except RecursionError:
             raise InputError(f"{source}: lists or tables are nested too deeply") from None
-        return cls.from_dict(table, source)
+        scenario = cls.from_dict(table, source)
+        warn_of_doubled_walls(scenario, source)
+        return scenario
 
     @classmethod
     def from_dict(cls, table: dict[str, Any], source: str = "scenario") -> Self:
@@ -116,13 +124,19 @@ class Scenario(Campaign, Building):
         ----------
         **changes
             New values of top-level keys. A dict updates its table, so `survey={"hours": 1}` keeps
-            the survey's other settings. A list, such as `doors`, is replaced whole.
+            the survey's other settings. A list, such as `doors`, is replaced whole. What reaches
+            the ceiling follows a new `ceiling_height`.
 
         Returns
         -------
         Scenario
         """
         table = self.model_dump(exclude_unset=True)
+        if "ceiling_height" in changes:
+            for name in ("walls", "doors", "windows", "furniture"):
+                for entry in table.get(name, ()):
+                    if entry.get("height") == self.ceiling_height:
+                        entry["height"] = changes["ceiling_height"]
         for key, value in changes.items():
             merge = isinstance(value, dict) and isinstance(table.get(key), dict)
             table[key] = table[key] | value if merge else value
