@@ -1,52 +1,36 @@
 """A scenario in one door state as a Sionna RT scene, for cross-checking."""
 
 import json
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from scipy.optimize import brentq
+from shapely.affinity import translate
 
+from doorwave_base.errors import InputError
 from doorwave_base.output import new_folder
-from simulator.plan.network import wall_network
+from simulator.plan.floors import footprint
+from simulator.plan.storeys import storey_geometry, void_area
+from simulator.propagation.antennas import BACK_LOBE_DB
 from simulator.propagation.materials import MATERIALS, Material, slab_fields
-from simulator.scenario.elements import Construction
+from simulator.scenario.elements import TOLERANCE, Construction
 from simulator.scenario.scenario import Scenario
 
 FILES = ("scene.xml", "scene.json", "meshes", "load_scene.py")
-ABSORBER = Material(permittivity=1.0, c=0.0, d=0.0, default_thickness=0.5)
-MAX_LOSS_DB = 150.0
+SCENE_VERSION = 2  # of scene.json
+AIR = Material(permittivity=1.0, c=0.0, d=0.0, default_thickness=0.5)
+MAX_SLAB_LOSS_DB = 150.0  # as for metal; much more would underflow in single precision
 
-LOADER = '''"""`load()` returns this folder's Sionna RT scene, with frequency and transmitters."""
-
-import json
-import math
-from collections.abc import Iterable
-from os import PathLike
-from pathlib import Path
-
-import sionna.rt as rt
-
-PATTERNS = {"isotropic": "iso", "dipole": "hw_dipole", "directional": "tr38901"}
-
-
-def load(group=0):
-    """Sionna has one frequency and antenna per scene, so access points come in groups."""
-    folder = Path(__file__).parent
-    settings = json.loads((folder / "scene.json").read_text(encoding="utf-8"))["groups"][group]
-    scene = rt.load_scene(str(folder / "scene.xml"))
-    scene.frequency = settings["frequency_ghz"] * 1e9
-    pattern = PATTERNS[settings["antenna"]]
-    scene.tx_array = rt.PlanarArray(num_rows=1, num_cols=1, pattern=pattern, polarization="V")
-    for ap in settings["access_points"]:
-        facing = [math.radians(ap["azimuth_deg"]), 0, 0]
-        scene.add(rt.Transmitter(ap["name"], ap["position"], facing, power_dbm=ap["power_dbm"]))
-    return scene
-'''
+Triangles = list[Any]  # each is three corners (x, y, z)
 
 
 def export_sionna(
@@ -54,6 +38,7 @@ def export_sionna(
     folder: str | PathLike[str],
     open_doors: Iterable[str] = (),
     *,
+    geometry_only: bool = False,
     force: bool = False,
 ) -> None:
     """Write one door state as a Sionna RT scene.
@@ -67,89 +52,187 @@ def export_sionna(
         the scene.
     open_doors : iterable of str
         The names of the doors that are open.
+    geometry_only : bool
+        Leave out what Sionna cannot express, rather than refuse the scenario: clutter loss, a
+        calibrated residual, and a model other than ray tracing.
     force : bool
         Replace an earlier export in that folder.
     """
     door_open = scenario.door_state(open_doors)
+    if not geometry_only:
+        _refuse_what_sionna_lacks(scenario)
     with new_folder(Path(folder), force, FILES) as scratch:
         _write_scene(scenario, door_open, scratch)
+
+
+def _refuse_what_sionna_lacks(scenario: Scenario) -> None:
+    settings = scenario.propagation
+    lacking = []
+    if settings.model != "ray_tracing":
+        lacking.append(f'model = "{settings.model}"')
+    if settings.clutter_db_per_m:
+        lacking.append(f"clutter_db_per_m = {settings.clutter_db_per_m:g}")
+    if scenario.residual:
+        lacking.append("a calibrated [residual]")
+    if lacking:
+        raise InputError(
+            f"{scenario.name}: Sionna has nothing like {' or '.join(lacking)}, so its results "
+            "would differ from Doorwave's; export the rest with `geometry_only=True`"
+        )
 
 
 def _write_scene(scenario: Scenario, door_open: NDArray[np.bool_], folder: Path) -> None:
     """Sionna works in single precision, so x and y start at 0."""
     scene = ElementTree.Element("scene", version="2.1.0")
     (folder / "meshes").mkdir()
-    for number, (construction, quads) in enumerate(_sheets(scenario, door_open).items()):
-        kind, properties = _material(construction, scenario.frequency_ghz)
-        material = ElementTree.SubElement(scene, "bsdf", type=kind, id=f"surface-{number}")
+    constructions = {}
+    for number, (construction, triangles) in enumerate(_sheets(scenario, door_open).items()):
+        sheets, surface = f"sheets-{number}", f"surface-{number}"
+        constructions[sheets] = construction
+        kind, properties = _xml_material(construction, scenario.frequency_ghz)
+        material = ElementTree.SubElement(scene, "bsdf", type=kind, id=surface)
         for name, value in properties.items():
             tag = "string" if isinstance(value, str) else "float"
             ElementTree.SubElement(material, tag, name=name, value=str(value))
-        mesh = f"meshes/sheets-{number}.obj"
-        (folder / mesh).write_text(_wavefront(quads), encoding="ascii")
-        shape = ElementTree.SubElement(scene, "shape", type="obj", id=f"sheets-{number}")
+        mesh = f"meshes/{sheets}.obj"
+        (folder / mesh).write_text(_wavefront(triangles), encoding="ascii")
+        shape = ElementTree.SubElement(scene, "shape", type="obj", id=sheets)
         ElementTree.SubElement(shape, "string", name="filename", value=mesh)
         ElementTree.SubElement(shape, "boolean", name="face_normals", value="true")
-        ElementTree.SubElement(shape, "ref", name="bsdf", id=f"surface-{number}")
+        ElementTree.SubElement(shape, "ref", name="bsdf", id=surface)
     ElementTree.indent(scene)
     ElementTree.ElementTree(scene).write(folder / "scene.xml")
-    settings = {"format_version": 1, "origin": scenario.bounds[:2], "groups": _groups(scenario)}
+    settings = {
+        "format_version": SCENE_VERSION,
+        "origin": scenario.bounds[:2],
+        "groups": _groups(scenario, constructions),
+    }
     (folder / "scene.json").write_text(json.dumps(settings, indent=1), encoding="utf-8")
-    (folder / "load_scene.py").write_text(LOADER, encoding="utf-8")
+    shutil.copyfile(Path(__file__).with_name("load_scene.py"), folder / "load_scene.py")
 
 
-def _sheets(scenario: Scenario, door_open: NDArray[np.bool_]) -> dict[Construction, list]:
-    """Walls, closed doors and floor slabs, as the four corners of thin sheets."""
-    (x0, y0, x1, y1), height = scenario.bounds, scenario.ceiling_height
-    sheets: dict[Construction, list] = defaultdict(list)
+def _sheets(scenario: Scenario, door_open: NDArray[np.bool_]) -> dict[Construction, Triangles]:
+    """All that stands in this door state, and the floor slabs, as thin sheets."""
+    x0, y0, x1, y1 = scenario.bounds
+    sheets: dict[Construction, Triangles] = defaultdict(list)
+    covered = [shapely.box(x0, y0, x1, y1)]
     for floor in scenario.floors:
-        low, high = floor * height, (floor + 1) * height
-        for piece in wall_network(scenario, floor, (x0, y0)):
-            a, b, construction, door = piece.a, piece.b, piece.construction, piece.door
-            if door < 0 or not door_open[door]:
-                sheets[construction].append([(*a, low), (*b, low), (*b, high), (*a, high)])
-    for level, slab in enumerate(scenario.floor_slabs, scenario.floors[0]):
-        corners = (0, 0), (x1 - x0, 0), (x1 - x0, y1 - y0), (0, y1 - y0)
-        if slab:
-            sheets[slab].append([(x, y, level * height) for x, y in corners])
+        base = floor * scenario.ceiling_height
+        panels, tops, _ = storey_geometry(scenario, floor, (x0, y0))
+        # Sheets that are cut at the same heights share their corners, so seams are not free edges.
+        levels = np.unique([band[:2] for panel in panels for band in panel.bands])
+        for a, b, bands in panels:
+            for band in bands:
+                if band.door >= 0 and door_open[band.door] != band.when_open:
+                    continue
+                cuts = levels[(levels >= band.bottom) & (levels <= band.top)]
+                for low, high in pairwise(base + cuts):
+                    sheets[band.construction] += [
+                        [(*a, low), (*b, low), (*b, high)],
+                        [(*a, low), (*b, high), (*a, high)],
+                    ]
+        for top in tops:
+            sheets[top.construction] += _level(top.outline, base + top.height)
+        covered.append(footprint(scenario, floor))
+    extent = shapely.box(*shapely.total_bounds(covered))
+    for floor, slab in enumerate(scenario.floor_slabs, scenario.floors[0]):
+        area = translate(extent - void_area(scenario, floor), -x0, -y0)
+        if slab and not area.is_empty:
+            sheets[slab] += _level(area, floor * scenario.ceiling_height)
     return sheets
 
 
-def _material(
-    construction: Construction, frequency_ghz: float
-) -> tuple[str, dict[str, str | float]]:
-    """Sionna has no fixed loss, so one becomes the slab that loses as much head-on."""
-    name, thickness, loss_db = construction
-    if name is not None and loss_db is None:
-        return "itu-radio-material", {"type": name, "thickness": thickness}
-    base = MATERIALS[name]._replace(d=0.0) if name else ABSORBER
-    thickness = thickness or base.default_thickness
+def _level(area: shapely.Geometry, z: float) -> Triangles:
+    """A horizontal sheet, facing up."""
+    mesh = shapely.orient_polygons(shapely.constrained_delaunay_triangles(area))
+    corners = shapely.get_coordinates(mesh).reshape(-1, 4, 2)[:, :3]
+    return np.insert(corners, 2, z, axis=2).tolist()
+
+
+def _wavefront(triangles: Triangles) -> str:
+    corners = np.reshape(triangles, (-1, 3)).round(6)
+    vertices, index = np.unique(corners, axis=0, return_inverse=True)
+    lines = [f"v {x} {y} {z}\n" for x, y, z in vertices.tolist()]
+    lines += [f"f {a} {b} {c}\n" for a, b, c in (index.reshape(-1, 3) + 1).tolist()]
+    return "".join(lines)
+
+
+def _slab(construction: Construction, frequency_ghz: float) -> dict[str, float]:
+    """The arguments of Sionna's `RadioMaterial`."""
+    material, thickness, _ = construction
+    constants = MATERIALS[material] if isinstance(material, str) else material or AIR
+    return {
+        "relative_permittivity": constants.permittivity,
+        "conductivity": constants.c * frequency_ghz**constants.d,
+        "thickness": thickness or constants.default_thickness,
+    }
+
+
+def _xml_material(construction: Construction, frequency_ghz: float) -> tuple[str, dict[str, Any]]:
+    """The nearest that `scene.xml` can say: a fixed loss is the slab that loses as much head-on."""
+    material, thickness, loss_db = construction
+    if isinstance(material, str) and loss_db is None:
+        return "itu-radio-material", {"type": material, "thickness": thickness}
+    slab = _slab(construction, frequency_ghz)
+    if loss_db is None:
+        return "radio-material", slab
 
     def excess_db(conductivity: float) -> float:
-        through = slab_fields(base._replace(c=conductivity), thickness, frequency_ghz, 1.0)[0][0]
-        return -20 * np.log10(abs(through) + 1e-30) - min(loss_db or 0.0, MAX_LOSS_DB)
+        trial = AIR._replace(permittivity=slab["relative_permittivity"], c=conductivity)
+        through = slab_fields(trial, slab["thickness"], frequency_ghz, 1.0)[0][0]
+        return -20 * np.log10(abs(through) + 1e-30) - min(loss_db, MAX_SLAB_LOSS_DB)
 
-    conductivity = brentq(excess_db, 0, 1e7) if excess_db(0) < 0 < excess_db(1e7) else 0.0
-    properties = {"relative_permittivity": base.permittivity, "conductivity": conductivity}
-    return "radio-material", {**properties, "thickness": thickness}
-
-
-def _wavefront(quads: list) -> str:
-    vertices, index = np.unique(np.reshape(quads, (-1, 3)), axis=0, return_inverse=True)
-    triangles = index.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) + 1
-    lines = [f"v {x} {y} {z}\n" for x, y, z in vertices.tolist()]
-    return "".join(lines + [f"f {a} {b} {c}\n" for a, b, c in triangles.tolist()])
+    metal = MATERIALS["metal"].c
+    conductivity = brentq(excess_db, 0, metal) if excess_db(0) < 0 < excess_db(metal) else 0.0
+    return "radio-material", slab | {"conductivity": conductivity}
 
 
-def _groups(scenario: Scenario) -> list[dict]:
-    x0, y0 = scenario.bounds[:2]
+def _loader_materials(
+    constructions: dict[str, Construction], frequency_ghz: float
+) -> dict[str, dict[str, float]]:
+    """By mesh, the materials that `load_scene.py` must set: fixed losses, and the user's own."""
+    materials = {}
+    for mesh, construction in constructions.items():
+        material, _, loss_db = construction
+        if loss_db is not None:
+            fixed = {"loss_db": min(loss_db, MAX_SLAB_LOSS_DB)}
+            materials[mesh] = _slab(construction, frequency_ghz) | fixed
+        elif not isinstance(material, str):
+            materials[mesh] = _slab(construction, frequency_ghz)
+    return materials
+
+
+def _beam(beamwidth_deg: float) -> dict[str, float]:
+    """A directional antenna's settings, with the gain at which it radiates all its power."""
+    azimuth = np.linspace(-179.75, 179.75, 720)[:, None]
+    elevation = np.linspace(-89.75, 89.75, 360)
+    down_db = np.minimum(12 * (azimuth**2 + elevation**2) / beamwidth_deg**2, BACK_LOBE_DB)
+    mean = np.average((10 ** (-down_db / 10)).mean(axis=0), weights=np.cos(np.radians(elevation)))
+    gain_dbi = -10 * np.log10(mean)
+    return {"beamwidth_deg": beamwidth_deg, "gain_dbi": gain_dbi, "back_lobe_db": BACK_LOBE_DB}
+
+
+def _groups(scenario: Scenario, constructions: dict[str, Construction]) -> list[dict[str, Any]]:
     groups = defaultdict(list)
-    for ap in scenario.access_points:
-        x, y, z = ap.position
-        entry = {"name": ap.name, "position": [x - x0, y - y0, z], "power_dbm": ap.power_dbm}
-        key = ap.frequency_ghz or scenario.frequency_ghz, ap.antenna
+    for ap, position in zip(scenario.access_points, _positions(scenario).tolist(), strict=True):
+        beamwidth_deg = ap.beamwidth_deg if ap.antenna == "directional" else None
+        key = ap.frequency_ghz or scenario.frequency_ghz, ap.antenna, beamwidth_deg
+        entry = {"name": ap.name, "position": position, "power_dbm": ap.power_dbm}
         groups[key].append(entry | {"azimuth_deg": ap.azimuth_deg or 0.0})
     return [
-        {"frequency_ghz": frequency, "antenna": antenna, "access_points": aps}
-        for (frequency, antenna), aps in groups.items()
+        {"frequency_ghz": frequency_ghz, "antenna": antenna}
+        | (_beam(beamwidth_deg) if beamwidth_deg else {})
+        | {"materials": _loader_materials(constructions, frequency_ghz), "access_points": aps}
+        for (frequency_ghz, antenna, beamwidth_deg), aps in groups.items()
     ]
+
+
+def _positions(scenario: Scenario) -> NDArray[np.float64]:
+    """Of the access points, in the scene. One on a sheet moves to the side that it serves."""
+    positions = np.array([ap.position for ap in scenario.access_points])
+    positions[:, :2] -= scenario.bounds[:2]
+    base = scenario.ap_floors * scenario.ceiling_height
+    for slab_z, inwards in ((base, 1), (base + scenario.ceiling_height, -1)):
+        on_slab = abs(positions[:, 2] - slab_z) < TOLERANCE
+        positions[on_slab, 2] = slab_z[on_slab] + inwards * 2 * TOLERANCE
+    return positions
