@@ -13,8 +13,9 @@ from doorwave_base.progress import Progress
 from simulator import Scenario, trace
 from simulator.calibration.physics import coarsened
 from simulator.measurement.devices import find_devices
-from simulator.plan.floors import floor_area, footprint, grid
+from simulator.plan.floors import grid, standing_area
 from simulator.plan.importing.access_points import WALL_CLEARANCE, mounting_height
+from simulator.plan.storeys import void_area
 from simulator.scenario.elements import AccessPoint
 
 # These sizes keep the table of overlaps, points by candidates by rivals, under about 300 MB.
@@ -91,7 +92,9 @@ def place(
     if not -120 <= coverage_dbm <= 0:
         raise InputError(f"`coverage_dbm` must be between -120 and 0 dBm, not {coverage_dbm}")
     kept = scenario.access_points if keep else ()
-    area = floor_area(scenario)
+    area = sum(standing_area(scenario, floor).area for floor in scenario.floors)
+    if not area:
+        raise InputError(f"{scenario.name} has nowhere to stand")
     mounts = _mounts(scenario, area, max(MIN_CANDIDATES, CANDIDATES_PER_AP * count))
     if len(mounts) < count:
         raise InputError(f"{scenario.name} has room for {len(mounts)} access points, not {count}")
@@ -123,20 +126,13 @@ def place(
 
 
 def _mounts(scenario: Scenario, area: float, wanted: int) -> NDArray[np.float64]:
-    """About `wanted` positions under the ceiling, moved clear of the walls or else left out."""
+    """About `wanted` positions under a ceiling, over floor where people may stand."""
+    spacing, height = (area / wanted) ** 0.5, mounting_height(scenario.ceiling_height)
     mounts = []
     for floor in scenario.floors:
-        positions = grid(
-            scenario, (area / wanted) ** 0.5, mounting_height(scenario.ceiling_height), floor
-        )
-        walls = shapely.STRtree(shapely.linestrings(scenario.wall_segments(floor)))
-        inside = footprint(scenario, floor)
-        for shift in WALL_CLEARANCE * 2 * np.array([[0, 0], [1, 1], [-1, -1], [1, -1], [-1, 1]]):
-            moved = positions + np.append(shift, 0)
-            clear = shapely.contains_xy(inside, moved[:, 0], moved[:, 1])
-            clear[walls.query(shapely.points(moved[:, :2]), "dwithin", WALL_CLEARANCE)[0]] = False
-            mounts.append(moved[clear])
-            positions = positions[~clear]
+        xyz = grid(scenario, spacing, height, floor, clearance=WALL_CLEARANCE)
+        open_above = shapely.intersects_xy(void_area(scenario, floor + 1), xyz[:, 0], xyz[:, 1])
+        mounts.append(xyz[~open_above])
     return np.unique(np.concatenate(mounts).round(2), axis=0)
 
 

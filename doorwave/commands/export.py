@@ -12,6 +12,10 @@ def command(
     scenario: ScenarioName,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the scene.")],
     open_doors: OpenDoors = None,
+    geometry_only: Annotated[
+        bool,
+        typer.Option("--geometry-only", help="Leave out clutter loss and a residual, if any."),
+    ] = False,
     force: Force = False,
 ) -> None:
     """Write one door state as a Sionna RT scene."""
@@ -20,5 +24,6 @@ def command(
     from simulator.propagation.sionna import export_sionna
 
     loaded = scenarios.load(scenario)
-    export_sionna(loaded, output, door_names(open_doors, loaded.door_names) or (), force=force)
+    names = door_names(open_doors, loaded.door_names) or ()
+    export_sionna(loaded, output, names, geometry_only=geometry_only, force=force)
     console.print(f"Wrote {output}; load_scene.py there loads it")

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from doorwave.figures.plan import CLOSED, OPEN, WALL, draw_plan, draw_radio_map
+from doorwave.figures.plan import CLOSED, OPEN, WALL, draw_plan, draw_radio_map, plan_legend
 from doorwave.figures.style import COLOURS, WIDTH, new_figure, plain, styled
 from doorwave.report.showcase import Showcase
 from localization.papers.fingerprints import MIN_RPCA_SCANS, MISSING_DBM
@@ -44,13 +45,14 @@ def campaign(scenario: Scenario, data: xr.DataTree) -> Figure:
             ax.plot(x, y, marker, color=colour, markersize=size, zorder=1, rasterized=many)
         draw_plan(ax, scenario, floor)
         ax.set_title(f"Floor {floor}" if len(floors) > 1 else "")
-    keys = [
+    keys: list[Artist] = [
         Line2D([], [], ls="", marker=m, color=c, ms=4, label=name) for m, c, name in looks.values()
     ]
     keys.append(Line2D([], [], ls="", marker="^", mfc="white", mec=WALL, label="Access point"))
     if scenario.doors:
         keys.append(Line2D([], [], color=CLOSED, linewidth=3, label="Door"))
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    keys += plan_legend(scenario)
+    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7))
     return figure
 
 
@@ -62,7 +64,7 @@ def closed_and_open(show: Showcase, power_range: tuple[float, float]) -> Figure:
     titles = ["All doors closed", "All doors open"] if scenario.doors else [""]
     figure, axes = _side_by_side(scenario, len(titles), 0.1)
     for is_open, (ax, title) in enumerate(zip(axes, titles, strict=True)):
-        state = np.full(len(scenario.doors), bool(is_open))
+        state = scenario.door_state(scenario.door_names if is_open else ())
         values = show.radio_map.rss_array(state)[0, :, show.ap]
         image = draw_radio_map(ax, show.radio_map, values, floor)
         image.set_clim(power_range)

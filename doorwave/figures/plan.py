@@ -2,53 +2,128 @@
 
 import math
 import pathlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
 from doorwave.figures import check_picture
 from doorwave.figures.style import COLOURS, new_figure, plain, styled
 from simulator import Scenario
-from simulator.plan.network import wall_network
+from simulator.plan.leaves import open_leaves
+from simulator.plan.network import Piece, wall_network
 
 if TYPE_CHECKING:
     from simulator import RadioMap
     from simulator.propagation.explain import Path
 
-WALL, CLOSED, OPEN = "#1c2126", "#e03131", "#12b886"
+WALL, CLOSED, OPEN, WINDOW = "#1c2126", "#e03131", "#12b886", "#4dabf7"
+AREA_LOOKS: dict[str, dict[str, Any]] = {
+    "voids": {"label": "Void", "facecolor": "white", "edgecolor": "#8a929a", "hatch": "xx"},
+    "closed_areas": {
+        "label": "Closed",
+        "facecolor": "white",
+        "edgecolor": "#8a929a",
+        "hatch": "//",
+    },
+    "furniture": {"label": "Furniture", "facecolor": "#d8c3a5", "edgecolor": "#7a6648"},
+    "columns": {"label": "Column", "facecolor": "#5c6670", "edgecolor": WALL},
+}
+LOW_WALL_DASHES = (0, (3, 1.2))
 BACKING = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.7, "linewidth": 0}
-MAX_LABELS = 30
+MAX_LABELS = 30  # more names than this hide the floor plan
 MAX_PIXELS = 2000  # along one side
+MANY_PIECES = 300  # a floor plan with more is drawn with thinner lines
 
 
 def draw_plan(
-    ax: Axes, scenario: Scenario, floor: int = 0, door_open: ArrayLike | None = None
+    ax: Axes,
+    scenario: Scenario,
+    floor: int = 0,
+    door_open: ArrayLike | None = None,
+    tints: Mapping[Any, str] | None = None,
 ) -> None:
-    """Walls, doors (red when closed, green when open) and access points of one storey."""
+    """One storey: its walls, windows, areas, access points, and doors, red if closed or else green.
+
+    `tints` gives walls a colour by their material.
+    """
     pieces = wall_network(scenario, floor)
-    is_open = np.zeros(len(scenario.doors), bool) if door_open is None else np.asarray(door_open)
-    walls, doors = [p for p in pieces if p.door < 0], [p for p in pieces if p.door >= 0]
-    scale = 1.0 if len(pieces) < 300 else 0.5
-    widths = [scale * (0.9 + 5 * min(wall.construction[1], 0.3)) for wall in walls]
-    ax.add_collection(LineCollection([w[:2] for w in walls], colors=WALL, linewidths=widths))
-    colours = [OPEN if is_open[door.door] else CLOSED for door in doors]
-    ax.add_collection(LineCollection([d[:2] for d in doors], colors=colours, linewidths=3 * scale))
-    here = zip(scenario.access_points, scenario.ap_floors == floor, strict=True)
-    aps = [ap for ap, is_here in here if is_here]
-    x, y = np.reshape([ap.position[:2] for ap in aps], (-1, 2)).T
-    ax.plot(x, y, "^", markersize=6 * scale**0.5, color="white", markeredgecolor=WALL)
-    for ap in aps if len(aps) <= MAX_LABELS else ():
-        offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "bbox": BACKING}
-        ax.annotate(plain(ap.name, 16), ap.position[:2], fontsize=7, **offset).set_in_layout(False)
+    scale = 1.0 if len(pieces) < MANY_PIECES else 0.5
+    _draw_walls(ax, scenario, [piece for piece in pieces if piece.door < 0], scale, tints or {})
+    windows = [window.points for window in scenario.windows if window.floor == floor]
+    ax.add_collection(LineCollection(windows, colors=WINDOW, linewidths=2.2 * scale))
+    is_open = scenario.door_state() if door_open is None else np.asarray(door_open)
+    _draw_doors(ax, pieces, open_leaves(scenario, floor), is_open, scale)
+    for table, look in AREA_LOOKS.items():
+        outlines = [area.points for area in getattr(scenario, table) if area.floor == floor]
+        ax.add_collection(PolyCollection(outlines, linewidth=0.6, **look | {"label": None}))
+    _draw_access_points(ax, scenario, floor, scale)
     ax.autoscale_view()
     ax.set_aspect("equal")
     ax.ticklabel_format(useOffset=False, style="plain")
+
+
+def plan_legend(scenario: Scenario) -> list[Artist]:
+    """Legend entries for what `draw_plan` draws of this scenario, walls and doors apart."""
+    keys: list[Artist] = []
+    if scenario.windows:
+        keys.append(Line2D([], [], color=WINDOW, linewidth=2.2, label="Window"))
+    if any(wall.height and wall.height < scenario.ceiling_height for wall in scenario.walls):
+        keys.append(Line2D([], [], color=WALL, linestyle=LOW_WALL_DASHES, label="Low wall"))
+    return keys + [Patch(**look) for table, look in AREA_LOOKS.items() if getattr(scenario, table)]
+
+
+def _draw_walls(
+    ax: Axes, scenario: Scenario, walls: list[Piece], scale: float, tints: Mapping[Any, str]
+) -> None:
+    is_low = [wall.bands[-1].top < scenario.ceiling_height for wall in walls]
+    is_overhead = [wall.bands[0].bottom > 0 for wall in walls]  # a doorway with no leaf
+    lines = LineCollection(
+        [wall[:2] for wall in walls],
+        colors=[tints.get(wall.construction[0], WALL) for wall in walls],
+        linewidths=[scale * (0.9 + 5 * min(wall.construction[1], 0.3)) for wall in walls],
+    )
+    if any(is_low) or any(is_overhead):
+        styles = zip(is_low, is_overhead, strict=True)
+        lines.set_linestyle(
+            [LOW_WALL_DASHES if low else ":" if over else "-" for low, over in styles]
+        )
+    ax.add_collection(lines)
+
+
+def _draw_doors(
+    ax: Axes, pieces: list[Piece], leaves: list[Piece], is_open: NDArray[np.bool_], scale: float
+) -> None:
+    """A closed door fills its doorway. An open one leaves a thin line there, and shows its leaf."""
+    doorways = [piece for piece in pieces if piece.door >= 0]
+    swinging = {leaf.door for leaf in leaves}
+    closed = [piece[:2] for piece in doorways if not is_open[piece.door]]
+    ax.add_collection(LineCollection(closed, colors=CLOSED, linewidths=3 * scale))
+    opened = [piece for piece in doorways if is_open[piece.door]]
+    widths = [scale * (0.8 if piece.door in swinging else 3) for piece in opened]
+    ax.add_collection(LineCollection([p[:2] for p in opened], colors=OPEN, linewidths=widths))
+    standing = [leaf[:2] for leaf in leaves if is_open[leaf.door]]
+    ax.add_collection(LineCollection(standing, colors=OPEN, linewidths=2.2 * scale))
+
+
+def _draw_access_points(ax: Axes, scenario: Scenario, floor: int, scale: float) -> None:
+    aps = list(compress(scenario.access_points, scenario.ap_floors == floor))
+    x, y = np.reshape([ap.position[:2] for ap in aps], (-1, 2)).T
+    ax.plot(x, y, "^", markersize=6 * scale**0.5, color="white", markeredgecolor=WALL)
+    if len(aps) > MAX_LABELS:
+        return
+    offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "bbox": BACKING}
+    for ap in aps:
+        ax.annotate(plain(ap.name, 16), ap.position[:2], fontsize=7, **offset).set_in_layout(False)
 
 
 def draw_radio_map(
@@ -74,7 +149,10 @@ def _panels(scenario: Scenario, count: int) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = new_figure(rows * (7.5 * aspect / columns + 0.7))
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    figure.supxlabel("metres", fontsize=9)
+    for ax in axes[-columns:]:
+        ax.set_xlabel("metres")
+    if keys := plan_legend(scenario):
+        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure, axes
 
 
@@ -112,9 +190,9 @@ def paths_figure(
         doors = f" ({plain(', '.join(path.doors), 30)})" if path.doors else ""
         width = max(2.8 + (path.power_dbm - paths[0].power_dbm) / 8, 0.7)
         colour = COLOURS[number % len(COLOURS)]
-        ax.plot(*path.corners.T, color=colour, linewidth=width, label=label + doors)
+        ax.plot(*path.corners.T[:2], color=colour, linewidth=width, label=label + doors)
     if paths:
-        ax.plot(*paths[0].corners[-1], "o", color=WALL)
+        ax.plot(*paths[0].corners[-1, :2], "o", color=WALL)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     ax.set_title(plain(title, 90) + _floor_name(scenario, floor))
     return figure
