@@ -34,7 +34,7 @@ def reference_plans(folder: Path | None = None) -> list[tuple[Scenario, Path]]:
     """The maps in the tests' data; a data folder has the whole of the office's."""
     data, plans = Path(__file__).parents[2] / "tests" / "data", []
     for name in ("two-labs", "office", "slanted", "metal", "hall"):
-        scenario = scenarios.load(name if name in scenarios.BUILT_IN else data / f"{name}.toml")
+        scenario = scenarios.load(data / f"{name}.toml")
         whole = folder and name == "office" and folder / "reference" / "office-floor.csv.gz"
         plans.append((scenario, whole or data / f"{name}-ray-traced.csv.gz"))
     return plans

@@ -27,7 +27,8 @@ def slab_power(
     material, thickness, loss_db = construction
     through, back = np.zeros((2, *cos_incidence.shape))
     if material is not None:
-        fields = slab_fields(MATERIALS[material], thickness, frequency_ghz, cos_incidence)
+        constants = MATERIALS[material] if isinstance(material, str) else material
+        fields = slab_fields(constants, thickness, frequency_ghz, cos_incidence)
         through, back = ((1 - tm) * abs(f[0]) ** 2 + tm * abs(f[1]) ** 2 for f in fields)
     if loss_db is not None:
         through = np.full(cos_incidence.shape, 10 ** (-loss_db / 10))

@@ -98,7 +98,7 @@ def test_an_exported_scene_has_the_plans_surfaces_without_its_open_doors(run, tm
         rows = pd.read_csv(mesh, sep=" ", header=None, index_col=0)
         a, b, c = rows.loc["v"].to_numpy()[rows.loc["f"].to_numpy(int).T - 1]
         areas.append(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
-    assert areas == pytest.approx([3 * (60 + 18 + 7) + 2 * 200, 3])
+    assert areas == pytest.approx([3 * (60 + 20 + 7) - 2 * 2.1 + 2 * 200, 2.1])
 
     leaf = ElementTree.parse("scene/scene.xml").find("bsdf[@type='radio-material']")
     permittivity, conductivity, thickness = (float(entry.get("value")) for entry in leaf)
