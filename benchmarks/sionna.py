@@ -85,12 +85,12 @@ def side_by_side(name, scenario, path):
     rays, depth = SETTINGS[name]
     on_gpu = not mi.variant().startswith("llvm")
     clock = time.perf_counter if on_gpu else time.process_time
+    ours = best_time(lambda: dw.trace(scenario, points, workers=1), 9, clock)
     solve(scene, scenario, points, 1000, depth)  # compiles its kernels
     maps = []
     theirs = best_time(
         lambda: maps.append(solve(scene, scenario, points, rays, depth)), 5 if on_gpu else 2, clock
     )
-    ours = best_time(lambda: dw.trace(scenario, points, workers=1), 9, clock)
     our_map = dw.trace(scenario, points).rss_array(state)[0]
     return {
         "plan": name,

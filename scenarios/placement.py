@@ -91,6 +91,8 @@ def place(
         raise InputError(f"`count` must be between 1 and {MAX_PLACED}, not {count}")
     if not -120 <= coverage_dbm <= 0:
         raise InputError(f"`coverage_dbm` must be between -120 and 0 dBm, not {coverage_dbm}")
+    if not keep:
+        scenario = scenario.without_residual()  # it belongs to the old access points
     kept = scenario.access_points if keep else ()
     area = sum(standing_area(scenario, floor).area for floor in scenario.floors)
     if not area:
@@ -109,19 +111,14 @@ def place(
     chosen = search.choose(len(kept), count)
     error, coverage = search.scores(chosen[:-1])
 
-    taken = {name_key(ap.name) for ap in kept}
-    names = (name for n in range(1, len(chosen) + 1) if (name := f"ap{n}") not in taken)
+    fitted = scenario.residual.weights_db if scenario.residual else ()
+    taken = {name_key(name) for name in [*(ap.name for ap in kept), *fitted]}
+    names = (name for n in range(1, len(taken) + count + 1) if (name := f"ap{n}") not in taken)
     new = [
         candidates[number - len(kept)].model_copy(update={"name": name})
         for number, name in zip(sorted(chosen[len(kept) :]), names, strict=False)
     ]
     placed = scenario.replace(access_points=[*kept, *new])
-    if scenario.residual and not keep:  # it belonged to the old ones, and stood for their shadowing
-        shadowing = {"shadowing_db", "shadowing_distance"}
-        noise = scenario.noise.model_validate(
-            scenario.noise.model_dump(exclude_unset=True, exclude=shadowing)
-        )
-        placed = placed.replace(residual=None, noise=noise)
     return Placement(placed, float(error[chosen[-1]]), float(coverage[chosen[-1]]))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from pydantic import ValidationError, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_file
@@ -15,7 +15,7 @@ from simulator.scenario.building import Building
 from simulator.scenario.campaign import Campaign
 from simulator.scenario.migration import FORMAT_VERSION, migrate
 from simulator.scenario.propagation import Propagation
-from simulator.scenario.residual import Residual
+from simulator.scenario.residual import Residual, without_residual
 from simulator.scenario.schema import explain
 
 MAX_SCENARIO_BYTES = 50_000_000  # room for the most walls allowed, and a calibrated residual
@@ -49,6 +49,15 @@ class Scenario(Campaign, Building):
         if version != FORMAT_VERSION:
             raise InputError(f"this Doorwave reads versions 1 to {FORMAT_VERSION}, not {version}")
         return version
+
+    @field_validator("residual")
+    @classmethod
+    def _fits_its_access_points(
+        cls, residual: Residual | None, info: ValidationInfo
+    ) -> Residual | None:
+        if residual is None or "access_points" not in info.data:
+            return residual
+        return residual.tied_to(info.data["access_points"])
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -141,6 +150,16 @@ class Scenario(Campaign, Building):
             merge = isinstance(value, dict) and isinstance(table.get(key), dict)
             table[key] = table[key] | value if merge else value
         return self.from_dict(table, self.name)
+
+    def without_residual(self) -> "Scenario":
+        """Drop a calibrated residual, so that access points may be moved or renamed.
+
+        Returns
+        -------
+        Scenario
+            With the shadowing that the residual stood for back in its `noise`.
+        """
+        return without_residual(self)
 
     def to_toml(self, defaults: bool = False) -> str:
         """Give the text of this scenario's file.

@@ -62,6 +62,18 @@ def test_positions_are_indoors_clear_of_walls_and_repeatable():
         assert shapely.distance(shapely.linestrings(plan.wall_segments(floor)), spot).min() > 0.35
 
 
+def test_none_hangs_in_an_atrium_or_a_column():
+    outline = [[0, 0], [12, 0], [12, 6], [0, 6], [0, 0]]
+    scenario = cells(1).replace(
+        walls=[{"points": outline, "material": "brick", "floor": floor} for floor in (0, 1)],
+        doors=[],
+        voids=[{"points": [[0, 0], [7, 0], [7, 6], [0, 6]], "floor": 1}],
+        columns=[{"points": [[10, 0], [12, 0], [12, 6], [10, 6]], "floor": f} for f in (0, 1)],
+        propagation={"model": "multi_wall"},
+    )
+    assert all(7 < ap.position[0] < 10 for ap in place(scenario, 6).scenario.access_points)
+
+
 def test_less_error_than_a_regular_grid_on_fresh_scans():
     campaign = {"survey": {"hours": 2, "rate_hz": 1 / 240}, "test": {"count": 200, "seconds": 24}}
     plan = scenarios.load("office").replace(**campaign)
