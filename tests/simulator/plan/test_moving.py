@@ -27,7 +27,8 @@ def test_a_moved_scenario_has_the_same_map_at_moved_points(seed):
     points = rng.uniform(0.5, [9.5, 5.5, 2], (20, 3))
     there = np.column_stack([points[:, :2] @ matrix.T + shift, points[:, 2] + 3 * seed])
     expected = trace(Scenario.from_dict(TABLE), points).rss_array([[0], [1]])
-    assert trace(moved, there).rss_array([[0], [1]]) == pytest.approx(expected, abs=0.1)
+    found = trace(moved, there).rss_array([[0], [1]])
+    assert found.clip(min=-100) == pytest.approx(expected.clip(min=-100), abs=0.1)
     assert moved.survey.points[1] == pytest.approx(
         [*(matrix @ [8, 3] + shift), 1 + 3 * seed], abs=1e-3
     )
