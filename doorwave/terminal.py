@@ -1,5 +1,6 @@
 """Messages and progress. They go to standard error, and never read users' text as markup."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,9 +29,27 @@ class _CompileNotice(event.Listener):
         pass
 
 
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        console.print(record.getMessage())
+
+
+@contextmanager
+def _printing_the_log() -> Iterator[None]:
+    log, printer = logging.getLogger("doorwave"), _Printer()
+    level = log.level
+    log.addHandler(printer)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(printer)
+        log.setLevel(level)
+
+
 @contextmanager
 def notices(reword: Callable[[str], str]) -> Iterator[None]:
-    """Print each `InputWarning` of the block once, as a plain line, and announce compiling."""
+    """Print what the block reads, and each `InputWarning` once, and announce compiling."""
     show_other, shown = warnings.showwarning, set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
@@ -43,7 +62,8 @@ def notices(reword: Callable[[str], str]) -> Iterator[None]:
     with warnings.catch_warnings(), event.install_listener("numba:compile", _CompileNotice()):
         warnings.simplefilter("always", InputWarning)
         warnings.showwarning = show  # type: ignore[assignment]
-        yield
+        with _printing_the_log():
+            yield
 
 
 @contextmanager

@@ -5,6 +5,7 @@ A message names a parameter as Python spells it, between backticks: "replace it 
 """
 
 import difflib
+import logging
 import sys
 import warnings
 from collections.abc import Iterable
@@ -39,6 +40,11 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in PACKAGES:
         frame, stacklevel = frame.f_back, stacklevel + 1
     warnings.warn(message, InputWarning, stacklevel=stacklevel)
+
+
+def inform(message: str) -> None:
+    """Say what was read. Commands print it, and Python logs it to `doorwave` at level INFO."""
+    logging.getLogger("doorwave").info(message)
 
 
 def listed(names: Iterable[str], limit: int = MAX_NAMES_LISTED) -> str:

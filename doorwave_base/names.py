@@ -5,10 +5,12 @@ Names match whatever their letter case, their kind of spaces and the spelling of
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from doorwave_base.errors import inform, listed, warn
 
 MAC_ADDRESS = re.compile(
     r"""(?<![0-9a-z])(?:
@@ -37,6 +39,21 @@ def find_names(names: Iterable[str], among: Iterable[str]) -> NDArray[np.intp]:
     """Where each name stands in `among`; -1 if it is not there."""
     position = {name_key(name): index for index, name in enumerate(among)}
     return np.array([position.get(name_key(name), -1) for name in names], np.intp)
+
+
+def report_matches(names: Sequence[str], among: Sequence[str], owner: str) -> None:
+    """Say how many of a table's access points are among those of `owner`, such as "the survey"."""
+    missing = [among[index] for index in np.flatnonzero(find_names(among, names) < 0)]
+    unknown = [names[index] for index in np.flatnonzero(find_names(names, among) < 0)]
+    if not missing and not unknown:
+        inform(f"All {len(among):,} access points match {owner}'s.")
+        return
+    message = f"{len(among) - len(missing):,} of {owner}'s {len(among):,} access points match"
+    if missing:
+        message += f"; taken as not heard: {listed(missing, 3)}"
+    if unknown:
+        message += f"; not in {owner}, and left out: {listed(unknown, 3)}"
+    warn(message)
 
 
 def repeated_name(names: Iterable[str]) -> str | None:
