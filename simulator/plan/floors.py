@@ -1,5 +1,7 @@
 """Where people can stand: the area inside each storey, and grids of points over it."""
 
+from functools import lru_cache
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -22,11 +24,16 @@ def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
     A plan that encloses nothing gets a box round it.
     """
     for storey in sorted(building.floors, key=lambda other: abs(other - floor)):
-        inside = enclosed_area(shapely.linestrings(building.wall_segments(storey)))
+        inside = _inside(building.wall_segments(storey).tobytes())
         if inside.area > MIN_ROOM_AREA:
             return inside
     x0, y0, x1, y1 = building.bounds
     return shapely.box(x0 - OPEN_SPACE, y0 - OPEN_SPACE, x1 + OPEN_SPACE, y1 + OPEN_SPACE)
+
+
+@lru_cache(maxsize=64)  # it takes half a second for a few thousand rooms, and is often asked for
+def _inside(segments: bytes) -> shapely.Geometry:
+    return enclosed_area(shapely.linestrings(np.frombuffer(segments).reshape(-1, 2, 2)))
 
 
 def enclosed_area(lines: NDArray[np.object_], widest_gap: float = WIDEST_GAP) -> shapely.Geometry:
