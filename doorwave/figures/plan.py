@@ -65,7 +65,7 @@ def draw_plan(
     _draw_doors(ax, pieces, open_leaves(scenario, floor), is_open, scale)
     for table, look in AREA_LOOKS.items():
         outlines = [area.points for area in getattr(scenario, table) if area.floor == floor]
-        ax.add_collection(PolyCollection(outlines, linewidth=0.6, **look | {"label": None}))
+        ax.add_collection(PolyCollection(outlines, linewidth=0.6, **look))
     _draw_access_points(ax, scenario, floor, scale)
     ax.autoscale_view()
     ax.set_aspect("equal")

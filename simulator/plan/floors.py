@@ -24,7 +24,7 @@ def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
     A plan that encloses nothing gets a box round it.
     """
     for storey in sorted(building.floors, key=lambda other: abs(other - floor)):
-        inside = _inside(building.wall_segments(storey).tobytes())
+        inside = shapely.from_wkb(_inside(building.wall_segments(storey).tobytes()))
         if inside.area > MIN_ROOM_AREA:
             return inside
     x0, y0, x1, y1 = building.bounds
@@ -32,8 +32,9 @@ def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
 
 
 @lru_cache(maxsize=64)  # it takes half a second for a few thousand rooms, and is often asked for
-def _inside(segments: bytes) -> shapely.Geometry:
-    return enclosed_area(shapely.linestrings(np.frombuffer(segments).reshape(-1, 2, 2)))
+def _inside(segments: bytes) -> bytes:
+    """As WKB, since threads cannot share a geometry that a query has prepared."""
+    return enclosed_area(shapely.linestrings(np.frombuffer(segments).reshape(-1, 2, 2))).wkb
 
 
 def enclosed_area(lines: NDArray[np.object_], widest_gap: float = WIDEST_GAP) -> shapely.Geometry:
