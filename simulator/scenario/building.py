@@ -23,6 +23,7 @@ from simulator.scenario.elements import (
     Furniture,
     Name,
     OwnMaterial,
+    PictureSettings,
     Surface,
     Void,
     Wall,
@@ -58,6 +59,7 @@ class Building(Settings):
     """The slab under each storey. Without it: no ground, and concrete between storeys."""
     ceiling: Annotated[Surface, KnownMaterial] | None = None
     """The slab over the top storey. Without it, there is no ceiling."""
+    pictures: tuple[PictureSettings, ...] = Field((), max_length=1000)
     walls: tuple[Annotated[Wall, KnownMaterial], ...] = ()
     doors: tuple[Annotated[Door, KnownMaterial], ...] = Field((), max_length=MAX_DOORS)
     windows: tuple[Annotated[Window, KnownMaterial], ...] = ()

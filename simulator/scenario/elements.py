@@ -257,6 +257,25 @@ class Column(Area, Surface):
         return min(max(round(half_width, 2), 0.01), MAX_THICKNESS)
 
 
+class PictureSettings(Settings):
+    """A picture that the editor shows under a storey. It has no bearing on any result."""
+
+    file: str = Field(min_length=1, max_length=4096)
+    """Its path, from the scenario file's folder."""
+    points: tuple[Point, Point, Point]
+    """Where its lower left, lower right and upper left corners lie, as `[x, y]`."""
+    floor: FloorIndex = 0
+    """The storey that it shows."""
+    page: int = Field(1, ge=1)
+    """Of a PDF file."""
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if not shapely.MultiPoint(self.points).convex_hull.area:
+            raise InputError("its three corners are on one line")
+        return self
+
+
 class Void(Area):
     """An opening in the floor slab under a storey, such as an atrium or a stairwell."""
 

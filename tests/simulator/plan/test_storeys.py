@@ -171,6 +171,7 @@ STEEL = {"name": "steel", "permittivity": 1, "conductivity": 1e6, "thickness": 0
         ({"voids": [{"points": [[0, 0], [1, 1], [0, 0]]}]}, "needs three corners"),
         ({"closed_areas": [{"points": box(0, 0, 9000, 6000)}]}, "in metres"),
         ({"materials": [STEEL | {"name": "Metal"}]}, "is a built-in material"),
+        ({"pictures": [{"file": "a.png", "points": [[0, 0], [1, 1], [2, 2]]}]}, "on one line"),
         ({"materials": [STEEL, STEEL]}, "'steel' is used more than once"),
     ],
 )
