@@ -10,6 +10,7 @@ from doorwave_base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from doorwave.datasets import open_dataset, write_buildings, write_dataset
+    from doorwave.editor import edit
     from doorwave.figures.imported import imported_figure
     from doorwave.importing import write_imported
     from doorwave.maps import map_table, write_map
@@ -51,6 +52,7 @@ __all__ = [
     "Scenario",
     "calibrate",
     "compare",
+    "edit",
     "export_sionna",
     "generate",
     "import_plan",

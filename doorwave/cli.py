@@ -24,6 +24,7 @@ COMMANDS = {
     "sweep": "sweep",
     "study": "study",
     "import": "import_plan",
+    "edit": "edit",
     "calibrate": "calibrate",
     "place": "place",
     "paths": "paths",

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from doorwave.report.colours import colour_scale
 from doorwave.report.page import render
 from simulator import RadioMap
 from simulator.plan.network import wall_network
@@ -84,8 +84,8 @@ class DoorsView:
             "points": len(points),
             "stepsPerDb": STEPS_PER_DB,
             "faintest": FAINTEST_DBM,
-            "power": _scale("viridis", *power_range(closed)),
-            "change": _scale("RdBu_r", -15, 15),
+            "power": colour_scale("viridis", *power_range(closed)),
+            "change": colour_scale("RdBu_r", -15, 15),
         }
         return render("doors.html", data=data, ap_count=self.ap_count)
 
@@ -113,11 +113,6 @@ def power_range(rss_dbm: NDArray[np.float32]) -> tuple[float, float]:
     top = 10 * np.ceil(max(rss_dbm.max(), FAINTEST_DBM + 10) / 10)
     bottom = 10 * np.floor(np.percentile(rss_dbm, 0.5) / 10)
     return float(np.clip(bottom, FAINTEST_DBM, top - 10)), float(top)
-
-
-def _scale(colours: str, low: float, high: float) -> dict[str, Any]:
-    table = mpl.colormaps[colours](np.linspace(0, 1, 129), bytes=True)
-    return {"low": low, "high": high, "colours": table[:, :3].tolist()}
 
 
 def _pruned(terms: Terms) -> Terms:

@@ -85,9 +85,10 @@ def new_folder(
         destination.move_in(scratch, made)
 
 
-def fresh_path(name: str | Path) -> Path:
-    """`name`, or else the first of `name-2`, `name-3`, ... that does not exist."""
-    paths = chain([Path(name)], (Path(f"{name}-{number}") for number in count(2)))
+def fresh_path(stem: str | Path, suffix: str = "") -> Path:
+    """The first of `stem`, `stem-2`, `stem-3`, ... that does not exist, with this ending."""
+    numbers = chain([""], (f"-{number}" for number in count(2)))
+    paths = (Path(f"{stem}{number}{suffix}") for number in numbers)
     return next(path for path in paths if not os.path.lexists(path))
 
 
