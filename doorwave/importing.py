@@ -1,13 +1,16 @@
 """An imported scenario and the picture of what was understood, as files."""
 
+from itertools import chain, count
 from os import PathLike
+from os.path import lexists
 from pathlib import Path
 
 from doorwave.figures import check_picture
 from doorwave.figures.imported import imported_figure
 from doorwave.figures.plan import save_picture
 from doorwave_base.errors import InputError
-from doorwave_base.output import new_file
+from doorwave_base.output import new_file, new_files
+from doorwave_base.output.manifest import SUFFIX, foreign_file, read_manifest
 from simulator.plan.importing import Imported
 
 
@@ -27,7 +30,8 @@ def write_imported(
     path : path
         The scenario file, ending in `.toml`.
     picture : path, optional
-        A `.png`, `.jpg`, `.svg` or `.pdf` file. The default is `path` as `.png`.
+        A `.png`, `.jpg`, `.svg` or `.pdf` file. The default is `path` as `.png`, or
+        with `-preview.png` if a file of yours has that name.
     force : bool
         Whether to replace the files if they exist.
 
@@ -39,9 +43,32 @@ def write_imported(
     path = Path(path)
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path}: a scenario's name must end in .toml")
-    picture = Path(picture or path.with_suffix(".png"))
+    figure = imported_figure(imported)
+    if picture is None:
+        picture = _preview_beside(path, imported.path)
+        with new_files(path, [picture.name], force, inputs=[imported.path]) as folder:
+            (folder / path.name).write_text(imported.to_toml(), encoding="utf-8")
+            save_picture(figure, folder / picture.name)
+        return picture
+    picture = Path(picture)
     check_picture(picture)
-    with new_file(path, force) as text_file, new_file(picture, force) as picture_file:
+    with (
+        new_file(path, force, inputs=[imported.path]) as text_file,
+        new_file(picture, force, inputs=[imported.path]) as picture_file,
+    ):
         text_file.write_text(imported.to_toml(), encoding="utf-8")
-        save_picture(imported_figure(imported), picture_file)
+        save_picture(figure, picture_file)
     return picture
+
+
+def _preview_beside(path: Path, drawing: Path) -> Path:
+    """The first name that is free, or that holds the picture of an earlier import to `path`."""
+    earlier = read_manifest(path.with_name(f".{path.name}{SUFFIX}"))
+
+    def is_ours(picture: Path) -> bool:
+        is_unchanged = not foreign_file(picture, earlier.get(picture.name, {}))
+        return is_unchanged and picture.name in earlier and not picture.samefile(drawing)
+
+    endings = chain(["", "-preview"], (f"-preview-{number}" for number in count(2)))
+    pictures = (path.with_name(f"{path.stem}{ending}.png") for ending in endings)
+    return next(picture for picture in pictures if not lexists(picture) or is_ours(picture))

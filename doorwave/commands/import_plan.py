@@ -13,9 +13,25 @@ from doorwave_base.errors import InputError
 
 def command(
     drawing: Annotated[
-        Path, typer.Argument(help="A .dxf or .geojson file, gzipped or not, or an IMDF archive.")
+        Path,
+        typer.Argument(help="An image, PDF, SVG, ROS map (.yaml), DXF, GeoJSON, OSM or IMDF file."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The scenario file, .toml.")],
+    scale: Annotated[
+        str | None,
+        typer.Option(
+            metavar="METRES_PER_PIXEL|1:N",
+            help="Metres for each pixel or other unit of the drawing, or its scale on paper.",
+        ),
+    ] = None,
+    known_length: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[X0,Y0,X1,Y1,]METRES",
+            help="In place of --scale: the walls' longer side, or from one pixel to another.",
+        ),
+    ] = None,
+    page: Annotated[int, typer.Option(help="Of a PDF file.")] = 1,
     picture: Annotated[
         Path | None,
         typer.Option(help="Where to draw what was understood.", show_default="OUTPUT as .png"),
@@ -29,18 +45,31 @@ def command(
             "--layer",
             metavar="NAME=USE",
             help="In place of a guess: a material (brick, brick:0.2), a loss (6dB), or wall, room, "
-            "door, window, opening, column, access-point or ignore. * is a wildcard.",
+            "door, window, opening, column, furniture, stairs, void, access-point or ignore. "
+            "* is a wildcard.",
         ),
     ] = None,
     levels: Annotated[
         list[int] | None, typer.Option("--level", help="A level to import.", show_default="all")
     ] = None,
+    mirror: Annotated[bool, typer.Option("--mirror", help="Flip x, before turning.")] = False,
+    rotate_deg: Annotated[
+        float, typer.Option("--rotate", help="Degrees anticlockwise, before the shift.")
+    ] = 0.0,
     shift: Annotated[
         str, typer.Option(metavar="DX,DY", help="Added to the drawing, in metres.")
     ] = "0,0",
     crop: Annotated[
         str | None,
         typer.Option(metavar="X0,Y0,X1,Y1", help="The box to keep, in metres after the shift."),
+    ] = None,
+    floors: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--floor",
+            metavar="X0,Y0,X1,Y1[,DX,DY[,DEGREES]]",
+            help="The box round each floor drawn on the sheet, from the lowest up, and its move.",
+        ),
     ] = None,
     access_points: Annotated[
         str | None,
@@ -52,7 +81,13 @@ def command(
     max_thickness: Annotated[
         float, typer.Option(help="Lines this close, in metres, are faces of one wall.")
     ] = 0.65,
-    gap_doors: Annotated[bool, typer.Option(help="Put a door in each door-sized gap.")] = True,
+    gap_doors: Annotated[
+        bool | None,
+        typer.Option(
+            help="Put a moving door in each unmarked gap, or nothing.",
+            show_default="an open doorway",
+        ),
+    ] = None,
     force: Force = False,
     columns: table_options.Columns = None,
     ignore: table_options.Ignore = None,
@@ -71,7 +106,13 @@ def command(
     with progress(f"Importing {drawing.name}") as advance:
         imported = import_plan(
             drawing,
+            scale=scale,
+            known_length=_numbers("--known-length", known_length, 1, 5) if known_length else None,
             units=units,
+            page=page,
+            mirror=mirror,
+            rotate_deg=rotate_deg,
+            floors=[_numbers("--floor", box, 4, 6, 7) for box in floors or ()],
             layers=dict(pairs("--layer", layers or [], "NAME=USE")),
             levels=levels or (),
             shift=_numbers("--shift", shift, 2),
@@ -87,12 +128,13 @@ def command(
     console.print(f"Wrote {output}. Check it against {picture}; --layer corrects a guess.")
 
 
-def _numbers(flag: str, text: str, count: int) -> Any:
+def _numbers(flag: str, text: str, *counts: int) -> Any:
     try:
-        numbers = tuple(map(float, text.replace(",", " ").split()))
+        numbers = tuple(map(float, text.strip("()").replace(",", " ").split()))
     except ValueError:
         numbers = ()
-    if len(numbers) != count:
+    if len(numbers) not in counts:
+        count = " or ".join(map(str, counts))
         raise InputError(f"{flag}: give {count} numbers with commas between them, not {text!r}")
     return numbers
 

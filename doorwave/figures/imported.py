@@ -4,19 +4,20 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from doorwave.figures.plan import CLOSED, WALL, draw_plan
+from doorwave.figures.plan import OPEN, WALL, draw_plan, plan_legend
 from doorwave.figures.style import COLOURS, plain, styled
 from simulator.plan.importing import Imported
-from simulator.plan.network import wall_network
 
 WIDTH = 14.0  # inches
 MAX_FLOORS_DRAWN = 12  # more panels would be too small to read
 DRAWN = "#b4bac0"
-STRAY: dict[str, Any] = {"marker": "x", "linestyle": "", "color": CLOSED}
+DOUBT: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": ""}
+DOUBT |= {"color": "#e6009e", "markeredgewidth": 1.2}
 TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick": "#8c5a3c"}
 
 
@@ -47,20 +48,18 @@ def imported_figure(imported: Imported) -> Figure:
         lines = [np.column_stack([s.points.real, s.points.imag]) for s in imported.sources[floor]]
         drawn = LineCollection(lines, colors=DRAWN, linewidths=0.5, zorder=0)
         ax.add_collection(drawn, autolim=False)
-        draw_plan(ax, scenario, floor)
-        walls = [piece for piece in wall_network(scenario, floor) if piece.door < 0]
-        ax.collections[1].set_color([tints.get(wall.construction[0] or "", WALL) for wall in walls])
-        # On a large plan, a door is too short to see as a line.
-        middles = [np.mean(door.points, axis=0) for door in scenario.doors if door.floor == floor]
-        ax.plot(*np.reshape(middles, (-1, 2)).T, ".", color=CLOSED, markersize=4)
-        strays = imported.storeys[floor].strays
-        ax.plot(np.real(strays), np.imag(strays), **STRAY)
+        draw_plan(ax, scenario, floor, np.ones(len(scenario.doors), bool), tints)
+        x, y = np.reshape([doubt[:2] for doubt in imported.doubts[floor]], (-1, 2)).T
+        ax.plot(x, y, **DOUBT)
         margin = 0.02 * max(x1 - x0, y1 - y0) + 0.3
         ax.axis((x0 - margin, x1 + margin, y0 - margin, y1 + margin))
         ax.set_title(f"{plain(scenario.name)}, floor {floor}")
-    looks = {"as drawn": DRAWN, "door": CLOSED} | {f"{m} wall": c for m, c in tints.items()}
-    key = [Line2D([], [], color=colour, label=label) for label, colour in looks.items()]
-    if any(storey.strays for storey in imported.storeys.values()):
-        key.append(Line2D([], [], **STRAY, label="door on no wall"))
+    looks = {"as drawn": DRAWN, "door, open": OPEN} | {f"{m} wall": c for m, c in tints.items()}
+    key: list[Artist] = [
+        Line2D([], [], color=colour, label=label) for label, colour in looks.items()
+    ]
+    key += plan_legend(scenario)
+    if any(imported.doubts.values()):
+        key.append(Line2D([], [], **DOUBT, label="to check"))
     figure.legend(handles=key, loc="outside lower center", ncols=len(key))
     return figure

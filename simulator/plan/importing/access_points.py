@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 
 from doorwave_base.errors import InputError
-from simulator.plan.floors import footprint
+from simulator.plan.floors import standing_area
 from simulator.plan.heights import above_own_floor
 from simulator.plan.importing.drawing import Shape
 from simulator.plan.importing.geojson import local_metres
-from simulator.plan.importing.storeys import Box, spans
+from simulator.plan.importing.storeys import Box, Placement, spans
 from simulator.plan.spreading import farthest_points
 from simulator.scenario.building import Building
 
@@ -46,14 +46,14 @@ def drawn(plans: dict[int, list[Shape]]) -> list[Entry]:
 
 
 def projected(
-    rows: Sequence[Mapping[str, Any]], origin: complex | None, shift: complex
+    rows: Sequence[Mapping[str, Any]], origin: complex | None, frame: Placement
 ) -> list[Entry]:
     """Rows in metres. Those in degrees, beside a map in degrees, are projected as it was."""
     points = np.array([complex(row["x"], row["y"]) for row in rows])
     if not len(points):
         raise InputError("`access_points`: give at least one")
     if origin is not None and np.abs(points - origin).max() < 0.05:
-        points = local_metres(points, origin) + shift
+        points = frame(local_metres(points, origin))
     return [{**row, "x": p.real, "y": p.imag} for row, p in zip(rows, points, strict=True)]
 
 
@@ -96,7 +96,7 @@ def from_rows(
 def spread(building: Building, count: int | None) -> list[Entry]:
     """Access points at the centres of equal shares of each storey, clear of its walls."""
     floors = sorted({wall.floor for wall in building.walls})
-    areas = [footprint(building, floor) for floor in floors]
+    areas = [standing_area(building, floor) for floor in floors]
     sizes = np.array([area.area for area in areas])
     if count is None:
         counts = np.clip(np.round(sizes / AREA_PER_AP), MIN_SPREAD_APS, MAX_SPREAD_APS).astype(int)

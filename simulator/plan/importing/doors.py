@@ -21,7 +21,7 @@ from simulator.plan.importing.segments import (
     vertices_of,
     without,
 )
-from simulator.plan.importing.symbols import DoorSymbol, door_symbols
+from simulator.plan.importing.symbols import DoorSymbol, Swing, door_symbols
 
 # Lengths are in metres.
 DEFAULT_DOOR_WIDTH = 0.9  # an office door
@@ -38,23 +38,19 @@ class Doorway:
     leaf: Segment
     source: Shape | None
     """None for a gap that nothing marks."""
+    swings: tuple[Swing, ...] = ()
 
 
-@dataclass(frozen=True)
-class Storey:
-    """What was understood on one floor."""
+def with_doors(
+    walls: list[Segment], shapes: list[Shape], columns: np.ndarray, unmarked_gaps: bool
+) -> tuple[list[Segment], list[Doorway], list[complex]]:
+    """Close the gaps that hold doors or windows, then put the other door symbols on walls.
 
-    walls: list[Segment]
-    doors: list[Doorway]
-    strays: list[complex]
-    """Where symbols lie that are on no wall."""
-
-
-def with_doors(walls: list[Segment], shapes: list[Shape], gap_doors: bool) -> Storey:
-    """Close the gaps that hold doors or windows, then put the other door symbols on walls."""
+    Returns the walls, the doors, and where symbols lie that are on no wall.
+    """
     symbols = door_symbols(shapes)
-    gaps = find_gaps(walls, symbols)
-    gaps = [gap for gap in gaps if gap.symbols or gap_doors]
+    gaps = find_gaps(walls, symbols, columns)
+    gaps = [gap for gap in gaps if gap.symbols or unmarked_gaps]
     has_openings = any(symbol.first.use.role == "opening" for symbol in symbols)
     closed = as_lines(walls + [gap.bridge for gap in gaps])
     facade = enclosed_area(closed, widest_gap=0.1).boundary if has_openings else None
@@ -65,7 +61,8 @@ def with_doors(walls: list[Segment], shapes: list[Shape], gap_doors: bool) -> St
             bridges.append(replace(gap.bridge, use=Use("window", "glass")))
             continue
         bridges.append(gap.bridge)
-        doors.append(Doorway(gap.clear, marks[0].first if marks else None))
+        swings = tuple(swing for mark in marks for swing in mark.swings)
+        doors.append(Doorway(gap.clear, marks[0].first if marks else None, swings))
     walls = bridged(walls, bridges)
 
     used = {index for gap in gaps for index in gap.symbols}
@@ -81,10 +78,10 @@ def with_doors(walls: list[Segment], shapes: list[Shape], gap_doors: bool) -> St
             or _along_wall(symbol.open_leaves, beside)
             or _at_nearest_wall(symbol, beside)
         )
-        is_door = symbol.swings or symbol.first.use.role == "door"
+        is_door = bool(symbol.swings) or symbol.first.use.role == "door"
         for leaf, is_on_one_wall in leaves:
             if is_door or leaf.length >= MIN_DOOR_WIDTH:
-                doors.append(Doorway(leaf, symbol.first))
+                doors.append(Doorway(leaf, symbol.first, tuple(symbol.swings)))
                 chords += [] if is_on_one_wall else [leaf]
         if is_door and not leaves:
             strays.append(complex(symbol.first.points[0]))
@@ -92,7 +89,7 @@ def with_doors(walls: list[Segment], shapes: list[Shape], gap_doors: bool) -> St
     standing = {door.leaf for door in doors}
     chords = [chord for chord in chords if chord in standing]
     walls = uncovered(walls, chords, slack=0.1, sine=0.5)
-    return Storey(walls + _unsupported([door.leaf for door in doors], walls), doors, strays)
+    return walls + _unsupported([door.leaf for door in doors], walls), doors, strays
 
 
 def _unsupported(leaves: list[Segment], walls: list[Segment]) -> list[Segment]:
@@ -109,7 +106,7 @@ def _is_window(gap: Gap, marks: list[DoorSymbol], facade: shapely.Geometry | Non
     """Where doors and windows share a layer: a plain line right across a gap in an outer wall."""
     if not marks or any(mark.swings or mark.first.use.role == "door" for mark in marks):
         return False
-    middle = (gap.clear.a + gap.clear.b) / 2
+    middle = gap.clear.middle
     is_outer = shapely.dwithin(facade, shapely.Point(middle.real, middle.imag), 0.1)
     return gap.clear.length < MIN_DOOR_WIDTH or (bool(is_outer) and gap.covered > 0.9)
 
@@ -129,7 +126,7 @@ def _along_wall(spans: list[Segment], walls: list[Segment]) -> list[tuple[Segmen
             if min(high, wall.length) - max(low, 0) > max(MIN_MARKED_WIDTH, 0.75 * (high - low))
         ]
         if stretches:
-            offset = min(wall.distance((span.a + span.b) / 2) for span, _ in close)
+            offset = min(wall.distance(span.middle) for span, _ in close)
             width = sum(high - low for low, high in stretches)
             fits.append((width - 3 * max(offset - wall.thickness / 2, 0), wall, stretches))
     if not fits:
@@ -190,7 +187,4 @@ def _apart(doors: list[Doorway]) -> list[Doorway]:
     """Of doors that overlap or cross, the first."""
     leaves = [door.leaf for door in doors]
     rivals = near(middles_of(leaves, margin=0.05), as_lines(leaves), 2 * TOUCH)
-    for number, indices in enumerate([list(indices) for indices in rivals]):
-        for index in indices:
-            rivals[index].append(number)
     return [doors[number] for number in first_among_rivals(rivals)]

@@ -19,7 +19,21 @@ MAX_VERTICES = 500_000  # on the layers that are used
 MAX_NESTING = 32  # of blocks or collections; real drawings stay under ten
 MAX_COORDINATE = 1e12  # in any unit: UTM northings in millimetres reach 1e10
 
-Role = Literal["wall", "room", "window", "door", "opening", "column", "access-point", "ignore"]
+LayerRole = Literal[
+    "wall",
+    "room",
+    "window",
+    "door",
+    "opening",
+    "column",
+    "furniture",
+    "stairs",
+    "void",
+    "access-point",
+    "ignore",
+]
+# A label is a point named by a text, and a doubt one named by the reason to check there.
+Role = LayerRole | Literal["courtyard", "label", "doubt"]
 Points = NDArray[np.complex128]  # x + iy
 
 
@@ -30,6 +44,8 @@ class Use(NamedTuple):
     material: str | None = None
     thickness: float | None = None
     loss_db: float | None = None
+    height: float | None = None
+    """Of furniture."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +60,8 @@ class Shape:
     elevation: float = 0.0
     width: float | None = None
     """Of a wide polyline, in the drawing's units."""
+    height: float = 0.0
+    """Of an upright face of a solid wall, whose foot is at `elevation`."""
     is_centre_line: bool = False
     """Of a wall whose thickness the file states."""
     symbol: int | None = None
@@ -54,11 +72,13 @@ class Shape:
     is_doorless: bool = False
     """A doorway with no leaf in it."""
     is_hint: bool = False
-    """An arc on an unexplained layer, which marks a door only if it fits a gap."""
+    """On an unexplained layer: it counts only where walls and doors bear it out."""
 
 
 @dataclass
 class Drawing:
+    """A file's shapes, and what else it says."""
+
     shapes: list[Shape] = field(default_factory=list)
     unit: str | None = None
     """As the file declares it."""
@@ -66,10 +86,20 @@ class Drawing:
     """Longitude + i latitude of (0, 0), if the file was projected."""
     layers: Counter[tuple[str, Use]] = field(default_factory=Counter)
     """How many entities each layer gave to each use."""
+    is_sheet: bool = True
+    """False for a map, on which everything is where it stands."""
+    guesses: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     vertices: int = 0
+    hint_vertices: int = 0
 
     def add(self, shape: Shape) -> None:
-        self.vertices += len(shape.points)
+        if shape.is_hint:
+            self.hint_vertices += len(shape.points)
+            if self.hint_vertices > MAX_VERTICES:
+                return  # no reason to refuse a drawing whose named layers are within the limit
+        else:
+            self.vertices += len(shape.points)
         if self.vertices > MAX_VERTICES:
             raise InputError(
                 f"more than the limit of {MAX_VERTICES:,} vertices; leave layers out with "

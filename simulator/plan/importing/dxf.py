@@ -4,6 +4,7 @@ import io
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,18 +13,25 @@ from typing import Any, NamedTuple
 import ezdxf
 import ezdxf.path
 import ezdxf.recover
+import ezdxf.xclip
 import numpy as np
+import shapely
 from ezdxf.math import Matrix44
+from ezdxf.render import MeshBuilder
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
 from simulator.plan.importing.drawing import Drawing, Shape, Use, read_bytes
-from simulator.plan.importing.layers import IGNORE, LayerRules, guess, level_in
+from simulator.plan.importing.layers import IGNORE, LayerRules, guess, level_in, quoted
 
 _UNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m", 14: "dm", 21: "ft"}  # $INSUNITS
 _DRAWN = {"LINE", "LWPOLYLINE", "POLYLINE", "MLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE"}
-_DRAWN |= {"HATCH", "SOLID", "TRACE", "3DFACE", "POINT"}
+_DRAWN |= {"HATCH", "SOLID", "TRACE", "3DFACE", "POINT", "MPOLYGON", "MESH"}
+_PLAIN = {"LINE", "LWPOLYLINE", "POLYLINE", "ARC"}  # what an unexplained layer is searched for
+_TEXTS = {"TEXT", "MTEXT"}
+_UNREADABLE = {"3DSOLID", "REGION", "BODY", "SURFACE", "ACAD_PROXY_ENTITY"}  # closed formats
+_UNDERLAYS = {"IMAGE", "PDFUNDERLAY", "DWFUNDERLAY", "DGNUNDERLAY"}
 _SYMBOLS = ("door", "window", "opening", "column", "access-point")
 
 logging.getLogger("ezdxf").addHandler(logging.NullHandler())  # it logs each oddity that it mends
@@ -39,6 +47,10 @@ class _Placed(NamedTuple):
     """The block whose name says what this is."""
     symbol: int | None = None
     level: int | None = None
+    is_frozen: bool = False
+    """Whether a block that holds it is on a frozen layer, which is then its `layer`."""
+    window: shapely.Geometry | None = None
+    """The area that those blocks are clipped to."""
 
 
 def read_dxf(path: Path, rules: LayerRules) -> Drawing:
@@ -67,13 +79,15 @@ def _load(data: bytes) -> Any:
 
 def _drawing(document: Any, rules: LayerRules) -> Drawing:
     _check_expansion(document.modelspace(), {}, ())
-    placed = list(_expand(document.modelspace(), _Placed(None, "0"), count()))
-    hidden = {x.dxf.name.casefold() for x in document.layers if x.is_off() or x.is_frozen()}
+    frozen = {layer.dxf.name.casefold() for layer in document.layers if layer.is_frozen()}
+    hidden = frozen | {layer.dxf.name.casefold() for layer in document.layers if layer.is_off()}
+    shown = list(_expand(document.modelspace(), _Placed(None, "0"), count(), frozen))
+    placed = [item for item in shown if item.entity.dxftype() in _DRAWN]
 
     def use_of(layer: str, block: str | None) -> tuple[str, Use | None]:
-        chosen = rules.use(layer)
-        by_layer = chosen or (IGNORE if layer.casefold() in hidden else guess(layer))
-        if block is None or by_layer == IGNORE:
+        is_hidden = layer.casefold() in hidden
+        by_layer = rules.use(layer, is_hidden) or (IGNORE if is_hidden else guess(layer))
+        if block is None or (by_layer and by_layer.role in ("ignore", "furniture")):
             return layer, by_layer
         by_block = rules.use(f"block {block}") or guess(block)
         agree = by_layer and by_block and by_layer.role == by_block.role
@@ -96,7 +110,7 @@ def _drawing(document: Any, rules: LayerRules) -> Drawing:
     for item in placed:
         name, use = uses[item.layer, item.block]
         is_hint = use == IGNORE and (item.layer, item.block) in unexplained
-        if use is None or (use == IGNORE and not (is_hint and item.entity.dxftype() == "ARC")):
+        if use is None or (use == IGNORE and not (is_hint and item.entity.dxftype() in _PLAIN)):
             continue
         if use.role == "access-point" and item.symbol is not None and item.matrix is not None:
             strokes = [] if item.symbol in marked else [np.array([item.matrix.origin.xyz])]
@@ -105,15 +119,55 @@ def _drawing(document: Any, rules: LayerRules) -> Drawing:
             strokes = list(_strokes(item.entity, item.matrix))
         level = item.level if level_in(item.layer) is None else level_in(item.layer)
         width = _width(item.entity, item.matrix)
-        for xyz in filter(len, strokes):
+        for xyz in _clipped(strokes, item.window):
             points = xyz[:, 0] + 1j * xyz[:, 1]
-            elevation = xyz[:, 2].min()
-            drawing.add(
-                Shape(
-                    points, use, name, level, elevation, width, symbol=item.symbol, is_hint=is_hint
-                )
-            )
+            shape = Shape(points, use, name, level, xyz[:, 2].min(), width, np.ptp(xyz[:, 2]))
+            drawing.add(replace(shape, symbol=item.symbol, is_hint=is_hint))
+
+    visible = [item for item in shown if item.layer.casefold() not in hidden]
+    drawing.shapes += _titles(visible)
+    drawing.guesses += _unread(visible)
     return drawing
+
+
+def _titles(items: list[_Placed]) -> Iterator[Shape]:
+    """Texts that name a level."""
+    for item in items:
+        if (
+            item.entity.dxftype() in _TEXTS
+            and level_in(text := item.entity.plain_text()) is not None
+        ):
+            x, y, _ = (item.matrix or Matrix44()).transform(item.entity.dxf.insert)
+            yield Shape(np.array([complex(x, y)]), Use("label"), item.layer, name=text)
+
+
+def _unread(items: list[_Placed]) -> Iterator[str]:
+    """What CAD shows, and this file does not hold as lines."""
+    files, layers = set(), set()
+    for entity, layer, *_ in items:
+        if entity.dxftype() == "INSERT":
+            files.add(entity.block().block.dxf.get("xref_path") or entity.dxf.name)
+        elif entity.dxftype() in _UNDERLAYS | _UNREADABLE and guess(layer) != IGNORE:
+            layers.add(layer)
+    if files:
+        yield (
+            f"External references are not in this file, and are left out: {quoted(files)}. Bind "
+            "them in CAD, and export again."
+        )
+    if layers:
+        yield f"Solids, regions, proxy objects and images are left out, on {quoted(layers)}."
+
+
+def _clipped(strokes: list[NDArray], window: shapely.Geometry | None) -> Iterator[NDArray]:
+    for xyz in filter(len, strokes):
+        if window is None:
+            yield xyz
+            continue
+        line = shapely.LineString(xyz) if len(xyz) > 1 else shapely.Point(xyz[0])
+        parts = [line] if window.covers(line) else shapely.get_parts(line.intersection(window))
+        for part in parts:
+            if len(xy := shapely.get_coordinates(part)):
+                yield np.column_stack([xy, np.full(len(xy), xyz[:, 2].min())])
 
 
 def _check_expansion(
@@ -137,16 +191,20 @@ def _check_expansion(
         raise InputError(f"expands to more than the limit of {limits.MAX_ENTITIES:,} entities")
 
 
-def _expand(block: Any, outer: _Placed, numbers: Iterator[int]) -> Iterator[_Placed]:
+def _expand(
+    block: Any, outer: _Placed, numbers: Iterator[int], frozen: set[str]
+) -> Iterator[_Placed]:
+    """Every entity that is not marked invisible. An INSERT is an external reference."""
     for entity in block:
-        kind = entity.dxftype()
-        if (kind != "INSERT" and kind not in _DRAWN) or entity.dxf.invisible:
+        if not entity.dxf.is_supported("invisible") or entity.dxf.invisible:
             continue
-        layer = outer.layer if entity.dxf.layer == "0" else entity.dxf.layer
+        layer = outer.layer if entity.dxf.layer == "0" or outer.is_frozen else entity.dxf.layer
         layer = ezdxf.decode_dxf_unicode(layer) if "\\U+" in layer else layer
-        if kind != "INSERT":
+        if entity.dxftype() != "INSERT":
             yield outer._replace(entity=entity, layer=layer)
         elif (inner := entity.block()) is not None:
+            if inner.block_record.is_xref and not len(inner):
+                yield outer._replace(entity=entity, layer=layer)
             by_name, by_layer = guess(inner.name), guess(layer)
             is_named = bool(by_name and by_name.role in _SYMBOLS and _is_symbol(inner))
             is_symbol = is_named or bool(by_layer and by_layer.role in _SYMBOLS)
@@ -156,9 +214,22 @@ def _expand(block: Any, outer: _Placed, numbers: Iterator[int]) -> Iterator[_Pla
                 symbol = next(numbers) if is_symbol and outer.symbol is None else outer.symbol
                 name = outer.block or (inner.name if is_named else None)
                 level = next((level for level in levels if level is not None), None)
-                yield from _expand(
-                    inner, _Placed(None, layer, matrix, name, symbol, level), numbers
-                )
+                is_frozen = layer.casefold() in frozen
+                window = _window(entity, matrix, outer.window)
+                holder = _Placed(None, layer, matrix, name, symbol, level, is_frozen, window)
+                yield from _expand(inner, holder, numbers, frozen)
+
+
+def _window(
+    insert: Any, matrix: Matrix44, outer: shapely.Geometry | None
+) -> shapely.Geometry | None:
+    """The area of a block that is shown, if it or one that holds it is clipped."""
+    clip = ezdxf.xclip.XClip(insert)
+    if not (clip.has_clipping_path and clip.is_clipping_enabled):
+        return outer
+    corners = matrix.transform_vertices(clip.get_block_clipping_path().vertices)
+    window = shapely.make_valid(shapely.Polygon([(corner.x, corner.y) for corner in corners]))
+    return window if outer is None else window & outer
 
 
 def _is_symbol(block: Any) -> bool:
@@ -175,10 +246,16 @@ def _strokes(entity: Any, matrix: Matrix44 | None) -> Iterator[NDArray[np.float6
             if part.dxftype() in _DRAWN - {"HATCH"}:
                 yield from _strokes(part, matrix)
         return
-    if kind in ("LINE", "POINT"):
+    if kind == "MESH":
+        outlines = [[*face, face[0]] for face in MeshBuilder.from_mesh(entity).faces_as_vertices()]
+    elif kind in ("LINE", "POINT"):
         outlines = [[entity.dxf.start, entity.dxf.end] if kind == "LINE" else [entity.dxf.location]]
     else:
-        paths = ezdxf.path.from_hatch(entity) if kind == "HATCH" else [ezdxf.path.make_path(entity)]
+        paths = (
+            ezdxf.path.from_hatch(entity)
+            if kind in ("HATCH", "MPOLYGON")
+            else [ezdxf.path.make_path(entity)]
+        )
         outlines = [_flattened(part) for path in paths for part in path.sub_paths()]
     for vertices in outlines:
         placed = vertices if matrix is None else matrix.transform_vertices(vertices)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from doorwave_base.errors import InputError
 from doorwave_base.units import METRES_PER_UNIT
-from simulator.plan.importing.drawing import Use
+from simulator.plan.importing.drawing import Role, Use
 from simulator.plan.importing.layers import IGNORE, LayerRules, guess, level_in, material_in
 
 Tags = dict[str, str]
@@ -15,8 +15,9 @@ Tags = dict[str, str]
 _TYPE_KEYS = ("type", "kind", "category", "class", "layer", "element", "feature", "role")
 _LEVEL_KEYS = ("level", "floor", "storey", "ordinal", "repeat_on")
 _OSM_OTHER = ("highway", "amenity", "shop", "building:part", "landuse", "leisure", "natural")
-_IMDF_OPEN = {"walkway", "unenclosedarea", "opentobelow", "parking", "platform", "ramp", "road"}
-_IMDF_OPEN |= {"escalator", "movingwalkway", "steps", "footbridge", "vegetation", "terrace"}
+_IMDF_DOORLESS = ("open", "turnstile")  # how the types of door that have no leaf begin
+_IMDF_OPEN = {"walkway", "unenclosedarea", "parking", "platform", "ramp", "road"}
+_IMDF_OPEN |= {"movingwalkway", "steps", "footbridge", "vegetation", "terrace"}
 
 
 class Kind(Enum):
@@ -34,14 +35,23 @@ class Feature(NamedTuple):
     levels: list[int]
     name: str | None
     width: float | None
+    has_stairs: bool
+    """Whether the slab above it is open."""
 
 
 def tags_of(feature: dict[str, Any]) -> Tags:
     """Properties as text under lower-case keys, with Overpass's and IMDF's nesting undone."""
     properties = feature.get("properties")
     properties = properties if isinstance(properties, dict) else {}
-    tags = {}
+    tags: Tags = {}
     nested = [properties[k] for k in ("tags", "door") if isinstance(properties.get(k), dict)]
+    relations = properties.get("relations")
+    for relation in relations if isinstance(relations, list) else []:
+        match relation:
+            case {"reltags": {"level": level}}:  # as osmtogeojson writes it
+                tags["level"] = f"{tags.get('level', '')};{level}"
+    if isinstance(properties.get("door"), dict):
+        tags["door"] = str(properties["door"].get("type") or "yes")
     own = {key: feature[key] for key in ("feature_type", "id") if key in feature}
     for table in (own, properties, *nested):
         for key, value in table.items():
@@ -51,16 +61,18 @@ def tags_of(feature: dict[str, Any]) -> Tags:
                 value = ";".join(str(item) for item in value if isinstance(item, str | int | float))
             if isinstance(value, str | int | float) and str(value).strip():
                 tags[key.strip().lower()] = unicodedata.normalize("NFC", str(value).strip()[:200])
+    if tags.get("type") in ("node", "way", "relation", "multipolygon"):
+        del tags["type"]  # OpenStreetMap's data types say nothing of what a feature is
     return tags
 
 
 def describe(all_tags: list[Tags], rules: LayerRules) -> list[Feature]:
     ordinals = {t.get("id"): _levels(t) for t in all_tags if t.get("feature_type") == "level"}
     for tags in all_tags:  # without level.geojson, levels are numbered as they come
-        if "level_id" in tags and not _levels(tags):
+        if "level_id" in tags and not tags.keys() & _LEVEL_KEYS:
             ordinals.setdefault(tags["level_id"], [len(ordinals)])
     meanings = [_meaning(tags) for tags in all_tags]
-    is_osm = any("indoor" in tags for tags in all_tags)
+    is_osm = any(tags.keys() & {"indoor", "buildingpart"} for tags in all_tags)
     has_walls = any(use and use.role in ("wall", "room") for _, use, _ in meanings)
     features = []
     for number, (tags, (layer, use, kind)) in enumerate(zip(all_tags, meanings, strict=True), 1):
@@ -70,16 +82,19 @@ def describe(all_tags: list[Tags], rules: LayerRules) -> list[Feature]:
         try:
             if use.role in ("wall", "room", "door", "window"):
                 layer, use = _with_material(layer, use, tags)
-            levels = _levels(tags) or ordinals.get(tags.get("level_id", ""), [])
+            for name in (layer, *(f"{key}:{value}" for key, value in tags.items())):
+                if chosen := rules.use(name):
+                    layer, use = name, chosen
+                    kind = Kind.PLAIN if chosen == IGNORE or kind is Kind.OPEN_AREA else kind
+            levels = []
+            if use != IGNORE or kind is Kind.OPEN_AREA:  # a bench's level does not matter
+                levels = _levels(tags) or ordinals.get(tags.get("level_id", ""), [])
             width = _length(tags, "width") if use.role == "door" else None
         except InputError as error:
             raise InputError(f"feature #{number}: {error}") from None
-        for name in (layer, *(f"{key}:{value}" for key, value in tags.items())):
-            if chosen := rules.use(name):
-                layer, use = name, chosen
-                kind = Kind.PLAIN if chosen == IGNORE or kind is Kind.OPEN_AREA else kind
         label = tags.get("name") or tags.get("ref")
-        features.append(Feature(layer, use, kind, levels, label, width))
+        has_stairs = tags.get("stairs") == "yes" or "stairs" in map(tags.get, ("room", "category"))
+        features.append(Feature(layer, use, kind, levels, label, width, has_stairs))
     return features
 
 
@@ -91,11 +106,22 @@ def _meaning(tags: Tags) -> tuple[str, Use | None, Kind]:
             category = low.get("category", "unspecified")
             if category in _IMDF_OPEN:
                 return f"unit:{category}", IGNORE, Kind.OPEN_AREA
+            if category in ("opentobelow", "escalator"):
+                role: Role = "void" if category == "opentobelow" else "stairs"
+                return f"unit:{category}", Use(role), Kind.OPEN_AREA
+            if category == "column":
+                return "unit:column", Use("column"), Kind.PLAIN
             return f"unit:{category}", Use("room", material_in(category)), Kind.PLAIN
+        case {"feature_type": "level", "outdoor": "true"}:
+            return "level:outdoor", IGNORE, Kind.PLAIN
         case {"feature_type": "level"}:
             return "level", outer, Kind.OUTLINE
         case {"feature_type": "opening"}:
+            if low.get("door", "open").startswith(_IMDF_DOORLESS):
+                return "opening with no door", Use("door"), Kind.DOORWAY
             return "opening", Use("door"), Kind.PLAIN
+        case {"feature_type": "fixture", "category": category}:
+            return f"fixture:{category}", guess(category) or IGNORE, Kind.PLAIN
         case {"feature_type": other}:
             return other, guess(other) or IGNORE, Kind.PLAIN
         case {"indoor": "room" | "wall" as value}:
@@ -106,6 +132,14 @@ def _meaning(tags: Tags) -> tuple[str, Use | None, Kind]:
             return "indoor:level", outer, Kind.OUTLINE
         case {"indoor": "column"}:
             return "indoor:column", Use("column"), Kind.PLAIN
+        case {"buildingpart": "room" | "verticalpassage" as value}:  # the older IndoorOSM scheme
+            return f"buildingpart:{value}", Use("room"), Kind.PLAIN
+        case {"buildingpart": "corridor" | "hall" as value}:
+            return f"buildingpart:{value}", IGNORE, Kind.OPEN_AREA
+        case {"buildingpart": "shell"}:
+            return "buildingpart:shell", outer, Kind.OUTLINE
+        case {"window": value} if value not in ("no", "false"):
+            return "window", Use("window", "glass"), Kind.PLAIN
         case {"door": "no"}:
             return "door:no", Use("door"), Kind.DOORWAY
         case {"door": value} if value != "false":

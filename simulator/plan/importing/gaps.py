@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from simulator.plan.importing.joints import CORNER, ends_of, extended, free_ends
 from simulator.plan.importing.segments import (
@@ -11,6 +12,7 @@ from simulator.plan.importing.segments import (
     TOUCH,
     Segment,
     as_lines,
+    as_points,
     first_among_rivals,
     merged,
     middles_of,
@@ -25,6 +27,8 @@ MAX_DOOR_WIDTH = 2.05  # of an unmarked gap between two wall ends: two leaves of
 MAX_WIDTH_BESIDE_CORNER = 1.3  # between a wall's end and another's side: any wider is a corridor
 PASSAGE = 0.7  # the least room behind a doorway for a person to pass
 JAMB_DEPTH = 0.35  # walls met within this of the first belong to the same jamb
+MIN_AISLE_WIDTH = 1.05  # wider than a single door
+MAX_BAY_WIDTH = 8.0  # between two of the walls that an aisle passes
 MIN_MARKED_SHARE = 0.4  # of a gap's width: one leaf of a double door spans just under half
 
 
@@ -57,13 +61,41 @@ class _Hit(NamedTuple):
     is_in_line: bool
 
 
-def find_gaps(walls: list[Segment], symbols: list[DoorSymbol]) -> list[Gap]:
-    """The gaps that something explains, or that are the size of a door. No two of them cross."""
+def find_gaps(walls: list[Segment], symbols: list[DoorSymbol], columns: np.ndarray) -> list[Gap]:
+    """The gaps that something explains, or that may be doorways. No two of them cross."""
     gaps = _marked(_ahead_of_free_ends(walls), symbols)
     sure = _apart([g for g in gaps if g.symbols or (g.is_mutual and g.is_doorway)])
     # Closing those turns many free ends into corners, which have no doorway ahead.
     rest = _ahead_of_free_ends(bridged(walls, [gap.bridge for gap in sure]))
-    return sure + _apart([gap for gap in rest if gap.is_doorway])
+    gaps = sure + _apart([gap for gap in rest if gap.is_doorway])
+    in_columns = near(middles_of([gap.clear for gap in gaps], margin=0.2), columns, 0)
+    aisles = _in_aisles(gaps, walls)
+    return [
+        gap
+        for number, gap in enumerate(gaps)
+        if gap.symbols or not (in_columns[number] or number in aisles)
+    ]
+
+
+def _in_aisles(gaps: list[Gap], walls: list[Segment]) -> set[int]:
+    """Wide gaps that stand three or more in a row: a way that passes the ends of walls."""
+    wide = [n for n, g in enumerate(gaps) if not g.symbols and g.clear.length > MIN_AISLE_WIDTH]
+    middles = [gaps[number].clear.middle for number in wide]
+    in_the_way = shapely.STRtree(as_lines(walls))
+    found = set()
+    beside = near(as_points(middles), as_points(middles), MAX_BAY_WIDTH)
+    for number, middle, indices in zip(wide, middles, beside, strict=True):
+        clear, sides = gaps[number].clear, {}
+        for index in indices:
+            step = (middles[index] - middle) / clear.direction
+            is_abreast = abs(step.real) < clear.length / 4 and abs(step.imag) > PASSAGE
+            if is_abreast and clear.sine(gaps[wide[index]].clear) < CORNER:
+                way = as_lines([Segment(middle, middles[index])])[0]
+                if not len(in_the_way.query(way, "intersects")):
+                    sides[wide[index]] = step.imag > 0
+        if len(set(sides.values())) == 2:
+            found |= {number, *sides}
+    return found
 
 
 def bridged(walls: list[Segment], bridges: list[Segment]) -> list[Segment]:

@@ -14,24 +14,28 @@ import shapely
 
 from doorwave_base.errors import InputError
 from simulator.plan.importing import drawing as limits
-from simulator.plan.importing.drawing import Drawing, Points, Shape, read_bytes
+from simulator.plan.importing.drawing import Drawing, Points, Shape, Use, read_bytes
 from simulator.plan.importing.features import Feature, Kind, describe, tags_of
 from simulator.plan.importing.layers import IGNORE, LayerRules
+from simulator.plan.importing.osm import osm_features
 from simulator.plan.importing.outlines import with_outlines
 
-IMDF_FILES = ("level.geojson", "unit.geojson", "opening.geojson")
+IMDF_FILES = ("level.geojson", "unit.geojson", "opening.geojson", "fixture.geojson")
 WEB_MERCATOR = 3857  # its "metres" are stretched by 1 / cos(latitude)
 
 
-def read_geojson(path: Path, rules: LayerRules, unit: str | None) -> Drawing:
-    """`unit`, if given, says that the coordinates are lengths and not degrees."""
-    documents = [_parse(data) for data in _files(path)]
+def read_geojson(path: Path, rules: LayerRules, is_plane: bool) -> Drawing:
+    """`is_plane` says that the coordinates are lengths and not degrees."""
+    if path.name.lower().removesuffix(".gz").endswith(".osm"):
+        documents = [{"features": osm_features(path)}]
+    else:
+        documents = [_parse(data) for data in _files(path)]
     raw = [feature for document in documents for feature in _features(document)]
     if len(raw) > limits.MAX_ENTITIES:
         raise InputError(f"more than the limit of {limits.MAX_ENTITIES:,} features")
     tags = [tags_of(feature) for feature in raw]
     features = describe(tags, rules)
-    drawing = Drawing(unit="m")
+    drawing = Drawing(unit="m", is_sheet=False)
     for number, (feature, source) in enumerate(zip(features, raw, strict=True)):
         drawing.layers[feature.layer, feature.use] += 1
         if feature.use != IGNORE or feature.kind is Kind.OPEN_AREA:
@@ -39,7 +43,7 @@ def read_geojson(path: Path, rules: LayerRules, unit: str | None) -> Drawing:
                 _add(drawing, feature, number, source.get("geometry"))
             except (TypeError, KeyError, IndexError, ValueError, OverflowError) as error:
                 raise InputError(f"feature #{number + 1}: unusable geometry: {error}") from None
-    if drawing.shapes and unit is None:
+    if drawing.shapes and not is_plane:
         _to_metres(drawing, documents[0].get("crs"))
     drawing.shapes = with_outlines(drawing.shapes, features)
     return drawing
@@ -113,6 +117,8 @@ def _add(drawing: Drawing, feature: Feature, number: int, geometry: Any) -> None
         )
         for placed in [replace(shape, level=level) for level in feature.levels] or [shape]:
             drawing.add(placed)
+            if feature.has_stairs and feature.use.role != "stairs":
+                drawing.add(replace(placed, use=Use("stairs")))
 
 
 def _strokes(geometry: Any, depth: int) -> Iterator[Points]:

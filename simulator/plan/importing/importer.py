@@ -1,6 +1,7 @@
 """A drawing to a scenario: read, scale, then find each storey's walls and doors."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,20 +11,22 @@ import numpy as np
 
 from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
-from doorwave_base.units import METRES_PER_UNIT, UNIT_NAMES
 from simulator.plan.floors import floor_area
 from simulator.plan.importing import access_points as aps
 from simulator.plan.importing import storeys
-from simulator.plan.importing.doors import Storey, with_doors
 from simulator.plan.importing.drawing import Drawing, Shape
-from simulator.plan.importing.entries import door_entries, wall_entries
-from simulator.plan.importing.geojson import read_geojson
+from simulator.plan.importing.entries import building_table
+from simulator.plan.importing.fittings import with_round_columns
 from simulator.plan.importing.guesses import guesses_about
-from simulator.plan.importing.layers import LayerRules, quoted
+from simulator.plan.importing.layers import LayerRules
+from simulator.plan.importing.reading import read_drawing
 from simulator.plan.importing.result import Imported
-from simulator.plan.importing.symbols import with_stray_doors
-from simulator.plan.importing.units import MAX_PLAN_SIZE, choose_unit, unit_named
-from simulator.plan.importing.walls import wall_segments
+from simulator.plan.importing.sheets import stacked
+from simulator.plan.importing.storeys import Placement
+from simulator.plan.importing.symbols import with_glazing, with_stray_doors
+from simulator.plan.importing.understanding import understood
+from simulator.plan.importing.unexplained import with_adopted_walls
+from simulator.plan.importing.units import MAX_PLAN_SIZE, Scale
 from simulator.scenario.scenario import Scenario
 
 SLAB = {"material": "concrete", "thickness": 0.2}  # floors and ceilings, as in most offices
@@ -36,36 +39,57 @@ MAX_SURVEY_READINGS = 10_000_000
 def import_plan(
     path: str | PathLike[str],
     *,
+    scale: float | str | None = None,
+    known_length: float | Sequence[float] | None = None,
     units: str | None = None,
+    page: int = 1,
     layers: Mapping[str, str] | None = None,
     levels: Collection[int] = (),
+    mirror: bool = False,
+    rotate_deg: float = 0.0,
     shift: tuple[float, float] = (0, 0),
     crop: storeys.Box | None = None,
+    floors: Sequence[Sequence[float]] = (),
     access_points: Sequence[Mapping[str, Any]] | int | None = None,
     ceiling_height: float = 3.0,
     max_thickness: float = 0.65,
-    gap_doors: bool = True,
+    gap_doors: bool | None = None,
     progress: Progress = None,
 ) -> Imported:
-    """Turn a DXF, GeoJSON or IMDF file into a scenario.
+    """Turn a drawing of a floor plan into a scenario.
 
     Each guess that changes the result is raised as an `InputWarning`. Needs the `plans` extra.
 
     Parameters
     ----------
     path : path
-        The drawing.
+        An image, PDF, SVG, ROS occupancy map, DXF, GeoJSON, OpenStreetMap or IMDF file.
+    scale : float or str, optional
+        Metres for each pixel or other unit of the drawing, or the scale on paper, as `"1:100"`.
+    known_length : float or (x0, y0, x1, y1, metres), optional
+        In place of `scale`: the metres along the longer side of the box round the walls, or
+        between two points of the drawing.
     units : {"mm", "cm", "dm", "m", "in", "ft"}, optional
         In place of the file's own unit of length.
+    page : int
+        Of a PDF file, counted from 1.
     layers : dict, optional
         A use for each pattern of layer names, in place of the guess: a role such as `"door"` or
         `"ignore"`, a material such as `"brick:0.2"`, or a loss such as `"6dB"`.
     levels : list of int, optional
         The drawing's levels to import. The default is all.
+    mirror : bool
+        Whether to flip the drawing, so that x becomes -x. This is done first.
+    rotate_deg : float
+        Turns the drawing anticlockwise about its origin. This is done second.
     shift : (dx, dy)
-        Added to the drawing, in metres. `crop` and `access_points` are in the shifted frame.
+        Added last, in metres. `crop`, `floors` and `access_points` are in the resulting frame.
     crop : (x_min, y_min, x_max, y_max), optional
         The box to keep.
+    floors : list of tuple, optional
+        For floors drawn side by side, a box round each, from the lowest up. Each is laid where its
+        walls best match those below, unless the box is followed by `dx, dy`, and perhaps by an
+        angle in degrees to turn it about its centre.
     access_points : list of dict or int, optional
         Rows with `x` and `y`, as from `read_access_points`, or how many to spread evenly. The
         default is those that the drawing marks, or else one for each 100 square metres.
@@ -73,8 +97,9 @@ def import_plan(
         Of every storey, in metres.
     max_thickness : float
         Parallel lines this close, in metres, are the faces of one wall.
-    gap_doors : bool
-        Whether an unmarked gap of a door's width gets a door.
+    gap_doors : bool, optional
+        By default, an unmarked gap of a door's width is a doorway that stays open. True puts a
+        moving door in it, and False leaves it a gap up to the ceiling.
     progress : callable, optional
         Called with the floors done and the floors in all.
 
@@ -88,27 +113,28 @@ def import_plan(
     >>> scenario = dw.import_plan("studio.dxf", layers={"A-DOOR": "door:wood"}).scenario
     """
     path, rules = Path(path), LayerRules(layers or {})
-    units = unit_named(units) if units else None
-    _check_options(shift, crop, ceiling_height, max_thickness)
+    size = Scale.given(units, scale, known_length)
+    _check_options((*shift, rotate_deg), crop, ceiling_height, max_thickness)
     if isinstance(access_points, int) and not 1 <= access_points <= MAX_AP_COUNT:
         raise InputError(f"`access_points`: give a table, or a count from 1 to {MAX_AP_COUNT:,}")
+    frame = Placement(storeys.turn_by(rotate_deg), complex(*shift), mirror)
     try:
-        drawing = _read(path, rules, units)
-        unit = choose_unit(drawing, units)
-        shapes = storeys.in_metres(drawing.shapes, METRES_PER_UNIT[unit], complex(*shift))
-        by_level = _chosen(storeys.by_level(with_stray_doors(shapes)), levels, crop)
+        drawing = read_drawing(path, rules, size, page, max_thickness)
+        stack = stacked(_prepared(drawing, frame, crop), floors, drawing.is_sheet)
+        by_level = _chosen(stack.levels, levels)
         lowest = min(by_level) if len(by_level) == 1 or min(by_level) > 0 else 0
         sources = {level - lowest: shapes for level, shapes in by_level.items()}
         built = {}
         for floor, shapes in sources.items():
-            built[floor] = with_doors(wall_segments(shapes, max_thickness), shapes, gap_doors)
+            below = sources.get(floor - 1)
+            built[floor] = understood(shapes, below, max_thickness, gap_doors is not False)
             if progress:
                 progress(len(built), len(sources))
-        scenario = _building(path, built, ceiling_height)
+        table = building_table(built, bool(gap_doors), ceiling_height)
+        scenario = _building(path, table, ceiling_height)
 
-        guesses = list(guesses_about(drawing, scenario, built))
-        if not (units or drawing.unit):
-            guesses.append(f"The file gives no unit; its sizes suggest {UNIT_NAMES[unit]}.")
+        guesses = drawing.guesses + stack.guesses
+        guesses += guesses_about(drawing, scenario, built, gap_doors)
         if lowest:
             guesses.append(f"Level {lowest} is floor 0.")
         if access_points is None and not (access_points := aps.drawn(by_level) or None):
@@ -116,11 +142,15 @@ def import_plan(
         if access_points is None or isinstance(access_points, int):
             entries = aps.spread(scenario, access_points)
         else:
-            rows = aps.projected(access_points, drawing.origin, complex(*shift))
-            floors = {level: level - lowest for level in by_level}
-            if len({row.get("floor") for row in rows}) == len(floors) == 1 and not levels:
-                floors = {rows[0].get("floor", 0): 0}  # one storey, whatever its number
-            entries = aps.within(aps.from_rows(rows, floors, ceiling_height), scenario, crop)
+            rows = aps.projected(access_points, drawing.origin, frame)
+            floor_of = {level: level - lowest for level in by_level}
+            named = {row.get("floor") for row in rows}
+            if len(named) == len(floor_of) and named != floor_of.keys() and not levels:
+                numbers = sorted(number or 0 for number in named)
+                floor_of = dict(zip(numbers, sources, strict=True))
+                if len(numbers) > 1:
+                    guesses.append(f"The access points' floor {numbers[0]} is the lowest floor.")
+            entries = aps.within(aps.from_rows(rows, floor_of, ceiling_height), scenario, crop)
             if left_out := len(rows) - len(entries):
                 guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
         if campaign := _thinned_survey(scenario, len(entries)):
@@ -130,32 +160,45 @@ def import_plan(
         raise InputError(f"{path}: {error}") from None
     for guess in guesses:
         warn(guess)
-    note = f"Lengths are in {UNIT_NAMES[unit]}."
-    if (origin := drawing.origin) is not None:
-        note = f"x is east and y north of longitude {origin.real}, latitude {origin.imag}."
-    return Imported(scenario, guesses, [note], drawing.layers, sources, built)
+    doubts = {floor: storey.doubts for floor, storey in built.items()}
+    return Imported(scenario, guesses, doubts, path, drawing.notes, drawing.layers, sources)
 
 
-def _building(path: Path, built: dict[int, Storey], ceiling_height: float) -> Scenario:
+def _prepared(drawing: Drawing, frame: Placement, crop: storeys.Box | None) -> list[Shape]:
+    """The shapes that are kept, in the scenario's frame, each with the use that its form shows."""
+    shapes = whole = frame.moved(drawing.shapes)
+    if crop:
+        shapes = storeys.cropped(shapes, crop)
+        outside = {shape.layer for shape in whole} - {shape.layer for shape in shapes}
+        drawing.layers = Counter({k: n for k, n in drawing.layers.items() if k[0] not in outside})
+    shapes = with_stray_doors(with_adopted_walls(drawing, shapes))
+    shapes = with_glazing(with_round_columns(shapes))
+    if not any(map(storeys.is_built, shapes)):
+        cause = "`crop` holds no walls" if crop else "found only columns and doors"
+        spans = storeys.spans(storeys.bounds(whole))
+        raise InputError(" ".join([f"{cause}; the walls span {spans}.", *drawing.guesses]))
+    return shapes
+
+
+def _building(path: Path, table: dict[str, Any], ceiling_height: float) -> Scenario:
     """The scenario, with a stand-in for the access point that every scenario needs."""
-    walls = [wall for floor, storey in built.items() for wall in wall_entries(storey.walls, floor)]
-    if not walls:
-        raise InputError("no line is long enough to be a wall; check `units` and `layers`")
+    if not (walls := table.get("walls")):
+        raise InputError("no line is long enough to be a wall; check the scale, and `layers`")
     stand_in = [*walls[0]["points"][0], walls[0].get("floor", 0) * ceiling_height]
     name = "".join(filter(str.isprintable, path.name.split(".")[0])).strip()[:200] or "plan"
-    table = {"name": name, "ceiling_height": ceiling_height, "floor": SLAB, "ceiling": SLAB}
-    table |= {"walls": walls, "doors": door_entries(built)}
-    return Scenario.from_dict(table | {"access_points": [{"name": "ap", "position": stand_in}]})
+    settings = {"name": name, "ceiling_height": ceiling_height, "floor": SLAB, "ceiling": SLAB}
+    access_points = {"access_points": [{"name": "ap", "position": stand_in}]}
+    return Scenario.from_dict(settings | table | access_points)
 
 
 def _check_options(
-    shift: tuple[float, float],
+    move: Sequence[float],
     crop: storeys.Box | None,
     ceiling_height: float,
     max_thickness: float,
 ) -> None:
-    if not np.isfinite([*shift, *(crop or ())]).all():
-        raise InputError("`shift` and `crop` take finite numbers, in metres")
+    if not np.isfinite([*move, *(crop or ())]).all():
+        raise InputError("`rotate_deg`, `shift` and `crop` take finite numbers")
     if crop and not (crop[0] < crop[2] and crop[1] < crop[3]):
         raise InputError("`crop`: give X_MIN,Y_MIN,X_MAX,Y_MAX, each minimum below its maximum")
     if not 1 <= ceiling_height <= 100:
@@ -164,29 +207,7 @@ def _check_options(
         raise InputError("`max_thickness`: give 0.05 to 3 metres")
 
 
-def _read(path: Path, rules: LayerRules, units: str | None) -> Drawing:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix == ".dxf":
-        from simulator.plan.importing.dxf import read_dxf
-
-        drawing = read_dxf(path, rules)
-    elif suffix in (".geojson", ".json", ".zip", ".imdf") or path.is_dir():
-        drawing = read_geojson(path, rules, units)
-    else:
-        raise InputError("give a .dxf or .geojson file, or IMDF; CAD programs save DWG as DXF")
-    names = sorted({name for name, _ in drawing.layers})
-    rules.check_all_matched(names)
-    if not any(map(storeys.is_built, drawing.shapes)):
-        hint = (
-            f"; name them with `layers={{'NAME': 'wall'}}`, from {quoted(names)}" if names else ""
-        )
-        raise InputError(f"found no walls{hint}")
-    return drawing
-
-
-def _chosen(
-    by_level: dict[int, list[Shape]], levels: Collection[int], crop: storeys.Box | None
-) -> dict[int, list[Shape]]:
+def _chosen(by_level: dict[int, list[Shape]], levels: Collection[int]) -> dict[int, list[Shape]]:
     for level in set(levels) - by_level.keys():
         raise InputError(
             f"`levels`: no walls on {level}; choose from {', '.join(map(str, by_level))}"
@@ -194,19 +215,11 @@ def _chosen(
     by_level = {
         level: shapes for level, shapes in by_level.items() if not levels or level in levels
     }
-    whole = storeys.bounds([shape for shapes in by_level.values() for shape in shapes])
-    spans = f"the walls span {storeys.spans(whole)}"
-    if crop:
-        by_level = {level: storeys.cropped(shapes, crop) for level, shapes in by_level.items()}
-        by_level = {
-            n: shapes for n, shapes in by_level.items() if any(map(storeys.is_built, shapes))
-        }
-        if not by_level:
-            raise InputError(f"`crop` holds no walls; after any shift, {spans}")
-    x0, y0, x1, y1 = storeys.bounds([shape for shapes in by_level.values() for shape in shapes])
+    x0, y0, x1, y1 = box = storeys.bounds([s for shapes in by_level.values() for s in shapes])
     if max(x1 - x0, y1 - y0) > MAX_PLAN_SIZE:
         raise InputError(
-            f"{spans}, over the limit of {MAX_PLAN_SIZE:,.0f} m; use `crop` or `units`"
+            f"the walls span {storeys.spans(box)}, over the limit of {MAX_PLAN_SIZE:,.0f} m; use "
+            "`crop`, or check the scale"
         )
     return by_level
 

@@ -37,12 +37,21 @@ def with_outlines(shapes: list[Shape], features: list[Feature]) -> list[Shape]:
         indoors = shapely.union_all(spaces[level])
         interior = indoors.buffer(-INSET)
         in_rooms = shapely.union_all(rooms[level]).buffer(-INSET)
-        around = [b for b in buildings if len(b.points) > 3 and _area(b).intersects(interior)]
+        holders = {
+            b.symbol for b in buildings if len(b.points) > 3 and _area(b).intersects(interior)
+        }
+        around = [ring for ring in buildings if ring.symbol in holders and len(ring.points) > 3]
         for building in around:  # a room that juts out brings its own walls
             parts = shapely.get_parts(as_line(building.points).difference(in_rooms))
             kept += [
                 replace(building, points=vertices_of(p), level=level) for p in parts if p.length
             ]
+        kept += [
+            replace(ring, use=Use("courtyard"), level=level)
+            for ring in around
+            if any(_area(other).contains_properly(_area(ring)) for other in around)
+            and not _area(ring).intersects(interior)
+        ]
         if level in opened and not around:
             whole = indoors.buffer(0.3, join_style="mitre").buffer(-0.3, join_style="mitre")
             rings = shapely.get_exterior_ring(shapely.get_parts(whole))

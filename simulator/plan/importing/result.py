@@ -2,13 +2,24 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from simulator.plan.importing.doors import Storey
 from simulator.plan.importing.drawing import Shape, Use
 from simulator.plan.importing.layers import quoted
+from simulator.plan.importing.understanding import Doubt
 from simulator.scenario.scenario import Scenario
+
+_WORDINGS = {
+    "ignore": "ignored",
+    "access-point": "access points",
+    "column": "columns",
+    "opening": "doors or windows",
+    "furniture": "furniture",
+    "stairs": "stairs, which open the slab above",
+    "void": "voids",
+}
 
 
 @dataclass(frozen=True)
@@ -21,17 +32,20 @@ class Imported:
         The result.
     guesses : list of str
         What the drawing left open. Each was also raised as an `InputWarning`.
+    doubts : dict
+        For each floor, the places to check, as `(x, y, reason)`.
     """
 
     scenario: Scenario
     guesses: list[str]
+    doubts: dict[int, list[Doubt]]
+    path: Path
     notes: list[str]
     """Facts about the frame, such as its unit."""
     layers: Counter[tuple[str, Use]]
     """How many entities each layer gave to each use."""
     sources: dict[int, list[Shape]]
     """Each floor's shapes as drawn, in the scenario's frame."""
-    storeys: dict[int, Storey]
 
     def summary(self, guesses: bool = True) -> str:
         """What each layer was taken for, and the outcome, for the user to check.
@@ -71,18 +85,18 @@ class Imported:
             length = np.hypot(*np.diff(wall.points, axis=0).T).sum()
             lengths[wall.material or "fixed loss"] += length
         walls = ", ".join(f"{metres:,.0f} m of {name}" for name, metres in lengths.most_common())
+        kinds = ("doors", "windows", "columns", "furniture", "voids", "access_points")
+        counts = {kind.replace("_", " "): len(getattr(scenario, kind)) for kind in kinds}
         return [
-            f"Size: {x1 - x0:.1f} x {y1 - y0:.1f} m. Floors: {len(self.storeys)}. "
-            f"Doors: {len(scenario.doors)}. Access points: {len(scenario.access_points)}.",
+            f"Size: {x1 - x0:.1f} x {y1 - y0:.1f} m. Floors: {len(self.sources)}. "
+            + " ".join(f"{kind.capitalize()}: {n}." for kind, n in counts.items() if n),
             f"Walls: {walls}.",
         ]
 
 
 def _wording(use: Use) -> str:
-    if use.role in ("ignore", "access-point"):
-        return "ignored" if use.role == "ignore" else "access points"
-    if use.role in ("column", "opening"):
-        return "columns, to close gaps in walls" if use.role == "column" else "doors or windows"
+    if use.role in _WORDINGS:
+        return _WORDINGS[use.role]
     if use.loss_db is not None:
         made = f"with a fixed loss of {use.loss_db:g} dB"
     elif use.material:

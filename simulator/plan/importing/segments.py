@@ -43,6 +43,10 @@ class Segment:
     def direction(self) -> complex:
         return (self.b - self.a) / abs(self.b - self.a)
 
+    @property
+    def middle(self) -> complex:
+        return (self.a + self.b) / 2
+
     def local(self, point: complex) -> complex:
         """The distance along the segment from `a`, plus i times the distance to its left."""
         return (point - self.a) / self.direction
@@ -94,8 +98,12 @@ def segments_of(shapes: Iterable[Shape]) -> list[Segment]:
     return list(dict.fromkeys(segments))
 
 
+def xy_of(points: Points) -> np.ndarray:
+    return np.column_stack([points.real, points.imag])
+
+
 def as_line(points: Points) -> shapely.Geometry:
-    xy = np.column_stack([points.real, points.imag])
+    xy = xy_of(points)
     return shapely.LineString(xy) if len(xy) > 1 else shapely.Point(xy[0])
 
 
@@ -135,10 +143,29 @@ def middles_of(segments: Sequence[Segment], margin: float) -> np.ndarray:
 def first_among_rivals(rivals: list[list[int]]) -> list[int]:
     """The indices that have no earlier kept one among their rivals."""
     kept: set[int] = set()
+    beaten: set[int] = set()
     for number, indices in enumerate(rivals):
-        if kept.isdisjoint(indices):
+        if kept.isdisjoint(indices) and number not in beaten:
             kept.add(number)
+            beaten.update(indices)
     return sorted(kept)
+
+
+def connected(geometries: Sequence[shapely.Geometry] | np.ndarray, reach: float) -> list[list[int]]:
+    """The indices of each group that hangs together."""
+    array = np.array(geometries, object)
+    beside = near(array, array, reach)
+    groups, seen = [], set()
+    for first in range(len(geometries)):
+        if first not in seen:
+            seen.add(first)
+            members = [first]
+            for member in members:  # breadth first: the list grows as it is read
+                fresh = [index for index in beside[member] if index not in seen]
+                members += fresh
+                seen.update(fresh)
+            groups.append(members)
+    return groups
 
 
 def merged(intervals: Iterable[Interval], gap: float = 0.0) -> list[Interval]:

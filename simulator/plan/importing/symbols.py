@@ -14,12 +14,14 @@ from simulator.plan.importing.segments import (
     as_line,
     as_lines,
     as_points,
+    connected,
     near,
     segments_of,
 )
 
 SWING_RADII = (0.55, 1.3)  # m: the widths of single leaves
 SWING_ANGLES_DEG = (15, 135)  # from a door drawn ajar to one thrown back
+MIN_GLAZING_LENGTH = 2.6  # m: longer than a double door with its frame
 MAX_BLOCK_SPACING = 0.3  # m between the strokes of one door in a block that may hold several
 
 
@@ -39,6 +41,11 @@ class Swing(NamedTuple):
         return abs(turn.real) < 0.2
 
     @property
+    def middle(self) -> complex:
+        """A point within the area that it sweeps."""
+        return sum(self.ends) / 2
+
+    @property
     def radii(self) -> list[Segment]:
         return [Segment(self.hinge, end) for end in self.ends]
 
@@ -54,7 +61,7 @@ class DoorSymbol:
     """Lines that may lie along the doorway."""
     open_leaves: list[Segment]
     """Likewise, but more probably the leaf standing open."""
-    swings: bool
+    swings: list[Swing]
 
 
 def swing_of(points: Points) -> Swing | None:
@@ -105,6 +112,24 @@ def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
     return shapes
 
 
+def with_glazing(shapes: list[Shape]) -> list[Shape]:
+    """Where doors and windows share a layer, a run of lines too long for a door is glass."""
+    openings = [index for index, shape in enumerate(shapes) if shape.use.role == "opening"]
+    arcs = {index: swing_of(shapes[index].points) for index in openings}
+    plain = [index for index in openings if not arcs[index]]
+    lines = np.array([as_line(shapes[index].points) for index in plain], object)
+    radii = as_lines([radius for arc in arcs.values() if arc for radius in arc.radii])
+    leaves = shapely.STRtree(shapely.buffer(radii, 2 * SLACK)).query(lines, "within")[0]
+    plain, lines = np.delete(plain, leaves).tolist(), np.delete(lines, leaves)
+    shapes = list(shapes)
+    for members in connected(lines, SLACK):
+        run = shapely.geometrycollections(lines[members])
+        if 2 * shapely.minimum_bounding_radius(run) > MIN_GLAZING_LENGTH:
+            for index in (plain[member] for member in members):
+                shapes[index] = replace(shapes[index], use=Use("window", "glass"))
+    return shapes
+
+
 def door_symbols(shapes: list[Shape]) -> list[DoorSymbol]:
     """One for each block or feature, and for each cluster of loose strokes that touch."""
     groups = defaultdict(list)
@@ -114,7 +139,7 @@ def door_symbols(shapes: list[Shape]) -> list[DoorSymbol]:
     clusters = [
         [strokes[index] for index in members]
         for number, strokes in groups.items()
-        for members in _connected(
+        for members in connected(
             [as_line(s.points) for s in strokes], SLACK if number is None else MAX_BLOCK_SPACING
         )
     ]
@@ -123,24 +148,8 @@ def door_symbols(shapes: list[Shape]) -> list[DoorSymbol]:
         shapely.multipoints(as_points([span.b for span in symbol.spans if symbol.swings]))
         for symbol in map(_symbol, clusters)
     ]
-    clusters = [[s for i in members for s in clusters[i]] for members in _connected(edges, SLACK)]
+    clusters = [[s for i in members for s in clusters[i]] for members in connected(edges, SLACK)]
     return [_symbol(c) for c in clusters + [[shape] for shape in shapes if shape.is_hint]]
-
-
-def _connected(geometries: list[shapely.Geometry], reach: float) -> list[list[int]]:
-    array = np.array(geometries, object)
-    beside = near(array, array, reach)
-    groups, seen = [], set()
-    for first in range(len(geometries)):
-        if first not in seen:
-            seen.add(first)
-            members = [first]
-            for member in members:  # breadth first: the list grows as it is read
-                fresh = [index for index in beside[member] if index not in seen]
-                members += fresh
-                seen.update(fresh)
-            groups.append(members)
-    return groups
 
 
 def _symbol(strokes: list[Shape]) -> DoorSymbol:
@@ -159,4 +168,4 @@ def _symbol(strokes: list[Shape]) -> DoorSymbol:
         (open_leaves if is_drawn else spans).append(radius)
     outline = shapely.GeometryCollection([as_line(shape.points) for shape in strokes])
     first = next((shape for shape in strokes if shape.use.role == "door"), strokes[0])
-    return DoorSymbol(first, outline, spans, open_leaves, bool(swings))
+    return DoorSymbol(first, outline, spans, open_leaves, swings)

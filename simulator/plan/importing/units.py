@@ -1,12 +1,15 @@
 """The drawing's unit of length, checked against the sizes that buildings have."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from doorwave_base.errors import InputError
 from doorwave_base.units import METRES_PER_UNIT, UNIT_NAMES, length_unit
+from simulator.plan.importing.doors import DEFAULT_DOOR_WIDTH
 from simulator.plan.importing.drawing import Drawing
 from simulator.plan.importing.symbols import swing_of
 
@@ -15,7 +18,54 @@ MAX_PLAN_SIZE = 2000.0  # m: an airport terminal
 # The sizes of usual buildings in metres, each with its standard deviation on a natural log scale.
 TYPICAL_EXTENT = (30, 1.0)
 TYPICAL_DOOR_WIDTH = (0.85, 0.25)
-TYPICAL_THICKNESS = (0.18, 0.5)
+TYPICAL_THICKNESS = (0.15, 0.7)
+TYPICAL_ROOM_WIDTH = (4.0, 0.6)
+MAX_GOOD_MISFIT = 9.5  # the 95th percentile of a chi-squared variable of four sizes
+MAX_EXCESS_MISFIT = 16  # four standard deviations: a stated unit that fits so much worse is wrong
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What the user says of a drawing's size, in one of three ways or none."""
+
+    unit: str | None = None
+    metres: float | None = None
+    """For each unit of the drawing."""
+    ratio: float | None = None
+    """Of a true length to that on paper."""
+    length: float | None = None
+    """The true length, in metres, of the longer side of the box round the walls."""
+
+    @classmethod
+    def given(
+        cls,
+        units: str | None,
+        scale: float | str | None,
+        known_length: float | Sequence[float] | None,
+    ) -> "Scale":
+        """From the parameters of `import_plan`."""
+        unit = length_unit(units) if units else None
+        if units and not unit:
+            raise InputError(f"`units`: choose from {', '.join(UNIT_NAMES)}, not {units!r}")
+        if scale is not None and known_length is not None:
+            raise InputError("give `scale` or `known_length`, not both")
+        if known_length is not None:
+            *ends, length = np.atleast_1d(np.asarray(known_length, float)).tolist()
+            drawn = math.dist(ends[:2], ends[2:]) if len(ends) == 4 else None
+            if not 0 < length < math.inf or (ends and not 0 < (drawn or 0) < math.inf):
+                raise InputError("`known_length`: give METRES, or X0,Y0,X1,Y1,METRES")
+            return cls(unit, metres=length / drawn) if drawn else cls(unit, length=length)
+        if scale is None:
+            return cls(unit)
+        try:
+            numbers = [float(number) for number in str(scale).split(":", 1)]
+        except ValueError:
+            numbers = [math.nan]
+        if not all(0 < number < math.inf for number in numbers):
+            raise InputError(
+                f"`scale`: give metres per pixel, or a ratio such as 1:100, not {scale!r}"
+            )
+        return cls(unit, ratio=numbers[1] / numbers[0]) if numbers[1:] else cls(unit, numbers[0])
 
 
 class _Sizes(NamedTuple):
@@ -26,6 +76,10 @@ class _Sizes(NamedTuple):
     """Half of all wall is in longer lines."""
     door: float | None
     thickness: float | None
+    room: float | None
+    """The usual distance from a wall to the next."""
+    is_decimal: bool
+    """Whether more lengths are whole tens than whole dozens."""
 
     def is_possible(self, unit: str) -> bool:
         return (
@@ -44,25 +98,55 @@ class _Sizes(NamedTuple):
             and (self.thickness is None or 0.008 <= self.thickness * metres <= 3.5)
         )
 
+    def is_beaten(self, unit: str) -> bool:
+        """Whether another unit fits far better. A large hall is no sign of inches or feet."""
+        rivals = [
+            other
+            for other, metres in METRES_PER_UNIT.items()
+            if other in ("mm", "cm", "m") or metres > METRES_PER_UNIT[unit]
+        ]
+        misfits = [self.misfit(rival) for rival in rivals if self.is_plausible(rival)]
+        best = min(misfits, default=math.inf)
+        return best < MAX_GOOD_MISFIT and self.misfit(unit) > best + MAX_EXCESS_MISFIT
+
     def misfit(self, unit: str) -> float:
         """Squared distance from a usual building, each size by its spread on a log scale."""
-        sizes = (self.extent, self.door, self.thickness)
-        typical = (TYPICAL_EXTENT, TYPICAL_DOOR_WIDTH, TYPICAL_THICKNESS)
+        sizes = (self.extent, self.door, self.thickness, self.room)
+        typical = (TYPICAL_EXTENT, TYPICAL_DOOR_WIDTH, TYPICAL_THICKNESS, TYPICAL_ROOM_WIDTH)
         squares = sum(
             (math.log(size * METRES_PER_UNIT[unit] / median) / deviation) ** 2
             for size, (median, deviation) in zip(sizes, typical, strict=True)
             if size
         )
+        if unit == "in" and self.is_decimal:
+            squares += 2
         return squares + (unit not in ("m", "mm"))  # most drawings are in one of those
 
 
-def unit_named(text: str) -> str:
-    if (unit := length_unit(text)) is None:
-        raise InputError(f"`units`: choose from {', '.join(UNIT_NAMES)}, not {text!r}")
-    return unit
+def metres_per_unit(drawing: Drawing, scale: Scale) -> float:
+    """The true length of one unit of the drawing, which is added to its notes or guesses."""
+    if scale.metres:
+        metres = scale.metres
+    elif scale.length:
+        metres = scale.length / _measure(drawing).extent
+    elif scale.ratio:
+        if not (unit := scale.unit or drawing.unit):
+            raise InputError("`scale` as a ratio needs the unit on paper too; give `units`")
+        metres = scale.ratio * METRES_PER_UNIT[unit]
+    else:
+        unit = _chosen_unit(drawing, scale.unit)
+        if not (scale.unit or drawing.unit):
+            drawing.guesses.append(f"The file gives no unit; its sizes suggest {UNIT_NAMES[unit]}.")
+        note = f"Lengths are in {UNIT_NAMES[unit]}."
+        if (origin := drawing.origin) is not None:
+            note = f"x is east and y north of longitude {origin.real}, latitude {origin.imag}."
+        drawing.notes.append(note)
+        return METRES_PER_UNIT[unit]
+    drawing.notes.append(f"One unit of the drawing is {metres:.6g} m.")
+    return metres
 
 
-def choose_unit(drawing: Drawing, given: str | None) -> str:
+def _chosen_unit(drawing: Drawing, given: str | None) -> str:
     """The unit of length. One that makes an implausible building is refused."""
     sizes = _measure(drawing)
     fitting = [unit for unit in METRES_PER_UNIT if unit != "dm" and sizes.is_plausible(unit)]
@@ -75,7 +159,7 @@ def choose_unit(drawing: Drawing, given: str | None) -> str:
         cause = "the file gives no unit of length"
     elif given and sizes.is_possible(given):
         return given
-    elif sizes.is_plausible(unit) or drawing.origin is not None:
+    elif drawing.origin is not None or (sizes.is_plausible(unit) and not sizes.is_beaten(unit)):
         return unit
     else:
         cause = (
@@ -83,9 +167,17 @@ def choose_unit(drawing: Drawing, given: str | None) -> str:
         )
         if sizes.door:
             cause += f" and a door is {sizes.door * METRES_PER_UNIT[unit]:.2g} m wide"
+        elif sizes.thickness:
+            cause += f" and are {sizes.thickness * METRES_PER_UNIT[unit]:.2g} m thick"
         cause += ", which is implausible"
+    if sizes.door and not likely:
+        metres = float(f"{DEFAULT_DOOR_WIDTH / sizes.door:.3g}")
+        raise InputError(
+            f"{cause}; it is probably plotted to scale: if its doors are {DEFAULT_DOOR_WIDTH} m "
+            f"wide, use `scale={metres:g}` ({sizes.extent * metres:,.1f} m), or else `known_length`"
+        )
     if not likely:
-        raise InputError(f"{cause}; give the unit with `units`")
+        raise InputError(f"{cause}; give `units`, `scale` or `known_length`")
     close = [u for u in likely[1:] if sizes.misfit(u) < sizes.misfit(likely[0]) + 2]
     spans = {unit: f"({sizes.extent * METRES_PER_UNIT[unit]:,.1f} m)" for unit in likely}
     others = "".join(f", or `units={unit!r}` {spans[unit]}" for unit in close)
@@ -115,7 +207,7 @@ def _measure(drawing: Drawing) -> _Sizes:
         door = None
 
     # If most long lines have a parallel one very close by, those are the faces of walls.
-    gaps = []
+    gaps, rooms = [], []
     for line in np.unique(np.linspace(middle, len(steps) - 1, 40).astype(int)):
         heading = steps[line] / lengths[line]
         a = (starts - starts[line] - steps[line] / 2) / heading
@@ -123,8 +215,18 @@ def _measure(drawing: Drawing) -> _Sizes:
         beside = (a.real * b.real < 0) & (np.abs(a.imag - b.imag) < 0.01 * lengths)
         offsets = np.abs(a.imag[beside])
         gaps.append(offsets[offsets > 1e-3 * lengths[line]].min(initial=np.inf))
+        rooms.append(offsets[offsets > 0.15 * lengths[middle]].min(initial=np.inf))
     gap = float(np.sort(gaps)[len(gaps) // 2])
     is_thickness = gap < 0.06 * lengths[middle] and gap < 0.025 * min(
         np.ptp(corners.real), np.ptp(corners.imag)
     )
-    return _Sizes(float(extent), float(lengths[middle]), door, gap if is_thickness else None)
+    room = float(np.sort(rooms)[len(rooms) // 2])
+    tens, dozens = (np.isclose(lengths / n, (lengths / n).round(), 0, 1e-6).sum() for n in (10, 12))
+    return _Sizes(
+        float(extent),
+        float(lengths[middle]),
+        door,
+        gap if is_thickness else None,
+        room if math.isfinite(room) else None,
+        bool(tens > dozens),
+    )

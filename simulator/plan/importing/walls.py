@@ -13,7 +13,6 @@ from simulator.plan.importing.segments import (
     SLACK,
     TOUCH,
     Segment,
-    as_line,
     as_lines,
     as_points,
     near,
@@ -25,12 +24,11 @@ from simulator.plan.importing.segments import (
 
 MIN_WINDOW_WIDTH = 0.3  # m: shorter lines are the frame's sides
 WINDOW_DEPTH = 0.1  # m: a usual frame, which decides how far a pane reaches for its wall
-MAX_COLUMN_AREA = 4.0  # square metres: a larger outline is a shaft or a core
 MAX_SCRAP_LENGTH = 0.3  # m: about the thickness of a wall, whose end it was
 IN_LINE = 0.01  # m by which the stretches of one wall may stray from a straight line
 
 
-def wall_segments(shapes: list[Shape], max_thickness: float) -> list[Segment]:
+def wall_segments(shapes: list[Shape], columns: np.ndarray, max_thickness: float) -> list[Segment]:
     """Centre lines of the walls and windows, meeting at their joints."""
     lines = segments_of(shape for shape in shapes if shape.use.role in ("wall", "room"))
     wide = _distinct(straightened([line for line in lines if line.thickness], TOUCH, TOUCH))
@@ -46,14 +44,7 @@ def wall_segments(shapes: list[Shape], max_thickness: float) -> list[Segment]:
         [shape for shape in shapes if shape.use.role == "window"], walls, max_thickness
     )
     walls = _without_scraps(joined(uncovered(walls, windows) + windows))
-    return sealed(through_columns(walls, _columns(shapes)))
-
-
-def _columns(shapes: list[Shape]) -> np.ndarray:
-    outlines = [as_line(shape.points) for shape in shapes if shape.use.role == "column"]
-    touching = shapely.union_all(shapely.buffer(outlines, TOUCH, quad_segs=1))
-    hulls = shapely.convex_hull(shapely.get_parts(touching))
-    return hulls[shapely.area(hulls) < MAX_COLUMN_AREA]
+    return sealed(through_columns(walls, columns))
 
 
 def _distinct(segments: list[Segment]) -> list[Segment]:
@@ -77,7 +68,7 @@ def _distinct(segments: list[Segment]) -> list[Segment]:
 def _without_caps(double: list[Segment]) -> list[Segment]:
     """Whole walls. Two end caps face each other too, across a "wall" thicker than it is long."""
     middles = [
-        segment.at(segment.length / 2)
+        segment.middle
         for segment, curved in zip(double, _in_curves(double), strict=True)
         if curved or segment.length > 0.9 * segment.thickness
     ]

@@ -28,22 +28,28 @@ def test_the_sample_becomes_a_scenario_and_a_picture(run):
     assert {wall.construction[:2] for wall in scenario.walls} == {
         ("brick", 0.3),
         ("brick", 0.12),
-        ("glass", 0.01),
     }
-    assert len(scenario.doors) == 4
+    assert (len(scenario.doors), len(scenario.windows)) == (4, 5)
     assert [(a.name, a.position) for a in scenario.access_points] == [
         ("$\\frac{$", (101.5, 2, 2.5))
     ]
     assert Path("out/studio.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("existing", ["studio.toml", "studio.png"])
-def test_neither_output_is_replaced_unasked(run, existing):
-    Path(existing).write_text("mine")
+def test_a_scenario_is_not_replaced_unasked(run):
+    Path("studio.toml").write_text("mine")
     before = set(Path().iterdir())
-    with pytest.raises(FileExistsError, match=existing):
+    with pytest.raises(FileExistsError, match=r"studio\.toml"):
         run("studio.dxf -o studio.toml")
-    assert (Path(existing).read_text(), set(Path().iterdir())) == ("mine", before)
+    assert (Path("studio.toml").read_text(), set(Path().iterdir())) == ("mine", before)
+
+
+def test_the_preview_replaces_only_an_earlier_preview(run):
+    Path("mine.png").write_text("mine")
+    for _ in range(2):
+        assert "mine-preview.png" in run("studio.dxf -o mine.toml --force").output
+    assert Path("mine.png").read_text() == "mine"
+    assert sorted(map(str, Path().glob("mine*"))) == ["mine-preview.png", "mine.png", "mine.toml"]
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,9 @@ def test_a_door_block_snaps_to_its_wall(sheet, gap, mirrored, hinge):
     scales = {"xscale": -0.9 if mirrored else 0.9, "yscale": 0.9}
     sheet.space.add_blockref(sheet.swing_block(), (hinge + 0.9 * mirrored, 3.1), scales)
     (door,) = sheet.scenario(gap_doors=False).doors
-    assert np.ravel(door.points) == approx([hinge, 3, hinge + 0.9, 3], abs=0.025)
+    jambs = [(hinge, 3), (hinge + 0.9, 3)][:: -1 if mirrored else 1]
+    assert np.ravel(door.points) == approx(np.ravel(jambs), abs=0.025)
+    assert (door.swing, door.double) == ("right" if mirrored else "left", False)
 
 
 def test_a_double_door_is_one_door_and_may_cross_a_corridor(sheet, lines):
@@ -142,7 +144,9 @@ def test_a_double_door_is_one_door_and_may_cross_a_corridor(sheet, lines):
         placing = {"xscale": 0.9 * side, "yscale": 0.9, "rotation": 90, "layer": "A-DOOR"}
         sheet.space.add_blockref(name, (6, y), placing)
     scenario = sheet.scenario()
-    assert [door.points for door in scenario.doors] == [((6, 0), (6, 2))]
+    (door,) = scenario.doors
+    towards_lower_x = {((6, 0), (6, 2)): "left", ((6, 2), (6, 0)): "right"}
+    assert (door.swing, door.double) == (towards_lower_x[door.points], True)
     assert len(rooms(lines(scenario.walls))) == 2
 
 
@@ -159,7 +163,8 @@ def test_only_door_sized_gaps_get_doors(sheet):
     sheet.box(0, 0, 20, 8)
     for start, end in [(0, 2), (2.9, 6), (6.3, 10), (14, 20)]:
         sheet.line((start, 4), (end, 4))
-    assert [door.points for door in sheet.scenario().doors] == [((2, 4), (2.9, 4))]
+    assert [(d.points, d.state) for d in sheet.scenario().doors] == [(((2, 4), (2.9, 4)), "open")]
+    assert [door.state for door in sheet.scenario(gap_doors=True).doors] == ["moving"]
     assert sheet.scenario(gap_doors=False).doors == ()
 
 
@@ -177,7 +182,8 @@ def test_a_window_is_one_pane_of_glass_and_no_door(sheet, lines, layer):
     for y in (-0.1, -0.02, 0.02, 0.1):
         sheet.line((3, y), (4.2, y), layer=layer)
     scenario = sheet.scenario()
-    assert lines(scenario.walls, material="glass").equals(shapely.LineString([(3, 0), (4.2, 0)]))
+    assert [(w.points, w.material) for w in scenario.windows] == [(((3, 0), (4.2, 0)), "glass")]
+    assert {wall.construction for wall in scenario.walls} == {("concrete", 0.2, None)}
     assert (scenario.doors, lines(scenario.walls).length) == ((), approx(28))
 
 
@@ -189,7 +195,7 @@ def test_layers_are_guessed_listed_and_overruled(sheet):
     imported = sheet.imported()
     assert [wall.material for wall in imported.scenario.walls] == ["brick", "glass", "concrete"]
     assert "walls of glass: 'Glass partition'" in imported.summary()
-    assert "ignored: 'A-FURN', 'WALL-DIMS', 'WALL-OLD', 'mystery'" in imported.summary()
+    assert "ignored: 'WALL-DIMS', 'WALL-OLD', 'mystery'" in imported.summary()
     assert Scenario.from_toml(imported.to_toml()) == imported.scenario
 
     chosen = {"a-wall*": "ignore", "Mystery": "Wood:0.05", "W*beton": "7 dB"}
@@ -359,7 +365,7 @@ def test_a_huge_block_array_is_refused(sheet):
         ("a.dxf", b"0\nSECTION\nnonsense\n0\nEOF\n", "DXF file"),
         ("a.dxf.gz", b"plain", "cannot be unpacked"),
         ("a.dxf.gz", gzip.compress(b" " * 2000, mtime=0), "limit of 1,000 bytes"),
-        ("a.pdf", b"%PDF", r"give a \.dxf or \.geojson"),
+        ("a.dwg", b"AC1027", "save DWG as DXF"),
     ],
 )
 def test_wrong_files_are_named(tmp_path, monkeypatch, name, data, message):

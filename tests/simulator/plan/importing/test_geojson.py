@@ -189,3 +189,69 @@ def test_a_large_building_gets_a_thinner_survey_but_whole_bursts(mapped):
     scans = 200 * 120 / survey.spacing**2 * survey.hours * 3600 * survey.rate_hz
     assert 5e6 < scans * len(scenario.access_points) <= 1e7
     assert scenario.test.rate_hz == 0.125
+
+
+def test_a_multipolygon_building_keeps_its_outline_and_courtyard(mapped, lines):
+    features = [
+        (box(0, 0, 5, 5), {"indoor": "room", "level": "0"}),
+        (box(0, 0, 30, 20) - box(10, 8, 20, 14), {"building": "yes", "type": "multipolygon"}),
+        (Point(2, 2), {"amenity": "bench", "level": "M"}),
+    ]
+    scenario = mapped(*((in_degrees(shape), tags) for shape, tags in features))
+    assert lines(scenario.walls, material="concrete").length == approx(132, abs=0.05)
+    assert [area.polygon.area for area in scenario.closed_areas] == approx([60], abs=0.1)
+
+
+def test_levels_may_stand_in_relations(mapped):
+    rooms = [
+        {"tags": {"buildingpart": "room"}, "relations": [{"reltags": {"level": level}}]}
+        for level in "01"
+    ]
+    assert list(mapped(*((box(0, 0, 9, 6), tags) for tags in rooms)).floors) == [0, 1]
+
+
+def test_imdf_meanings(mapped, lines):
+    def opening(y, door):
+        return LineString([(0, y), (0, y + 1)]), {"feature_type": "opening", "door": door}
+
+    scenario = mapped(
+        (box(0, 0, 20, 10), {"feature_type": "level", "ordinal": 0, "outdoor": False}),
+        (box(20, -20, 80, 30), {"feature_type": "level", "ordinal": 0, "outdoor": True}),
+        (box(15, 0, 15.2, 8), {"feature_type": "fixture", "category": "wall"}),
+        opening(1, None),
+        opening(3, {"type": "turnstile.waistheight"}),
+        opening(5, {"type": "swinging", "material": "wood"}),
+    )
+    assert lines(scenario.walls).length == approx(68)
+    assert [door.state for door in scenario.doors] == ["open", "open", "moving"]
+
+
+def test_a_no_break_space_in_a_name_stays_a_space(mapped):
+    door = Point(2, 0), {"type": "door", "name": "middle\u00a0door"}
+    assert mapped((box(0, 0, 9, 6), {"type": "wall"}), door).door_names == ["middle door"]
+
+
+def test_openstreetmaps_own_xml(tmp_path, lines):
+    corners = [(0, 0), (20, 0), (20, 10), (0, 10), (8, 0), (8, 10), (8, 4)]
+    nodes = shapely.get_coordinates(in_degrees(shapely.MultiPoint(corners))).tolist()
+
+    def way(number, refs, extra="", **tags):
+        inside = [f'<nd ref="{ref}"/>' for ref in refs]
+        inside += [f'<tag k="{key}" v="{value}"/>' for key, value in tags.items()]
+        return f'<way id="{number}" {extra}>{"".join(inside)}</way>'
+
+    text = "".join(f'<node id="{n}" lon="{x}" lat="{y}"/>' for n, (x, y) in enumerate(nodes[:6]))
+    text += '<node id="6" lon="{}" lat="{}"><tag k="door" v="hinged"/></node>'.format(*nodes[6])
+    text += way(1, "012") + way(2, "230") + way(3, "046530", indoor="room")
+    text += way(4, "41254", indoor="room", level="0", room="stairs")
+    text += way(5, "0120", 'action="delete"', indoor="room", level="0")
+    text += """<relation id="1"><member type="way" ref="1"/><member type="way" ref="2"/>
+        <tag k="type" v="multipolygon"/><tag k="building" v="yes"/></relation>
+        <relation id="2"><member type="way" ref="3"/><tag k="level" v="1"/></relation>"""
+    (tmp_path / "a.osm").write_text(f"<osm>{text}</osm>")
+    scenario = import_plan(tmp_path / "a.osm").scenario
+    assert [lines(scenario.walls, floor=f).length for f in (0, 1)] == approx([70, 70], abs=0.05)
+    assert [entry.floor for entry in scenario.doors + scenario.voids] == [1, 1]
+    (tmp_path / "a.osm").write_text(f"<osm>{way(1, '01', indoor='wall')}</osm>")
+    with pytest.raises(InputError, match="node 0 has no position"):
+        import_plan(tmp_path / "a.osm")
