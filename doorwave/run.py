@@ -11,11 +11,12 @@ from doorwave_base.output import RESULTS, new_folder
 from doorwave_base.progress import Progress, part_of
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import open_runner
-from localization.evaluation.trials import DEFAULT_METHODS, Methods, label_methods
+from localization.evaluation.trials import Methods, label_methods
 from scenarios.comparison import (
     MAX_HELD_READINGS,
     MAX_QUICK_READINGS,
     compare,
+    default_methods,
     takes_plan,
     with_plan,
 )
@@ -72,8 +73,9 @@ def run(
         from doorwave.report.page import write_page
         from doorwave.tables import write_table
 
-        if methods is None and scenario.doors:
-            methods = [*DEFAULT_METHODS, "mf-nb-true-state"]
+        if methods is None:
+            methods = default_methods(scenario)
+            methods += ["mf-nb-true-state"] if scenario.doors else []
         estimators = label_methods(methods)
         data = simulator.generate(scenario, seed)
         _check_size(data, scenario.name)

@@ -1,7 +1,7 @@
 """What every localizer shares: the scikit-learn protocol, bursts, and a score in metres."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from doorwave_base.errors import InputError
 from doorwave_base.scans import Scans
+from localization.bursts import number_bursts
 from localization.parameters import Rules
-
-NOT_HEARD_MARK = 100
-"""Public data sets write +100 dBm for not heard. It is read as NaN, never as a strong signal."""
+from localization.score import NOT_HEARD_MARK, score_answers
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,6 @@ class Estimate:
     gain_db: NDArray[np.float64] | None = None
 
 
-def number_bursts(burst: ArrayLike | None, count: int) -> NDArray[np.int64]:
-    """Each scan's burst as 0, 1, ... in order of first appearance; its own if there are none."""
-    if burst is None:
-        return np.arange(count)
-    _, first, label = np.unique(np.asarray(burst), return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[label]
-
-
 class Localizer(RegressorMixin, BaseEstimator):
     """The base of all localizers: a scikit-learn regressor from readings to positions.
 
@@ -66,14 +57,29 @@ class Localizer(RegressorMixin, BaseEstimator):
     ...         return dw.Estimate(np.tile(self.centre_, (scans.burst.max() + 1, 1)))
     """
 
-    uses_device = False
-    """Whether `methods.locate` says which device took each scan."""
     _rules: Rules = ()
+    # With scikit-learn's metadata routing, these labels reach a localizer without being asked for.
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ["door_open", "floor", "device", "time"], True
+    )
+    __metadata_request__predict: ClassVar = dict.fromkeys(
+        ["burst", "time", "door_open", "device"], True
+    )
 
     @property
     def uses_true_state(self) -> bool:
-        """Whether this is an upper bound, which is told the doors' state with each query."""
+        """Whether this is an upper bound, which is told the door state with each query."""
         return False
+
+    @property
+    def uses_other_scans(self) -> bool:
+        """Whether an answer depends on other bursts, as when following a walk."""
+        return False
+
+    @property
+    def uses_plan(self) -> bool:
+        """Whether a floor plan has a part in the answers."""
+        return getattr(self, "prior", None) is not None
 
     def check_parameters(self) -> None:
         """Raise `InputError` if a parameter is out of range. `fit` does this first."""
@@ -177,19 +183,26 @@ class Localizer(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         rss = validate_data(self, X, dtype=np.float32, ensure_all_finite="allow-nan", reset=False)
-        burst = number_bursts(burst, len(rss))
+        check_consistent_length(rss, burst, device)
+        burst = number_bursts(burst, len(rss), device)
         return self.locate_bursts(
             _scans(rss, burst=burst, time=time, door_open=door_open, device=device)
         )
 
     def predict(
-        self, X: ArrayLike, *, burst: ArrayLike | None = None, door_open: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        *,
+        burst: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        door_open: ArrayLike | None = None,
+        device: ArrayLike | None = None,
     ) -> NDArray[np.float64]:
         """Give each scan the position of its burst.
 
         Parameters
         ----------
-        X, burst, door_open
+        X, burst, time, door_open, device
             As for `locate`.
 
         Returns
@@ -197,16 +210,28 @@ class Localizer(RegressorMixin, BaseEstimator):
         array of shape (scan, 2)
             NaN where a burst heard nothing that the survey heard.
         """
-        xy = self.locate(X, burst=burst, door_open=door_open).xy
-        xy = xy[number_bursts(burst, len(xy))]
+        xy = self.locate(X, burst=burst, time=time, door_open=door_open, device=device).xy
+        if burst is not None:
+            xy = xy[number_bursts(burst, np.size(burst), device)]
         return xy[:, 0] if self._single_output else xy
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the mean error in metres, over the scans that got a position."""
-        xy = self.predict(X)
-        error = np.linalg.norm((xy - np.asarray(y).reshape(xy.shape)).reshape(len(xy), -1), axis=1)
-        weights = None if sample_weight is None else np.asarray(sample_weight, float)
-        return -float(np.ma.average(np.ma.masked_invalid(error), weights=weights))
+        """Score in metres, as `scorer` does.
+
+        Parameters
+        ----------
+        X : array of shape (scan, access point)
+            Readings in dBm. Each scan is located alone.
+        y : array of shape (scan, 2)
+            True positions.
+        sample_weight : array of shape (scan,), optional
+
+        Returns
+        -------
+        float
+            Minus the mean error, so that greater is better.
+        """
+        return score_answers(self.predict(X), X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

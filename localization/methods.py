@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.arrays import distinct_rows
 from doorwave_base.errors import InputError
-from doorwave_base.scans import Scans, find_names
+from doorwave_base.names import find_names
+from doorwave_base.scans import Scans
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
 
 NOT_HEARD_DBM = -100.0
 """Stands for not heard in a regressor that cannot take NaN: the usual value on public data."""
+METRES_A_FLOOR = 15.0
+"""A regressor learns floors on the scale of its positions, at the IPIN score's rate."""
 
 
 def _ours(class_name: str, **parameters: Any) -> Any:
@@ -113,33 +118,62 @@ def fit(estimator: Any, survey: Scans) -> Any:
     Parameters
     ----------
     estimator : Localizer or regressor
+        Either may be inside a `Pipeline` or a search such as `GridSearchCV`.
     survey : Scans
-        With positions.
+        With positions. If it has several floors, a copy of a regressor learns those.
 
     Returns
     -------
     estimator
         `estimator` itself, unless it predicts one number only: then a copy for each axis.
     """
-    from sklearn.multioutput import MultiOutputRegressor
-
     from localization.estimator import Localizer
+    from localization.wrappers import innermost
 
     if survey.xy is None:
         raise InputError("the survey has no positions; it needs columns x and y")
-    if isinstance(estimator, Localizer):
-        labels = {key: getattr(survey, key) for key in ("door_open", "floor", "device", "time")}
-        estimator.fit(survey.rss, survey.xy, **labels)
+    survey = survey.without_strays()
+    if isinstance(innermost(estimator), Localizer):
+        _fit_once(estimator, survey, survey.xy)
     else:
-        features = _features(estimator, survey.rss)
-        try:
-            estimator.fit(features, survey.xy)
-        except ValueError as error:
-            if "1d array" not in str(error):
-                raise
-            estimator = MultiOutputRegressor(estimator).fit(features, survey.xy)
+        floor_model = None
+        if survey.floor is not None and np.ptp(survey.floor) > 0:
+            floors, number = np.unique(survey.floor, return_inverse=True)
+            # In two columns, since a regressor that was written for x and y may take no other.
+            heights = np.column_stack([number, number]) * METRES_A_FLOOR
+            floor_model = floors, _fit_regressor(deepcopy(estimator), survey, heights)
+        estimator = _fit_regressor(estimator, survey, survey.xy)
+        estimator.floor_model_ = floor_model
     estimator.survey_names_ = survey.access_points, survey.doors
     return estimator
+
+
+def _fit_once(estimator: Any, survey: Scans, target: Any, each_axis: bool = False) -> Any:
+    from sklearn import config_context
+    from sklearn.multioutput import MultiOutputRegressor
+
+    from localization.wrappers import fit_arguments
+
+    labels = {name: getattr(survey, name) for name in ("door_open", "floor", "device", "time")}
+    labels = {name: values for name, values in labels.items() if values is not None}
+    _, point = distinct_rows(np.column_stack([survey.xy, labels.get("floor", survey.rss[:, :0])]))
+    arguments = fit_arguments(estimator, labels, point)
+    if each_axis:
+        estimator = MultiOutputRegressor(estimator)
+    with config_context(enable_metadata_routing=False):  # the arguments name their own routes
+        estimator.fit(_features(estimator, survey.rss), target, **arguments)
+    return estimator
+
+
+def _fit_regressor(regressor: Any, survey: Scans, target: Any) -> Any:
+    """One that refuses two columns gets a copy for each. Tags do not tell: few users set them."""
+    try:
+        return _fit_once(regressor, survey, target)
+    except ValueError as refusal:
+        try:
+            return _fit_once(regressor, survey, target, each_axis=True)
+        except Exception:
+            raise refusal from None
 
 
 def locate(estimator: Any, scans: Scans) -> Estimate:
@@ -157,34 +191,54 @@ def locate(estimator: Any, scans: Scans) -> Estimate:
     -------
     Estimate
     """
-    from localization.estimator import Estimate, Localizer, number_bursts
-    from localization.papers.fingerprints import mean_heard
+    from localization.estimator import Localizer
+    from localization.wrappers import innermost, transformed
 
     access_points, doors = getattr(estimator, "survey_names_", (scans.access_points, scans.doors))
     if access_points != scans.access_points:
         scans = scans.heard_by(access_points)
+    localizer = innermost(estimator)
+    if not isinstance(localizer, Localizer):
+        return _locate_by_regressor(estimator, scans)
+    return localizer.locate(
+        transformed(estimator, _features(estimator, scans.rss)),
+        burst=scans.burst,
+        time=scans.time,
+        door_open=_doors_in_order(scans, doors) if localizer.uses_true_state else None,
+        device=np.zeros(len(scans)) if scans.device is None else scans.device,  # none named: one
+    )
+
+
+def _locate_by_regressor(regressor: Any, scans: Scans) -> Estimate:
+    from localization.bursts import number_bursts
+    from localization.estimator import Estimate
+    from localization.papers.fingerprints import mean_heard
+
+    rss = mean_heard(scans.rss, number_bursts(scans.burst, len(scans), scans.device))
+
+    def predict(model: Any) -> NDArray[np.float64]:
+        answers = np.array(model.predict(_features(model, rss)), float)
+        if answers.shape != (len(rss), 2):
+            raise InputError(f"predict must return x and y for each scan, not {answers.shape}")
+        answers[np.isnan(rss).all(axis=1)] = np.nan
+        return answers
+
+    xy = predict(regressor)
+    if getattr(regressor, "floor_model_", None) is None:
+        return Estimate(xy)
+    floors, model = regressor.floor_model_
+    number = predict(model).mean(axis=1) / METRES_A_FLOOR
+    return Estimate(xy, np.interp(number.round(), np.arange(len(floors)), floors))
+
+
+def _features(estimator: Any, rss: NDArray[Any]) -> NDArray[np.float32]:
+    from localization.estimator import Localizer
+    from localization.wrappers import takes_nan
+
     if isinstance(estimator, Localizer):
-        door_open = _doors_in_order(scans, doors) if estimator.uses_true_state else None
-        labels: dict[str, Any] = {"burst": scans.burst, "time": scans.time, "door_open": door_open}
-        if estimator.uses_device:  # a table that names none is from one device
-            labels["device"] = np.zeros(len(scans)) if scans.device is None else scans.device
-        return estimator.locate(scans.rss, **labels)
-    rss = mean_heard(scans.rss, number_bursts(scans.burst, len(scans)))
-    xy = np.array(estimator.predict(_features(estimator, rss)), float)
-    if xy.shape != (len(rss), 2):
-        raise InputError(f"predict must return x and y for each scan, not shape {xy.shape}")
-    xy[np.isnan(rss).all(axis=1)] = np.nan
-    return Estimate(xy)
-
-
-def _features(regressor: Any, rss: NDArray[Any]) -> NDArray[np.float32]:
-    from sklearn.multioutput import MultiOutputRegressor
-    from sklearn.utils import get_tags
-
-    if isinstance(regressor, MultiOutputRegressor):  # it hides whether its copies take NaN
-        regressor = regressor.estimator
-    takes_nan = hasattr(regressor, "__sklearn_tags__") and get_tags(regressor).input_tags.allow_nan
-    return np.nan_to_num(rss, nan=np.nan if takes_nan else NOT_HEARD_DBM).astype(np.float32)
+        return rss
+    # Always a copy, since a regressor may change its input.
+    return np.nan_to_num(rss, nan=np.nan if takes_nan(estimator) else NOT_HEARD_DBM).astype("f4")
 
 
 def _doors_in_order(scans: Scans, doors: tuple[str, ...]) -> NDArray[np.bool_] | None:

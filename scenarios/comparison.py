@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from copy import copy
-from dataclasses import replace
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import simulator
 from doorwave_base.errors import InputError, warn
@@ -15,7 +16,7 @@ from doorwave_base.progress import Progress, part_of
 from localization import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, open_runner
-from localization.evaluation.trials import Methods, Trial, label_methods, run_trial
+from localization.evaluation.trials import DEFAULT_METHODS, Methods, Trial, label_methods, run_trial
 from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
 from simulator import Scenario
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 MAX_HELD_READINGS = 200_000_000  # 0.8 GB, held once here and once by the method
 MAX_QUICK_READINGS = 10_000_000  # of a survey in `run` and `sweep`: each method fits in seconds
 WITH_PLAN = "+plan"
+FOLLOWS_WALKS = "joint:walk=true"
 
 
 def compare(
@@ -47,7 +49,8 @@ def compare(
     Parameters
     ----------
     data : Scenario, data set, or (Scans, Scans)
-        What to simulate, what `generate` returned, or a survey and a test set.
+        What to simulate, what `generate` returned, or a survey and a test set. Simulated walks are
+        scored too, apart from the test points.
     methods : list or dict, optional
         Names such as `"wknn:k=5"`, localizers, or scikit-learn regressors. A dict gives them your
         own labels. The default is `joint`, both papers' methods and the baselines.
@@ -76,26 +79,26 @@ def compare(
     >>> result = dw.compare(dw.load("two-labs"), ["wknn", "horus"])
     >>> dw.write_report(result, "comparison")
     """
-    seeds, trials, thinned = list(seeds), list[Trial](), list[str]()
+    seeds, trials, cautions = list(dict.fromkeys(seeds)), list[Trial](), list[str]()
     if not seeds:
         raise InputError("a comparison needs at least one seed")
     tracing_share = 0 if plan is None else 1 / (len(seeds) + 1)  # about as long as one seed
     running = part_of(progress, tracing_share, 1)
     with nullcontext(sandbox) if sandbox else open_runner(in_process) as runner:
-        estimators = label_methods(methods)
+        estimators = label_methods(default_methods(data) if methods is None else methods)
         if plan is not None and not any(map(takes_plan, estimators.values())):
             raise InputError("none of these methods can use a floor plan; joint can")
         for seed in seeds:
             if isinstance(data, Scenario) or not trials:
-                survey, test, thinned = _scans_of(data, seed, max_readings)
-                truth = Truth(survey, test)
+                truths, found = _truths_of(data, seed, max_readings)
+                cautions += found
             if plan is not None and not trials:
-                tracing = part_of(progress, 0, tracing_share)
+                survey, tracing = truths[0].survey, part_of(progress, 0, tracing_share)
                 estimators = with_plan(
                     estimators, plan, survey.access_points, survey.doors, tracing
                 )
             for label, estimator in estimators.items():
-                trials.append(run_trial(label, estimator, truth, seed, budget, runner))
+                trials.append(run_trial(label, estimator, truths, seed, budget, runner))
                 if running:
                     running(len(trials), len(seeds) * len(estimators))
     notes = []
@@ -107,19 +110,28 @@ def compare(
             f"On simulated data, {WITH_PLAN} is a best case: the plan's prior comes from the same "
             "propagation model as the readings. Judge a method by its row without the plan."
         )
-    comparison = Comparison.of(trials, notes, thinned)
+    comparison = Comparison.of(trials, notes, cautions)
     for message in comparison.warnings:
         warn(message)
     return comparison
 
 
-def _scans_of(data: Any, seed: int, max_readings: int) -> tuple[Scans, Scans, list[str]]:
+def default_methods(data: Any) -> list[str]:
+    """Where there are walks, one more method follows them."""
+    walks = (
+        data.walks.count if isinstance(data, Scenario) else "walks" in getattr(data, "children", ())
+    )
+    return [*DEFAULT_METHODS, FOLLOWS_WALKS] if walks else list(DEFAULT_METHODS)
+
+
+def _truths_of(data: Any, seed: int, max_readings: int) -> tuple[list[Truth], list[str]]:
     if isinstance(data, Scenario):
         data = simulator.generate(data, seed)
     if hasattr(data, "children"):
-        return simulated_scans(data, max_readings)
+        return simulated_truths(data, max_readings)
     if isinstance(data, tuple | list) and [type(part) for part in data] == [Scans, Scans]:
-        return data[0], data[1], []
+        truth = Truth.of_tables(*data)
+        return [truth], truth.cautions()
     raise InputError(
         "`data` must be a scenario from `load`, a data set, or a pair (survey, test) from "
         f"`read_scans`, not a {type(data).__name__}"
@@ -128,8 +140,10 @@ def _scans_of(data: Any, seed: int, max_readings: int) -> tuple[Scans, Scans, li
 
 def takes_plan(estimator: Any) -> bool:
     from localization import Localizer
+    from localization.wrappers import innermost
 
-    return isinstance(estimator, Localizer) and getattr(estimator, "prior", False) is None
+    localizer = innermost(estimator)
+    return isinstance(localizer, Localizer) and getattr(localizer, "prior", False) is None
 
 
 def with_plan(
@@ -140,34 +154,63 @@ def with_plan(
     progress: Progress = None,
 ) -> dict[str, Any]:
     """The same methods, and after each that can use a floor plan, a copy that has it."""
+    from localization.wrappers import innermost
     from scenarios.prior import plan_prior
 
     prior, both = plan_prior(plan, access_points, doors, progress=progress), {}
     for label, estimator in estimators.items():
         both[label] = estimator
         if takes_plan(estimator):
-            both[label + WITH_PLAN] = copy(estimator).set_params(prior=prior)
+            both[label + WITH_PLAN] = deepcopy(estimator)
+            innermost(both[label + WITH_PLAN]).set_params(prior=prior)
     return both
 
 
+def simulated_truths(
+    data: xr.DataTree, max_readings: int, doors: Sequence[str] | None = None
+) -> tuple[list[Truth], list[str]]:
+    """A data set's test points and its walks, whichever it has, and what to warn of.
+
+    With `doors`, the scans carry the labels of those doors alone.
+    """
+    groups = [group for group in ("test", "walks") if group in data.children]
+    if not groups:
+        raise InputError("there are no test points to compare on; set count in the table [test]")
+    tests = {group: _held_scans(data, group, doors) for group in groups}
+    stride = math.ceil((readings := data["survey"]["rss"].size) / max_readings)
+    survey, truths, cautions = _held_scans(data, "survey", doors, stride), [], []
+    if stride > 1:
+        cautions.append(
+            f"The survey has {readings:,} readings. To save time and memory, every method was "
+            f"given one scan in {stride}: {len(survey) // data['survey'].sizes['point']:,} at each "
+            "point."
+        )
+    for group, scans in tests.items():
+        walk = np.arange(len(scans)) // data[group].sizes["time"] if group == "walks" else None
+        truths.append(Truth(survey, scans, walk))
+        cautions += truths[-1].cautions()
+    return truths, cautions
+
+
 def simulated_scans(data: xr.DataTree, max_readings: int) -> tuple[Scans, Scans, list[str]]:
-    """A data set's survey and test scans, and a warning's text if the survey had to be thinned."""
+    """A data set's survey and test scans, and what to warn of."""
     if "test" not in data.children:
         raise InputError("there are no test points to compare on; set count in the table [test]")
-    survey, test = (data[name].to_dataset()[["rss", "door_open"]] for name in ("survey", "test"))
-    if test["rss"].size > MAX_HELD_READINGS:
+    (truth, *_), cautions = simulated_truths(data, max_readings)
+    return truth.survey, truth.test, cautions
+
+
+def _held_scans(
+    data: xr.DataTree, group: str, doors: Sequence[str] | None, stride: int = 1
+) -> Scans:
+    """One scan in `stride` of a group, in memory."""
+    part = data[group].to_dataset()[["rss", "door_open"]].isel(time=slice(None, None, stride))
+    if group != "survey" and part["rss"].size > MAX_HELD_READINGS:
         raise InputError(
-            f"the test set has {test['rss'].size:,} readings, and the limit for comparing is "
-            f"{MAX_HELD_READINGS:,}; lower count, seconds or rate_hz in the table [test]"
+            f"the test set has {part['rss'].size:,} readings, and the limit for comparing is "
+            f"{MAX_HELD_READINGS:,}; lower count, seconds or rate_hz in the table [{group}]"
         )
-    notes, readings = [], survey["rss"].size
-    if (stride := math.ceil(readings / max_readings)) > 1:
-        survey = survey.isel(time=slice(None, None, stride))
-        notes.append(
-            f"The survey has {readings:,} readings. To save time and memory, every method was "
-            f"given one scan in {stride}: {survey.sizes['time']:,} at each point."
-        )
+    if doors is not None:
+        part = part.isel(door=np.isin(part["door"], doors))
     # Name the scheduler: on a cluster's worker, the default would hand the work back to it.
-    survey, test = (part.compute(scheduler="threads") for part in (survey, test))
-    # Test times are on the survey's clock, where its labels would give the door states away.
-    return group_scans(survey, "survey"), replace(group_scans(test, "test"), time=None), notes
+    return group_scans(part.compute(scheduler="threads"), group)

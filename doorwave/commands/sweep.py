@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames
+from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames, Seeds
 from doorwave.commands.options import Force, Scheduler, Seed
 from doorwave_base.errors import InputError
 
@@ -36,6 +36,7 @@ def command(
         bool, typer.Option("--with-plan", help="Also run joint with the simulator's own plan.")
     ] = False,
     seed: Seed = 0,
+    seeds: Seeds = 1,
     max_seconds: MaxSeconds = 120,
     max_memory: MaxMemory = 2,
     workers: Annotated[
@@ -61,13 +62,17 @@ def command(
     budget = Budget(max_seconds, max_memory)
     if (output / UNFINISHED).exists():
         console.print(f"Resuming from the finished runs in {output}")
-    with new_folder(output, force) as folder, progress(f"Sweeping {setting}") as advance:
+    with (
+        new_folder(output, force, inputs=[scenario]) as folder,
+        progress(f"Sweeping {setting}") as advance,
+    ):
         results = sweep(
             setting,
             values,
             method,
             scenario=None if scenario is None else scenarios.load(scenario),
             seed=seed,
+            seeds=range(seed, seed + seeds),
             budget=budget,
             with_plan=with_plan,
             in_process=in_process,

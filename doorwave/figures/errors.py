@@ -11,11 +11,13 @@ from matplotlib.ticker import PercentFormatter
 from doorwave.figures.style import COLOURS, line_styles, new_figure, plain, styled
 
 MAX_CDF_STEPS = 300  # finer steps do not show, and would swell the SVG
+MAX_BANDS = 6  # more intervals than this hide the lines
+COLUMN_INCHES = 3.5  # IEEE's two-column format
 
 
 @styled()
 def error_cdfs(panels: Mapping[str, pd.DataFrame]) -> Figure:
-    """A panel for each table of `method` and `error_m`. Queries with no position never count."""
+    """A panel for each table of `method` and `error_m`."""
     everything = pd.concat([errors[["method", "error_m"]] for errors in panels.values()])
     looks = line_styles(list(everything["method"].unique()))
     figure = new_figure(max(3.6, 0.2 * len(looks)))
@@ -55,4 +57,34 @@ def mean_errors(series: Mapping[str, pd.DataFrame]) -> Figure:
     ax.grid(True, axis="x")
     if len(series) > 1:
         figure.legend(loc="outside upper right", ncols=len(series))
+    return figure
+
+
+@styled()
+def error_over_time(by_day: pd.DataFrame, column_width: bool = False) -> Figure:
+    """A line for each method, from a table of `method`, `day` and the mean error's interval."""
+    ranked = by_day.groupby("method")["mean_error_m"].mean().sort_values()
+    looks = line_styles(list(ranked.index))
+    figure = column_figure(2.2 + 0.1 * len(looks)) if column_width else new_figure()
+    ax = figure.subplots()
+    for method, look in looks.items():
+        rows = by_day[by_day["method"] == method]
+        ax.plot(rows["day"], rows["mean_error_m"], marker="o", markersize=3, **look)
+        if len(looks) <= MAX_BANDS:
+            band = rows["day"], rows["low_m"], rows["high_m"]
+            ax.fill_between(*band, color=look["color"], alpha=0.12, linewidth=0)
+    ax.set(xlabel="Days after the survey", ylabel="Mean error (m)", ylim=(0, None))
+    ax.grid(True)
+    handles, names = ax.get_lines(), [plain(name, 24) for name in looks]
+    if column_width:
+        figure.legend(handles, names, loc="outside lower center", ncols=2, fontsize=8)
+    else:
+        figure.legend(handles, names, loc="outside right center")
+    return figure
+
+
+def column_figure(height: float) -> Figure:
+    """As wide as one column of a paper, so that its text needs no scaling there."""
+    figure = new_figure(height)
+    figure.set_figwidth(COLUMN_INCHES)
     return figure

@@ -21,6 +21,7 @@ HEADINGS = {
     "located_share": "Located",
     "same_device_error_m": "Same device",
     "other_devices_error_m": "Other devices",
+    "walk_error_m": "On walks",
     "seed_sd_m": "SD over seeds",
     "fit_seconds": "Fit",
     "seconds_per_query": "Per query",

@@ -5,7 +5,7 @@ from os import PathLike
 
 import pandas as pd
 
-from doorwave.figures.errors import error_cdfs, mean_errors
+from doorwave.figures.errors import error_cdfs, error_over_time, mean_errors
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from doorwave_base.output import RESULTS, new_folder
@@ -15,7 +15,13 @@ from localization.evaluation.results import ACCURACY, COSTS
 FILES = (*RESULTS, "errors.csv.gz")
 DEVICE_GROUPS = {"same": "The survey's device", "other": "Other devices"}
 BRIEF = ["mean_error_m", "low_m", "high_m", "median_error_m", "p95_error_m", "door_accuracy"]
-SPLITS = {"device": "device", "door_state": "door state", "floor": "floor", "seed": "seed"}
+SPLITS = {
+    "device": "device",
+    "door_state": "door state",
+    "floor": "floor",
+    "day": "day",
+    "seed": "seed",
+}
 
 
 def write_comparison(
@@ -40,7 +46,7 @@ def verdict(summary: pd.DataFrame) -> str:
     if fair.empty:
         return ""
     best = fair.loc[fair["mean_error_m"].idxmin()]
-    share = "" if best.located_share == 1 else f", on the {best.located_share:.0%} that it located"
+    share = "" if best.located_share == 1 else f", of which it located {best.located_share:.1%}"
     return (
         f"From the survey alone, {best.method} had the least mean error: "
         f"{best.mean_error_m:.2f} m over {best.queries:,.0f} test queries{share}."
@@ -57,6 +63,14 @@ def comparison_sections(comparison: Comparison, summary: pd.DataFrame) -> Iterat
         yield Section("Accuracy", list(_accuracy(comparison, scored)))
     if len(scored) > 1:
         yield Section("Paired differences", _differences(comparison, scored))
+    if "day" in comparison.errors and comparison.errors["day"].nunique() > 1:
+        caption = "Mean error of each day's test scans. Bands are 95% intervals."
+        figure = error_over_time(comparison.split("day"))
+        yield Section("Over time", [Picture("error-over-time", figure, caption)])
+    if comparison.walks is not None:
+        walks = comparison.walks.split().sort_values("mean_error_m")
+        caption = "Error at each scan of the walks. Intervals resample whole walks."
+        yield Section("Walks", [Table("walks", walks, caption, ["method", *BRIEF, "queries"])])
     if len(scored) and (splits := list(_splits(comparison))):
         yield Section("In detail", splits)
     caption = (
@@ -82,13 +96,14 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
     caption = "Mean error. Lines are 95% intervals, from resampling test points."
     yield Picture("mean-error", mean_errors(bars), caption)
     yield Picture("error-cdf", error_cdfs(panels), "The share of queries within each error.")
-    floors = errors["floor"].nunique() > 1 or errors["floor_error"].any()
+    floors = errors["floor"].nunique() > 1 or errors["floor_error"].fillna(0).any()
     hidden = {"queries"} if floors else {"queries", "floor_hit_rate"}
     yield Table(
         "accuracy",
         scored[["method", *ACCURACY]],
-        "Horizontal error in metres, over the queries that got a position. IPIN is the 75th "
-        "percentile with 15 m added for each wrong floor. Only doors that move are scored.",
+        "Horizontal error in metres. A query that a method declines counts as the diagonal of the "
+        "surveyed area, and as at least 100 m. IPIN is the 75th percentile with 15 m added for "
+        "each wrong floor. Only doors that move are scored.",
         ["method", *(name for name in ACCURACY if name not in hidden)],
     )
 
@@ -98,7 +113,7 @@ def _differences(comparison: Comparison, scored: pd.DataFrame) -> list[Part]:
     reference = (unaided if len(unaided) else scored)["method"].iloc[0]
     against_best = comparison.differences(reference).sort_values("difference_m")
     caption = (
-        f"Mean error minus that of {reference}, on the queries that both located. A difference is "
+        f"Mean error minus that of {reference}, query by query. A difference is "
         "significant if its interval excludes 0; no correction is made for the number of pairs."
     )
     parts: list[Part] = [Table("differences", against_best, caption)]

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from doorwave.figures.style import save
 from doorwave.report.cells import heading, readable
+from doorwave.report.latex import tabular
 
 MAX_PAGE_ROWS = 400  # on the page; the CSV has them all
 MAX_UNFOLDED_ROWS = 40  # a longer table starts folded
@@ -33,7 +34,7 @@ def render(template: str, **values: Any) -> Markup:
 
 @dataclass(frozen=True)
 class Table:
-    """Saved whole as `tables/NAME.csv`. The page shows `columns`, or all; never the index."""
+    """Saved whole as `tables/NAME.csv`. The page and `tables/NAME.tex` show `columns`, or all."""
 
     name: str
     frame: pd.DataFrame
@@ -49,12 +50,16 @@ class Table:
         if self.columns is not None:
             shown = shown[[name for name in self.columns if name in shown]]
         shown = shown.dropna(axis="columns", how="all")
+        headings, rows = [heading(name) for name in shown], readable(shown)
+        numeric = [pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes]
+        latex = tabular(headings, rows, numeric)
+        (folder / "tables" / f"{self.name}.tex").write_text(latex, encoding="utf-8")
         return render(
             "table.html",
             table=self,
-            headings=[heading(name) for name in shown],
-            numeric=[pd.api.types.is_numeric_dtype(kind) for kind in shown.dtypes],
-            rows=readable(shown),
+            headings=headings,
+            numeric=numeric,
+            rows=rows,
             folded=len(shown) > MAX_UNFOLDED_ROWS,
         )
 

@@ -26,7 +26,15 @@ def write_sweep(results: pd.DataFrame, folder: str | PathLike[str], *, force: bo
     sections = [Section("Accuracy", list(_accuracy(results))), Section("Cost", _cost(results))]
     if setting == "doors":
         sections.append(Section("Door states", _states(results)))
-    shown = [setting, "method", "status", *MEASURES, "peak_memory_bytes", "located_share"]
+    shown = [
+        setting,
+        "method",
+        "status",
+        *MEASURES,
+        "seed_sd_m",
+        "peak_memory_bytes",
+        "located_share",
+    ]
     sections.append(Section("Every run", [Table("runs", results, columns=shown)]))
     title = "As the doors multiply" if setting == "doors" else f"Sweep of {setting}"
     with new_folder(folder, force) as scratch:
@@ -63,7 +71,7 @@ def _accuracy(results: pd.DataFrame) -> Iterator[Part]:
     helped = results.loc[results["given"] != "", ["method", "given"]].drop_duplicates()
     gifts = "".join(f" {row.method} also had the {row.given}." for row in helped.itertuples())
     yield (
-        "The building and the seed are the same throughout. Each method had a survey of "
+        "The building and the seeds are the same throughout. Each method had a survey of "
         f"{count} scans at each point, spread over the whole campaign, with door labels.{gifts} "
         "Errors are over the survey's device and other devices together."
     )

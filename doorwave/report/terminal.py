@@ -32,7 +32,7 @@ def print_summary(comparison: Comparison) -> None:
     else:
         columns += ["median_error_m"]
     columns += [name for name in ("floor_hit_rate", "located_share") if (ranked[name] < 1).any()]
-    print_table(ranked, [*columns, "seconds_per_query"])
+    print_table(ranked, [*columns, "walk_error_m", "seconds_per_query"])
     for row in ranked.itertuples():
         if row.status != "ok":
             print(f"{row.method}: {row.status}: {row.detail}")

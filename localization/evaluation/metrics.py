@@ -1,9 +1,12 @@
 """Accuracy figures, and confidence intervals that resample test points."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from localization.score import score_answers
 
 FLOOR_PENALTY_M = 15.0  # for each floor off, by the rules of the IPIN competition
 RESAMPLES = 2000  # an interval's ends then vary by 3 % of its half-width
@@ -39,9 +42,11 @@ def scorer(estimator: Any, X: ArrayLike, y: ArrayLike) -> float:
     Returns
     -------
     float
-        Minus the mean horizontal error, so that greater is better.
+        Minus the mean horizontal error, so that greater is better. A scan that is given no
+        position counts as the diagonal of the true positions' bounds, and as at least 100 m.
+        Scans that hear nothing are left out.
     """
-    return -mean(horizontal_error(estimator.predict(X), y))
+    return score_answers(estimator.predict(X), X, y)
 
 
 def mean(values: NDArray[Any]) -> float:
@@ -75,19 +80,15 @@ def mean_interval(values: NDArray[np.float64], point: NDArray[Any]) -> tuple[flo
     return float(low), float(high)
 
 
-def accuracy(
-    error_m: NDArray[np.float64],
-    floor_error: NDArray[np.float64],
-    door_accuracy: NDArray[np.float64],
-    point: NDArray[Any],
-) -> dict[str, float]:
-    """Every figure for a set of queries. Errors are over those that got a position."""
-    located = ~np.isnan(error_m)
-    figures = {"queries": len(error_m), "located_share": float(located.mean())}
-    if not located.any():
+def accuracy(queries: Mapping[str, NDArray[Any]]) -> dict[str, float]:
+    """Every figure for some rows of `Comparison.errors`, given as columns."""
+    scored = ~np.isnan(queries["error_m"])
+    figures = {"queries": len(scored), "located_share": float(queries["located"].mean())}
+    if not scored.any():
         return figures
-    error, floors_off = error_m[located], floor_error[located]
-    low, high = mean_interval(error_m, point)
+    error, floors_off = queries["error_m"][scored], queries["floor_error"][scored]
+    low, high = mean_interval(queries["error_m"], queries["point"])
+    floors_known = not (np.isnan(floors_off).any() or np.isnan(queries["floor"]).any())
     return {
         **figures,
         **dict(zip(PERCENTILES, np.percentile(error, list(PERCENTILES.values())), strict=True)),
@@ -95,7 +96,7 @@ def accuracy(
         "low_m": low,
         "high_m": high,
         "rmse_m": np.sqrt(mean(error**2)),
-        "floor_hit_rate": np.nan if np.isnan(floors_off).all() else mean(floors_off == 0),
+        "floor_hit_rate": mean(floors_off == 0) if floors_known else np.nan,
         "ipin_score_m": ipin_score(error, floors_off),
-        "door_accuracy": mean(door_accuracy[located]),
+        "door_accuracy": mean(queries["door_accuracy"][scored]),
     }

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, listed
 from localization.evaluation.metrics import accuracy, mean, mean_interval
 from localization.evaluation.trials import Trial
 
@@ -17,7 +17,10 @@ ACCURACY = [
     *("floor_hit_rate", "ipin_score_m", "door_accuracy", "located_share", "queries"),
 ]
 COSTS = ["fit_seconds", "seconds_per_query", "model_bytes", "peak_memory_bytes"]
-_SCORED = ["error_m", "floor_error", "door_accuracy", "point"]
+SPLITS = ["device_group", "device", "door_state", "floor", "day", "time", "seed"]
+_SCORED = ["error_m", "located", "floor", "floor_error", "door_accuracy", "point"]
+PERIODS_SECONDS = (1, 60, 600, 3600, 86_400)  # that a split by time may go by
+MAX_PERIODS = 24  # a day by the hour
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,32 +37,38 @@ class Comparison:
         What a reader must know about how the data was used.
     warnings : tuple of str
         The warnings that the comparison raised, which its report repeats.
+    walks : Comparison or None
+        The same methods scored on each scan of the data set's walks, if it has test points too.
     """
 
     runs: pd.DataFrame
     errors: pd.DataFrame
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    walks: "Comparison | None" = None
 
     @classmethod
     def of(
         cls, trials: Sequence[Trial], notes: Iterable[str] = (), warnings: Iterable[str] = ()
     ) -> Self:
-        """Join trials, and number their test points: a place is one point whatever the seed."""
+        """Join trials whose first test set is the test points, and whose second, if any, walks."""
+        walks = None
+        if any(len(trial.errors) > 1 for trial in trials):
+            walks = cls.of([trial.on(1) for trial in trials])
         columns = ["method", "seed", "status", "given", *COSTS, "detail"]
         runs = pd.DataFrame([trial.run for trial in trials], columns=columns)
-        warnings = [*warnings, *(text for trial in trials for text in trial.warnings)]
         runs = runs.assign(detail=runs["detail"].astype(object).fillna("").astype(str))
+        warnings = [*warnings, *(text for trial in trials for text in trial.warnings)]
         labels = ["method", "seed", "query"]
-        if scored := [trial.errors for trial in trials if trial.errors is not None]:
+        if scored := [trial.errors[0] for trial in trials if trial.errors]:
             table = pd.concat(scored, ignore_index=True)
-            table["point"] = (
-                table[["x", "y", "floor"]].round(3).groupby(["x", "y", "floor"]).ngroup()
-            )
+            # What intervals resample: a place, whatever the seed, or else a whole walk.
+            unit = ["seed", "walk"] if "walk" in table else ["x", "y", "floor"]
+            table["point"] = table[unit].round(3).groupby(unit, dropna=False).ngroup()
             table = table[labels + [name for name in table if name not in labels]]
         else:
             table = pd.DataFrame(columns=labels + _SCORED)
-        return cls(runs, table, tuple(notes), tuple(dict.fromkeys(warnings)))
+        return cls(runs, table, tuple(notes), tuple(dict.fromkeys(warnings)), walks)
 
     def __repr__(self) -> str:
         shown = ["method", "status", "mean_error_m", "low_m", "high_m", "located_share"]
@@ -76,12 +85,15 @@ class Comparison:
         by_method = self.runs.groupby("method", sort=False)
         worst_first = self.runs.sort_values("status", key=lambda s: s == "ok", kind="stable")
         state = worst_first.groupby("method")[["status", "given", "detail"]].first()
+        state["given"] = by_method["given"].agg(lambda given: max(given, key=len))
         table = state.loc[self.runs["method"].unique()].join(self.split().set_index("method"))
         table = table.join(by_method[COSTS[:-1]].mean()).join(by_method[COSTS[-1]].max())
         if "device_group" in self.errors:
             means = self.errors.groupby(["method", "device_group"])["error_m"].mean().unstack()
             table["same_device_error_m"] = means.get("same", np.nan)
             table["other_devices_error_m"] = means.get("other", np.nan)
+        if self.walks is not None:
+            table["walk_error_m"] = self.walks.errors.groupby("method")["error_m"].mean()
         if self.runs["seed"].nunique() > 1:
             per_seed = self.errors.groupby(["method", "seed"])["error_m"].mean()
             table["seed_sd_m"] = per_seed.astype(float).groupby("method").std()
@@ -94,20 +106,25 @@ class Comparison:
         Parameters
         ----------
         *by : str
-            Any of `device`, `device_group`, `door_state`, `floor` and `seed`.
+            Any of `device`, `device_group`, `door_state`, `floor`, `seed`, `day` and `time`.
+            Times are grouped by the minute, hour or day, whichever gives at most 24 groups.
 
         Returns
         -------
         DataFrame
             A row for each method and group of queries.
         """
-        keys, rows = ["method", *by], []
-        if missing := [name for name in by if name not in self.errors]:
-            raise InputError(f"the test set has no {missing[0]} to split by")
-        ordered = self.errors.sort_values(list(by), kind="stable") if by else self.errors
-        arrays = [ordered[name].to_numpy() for name in _SCORED]
+        keys, rows, errors = ["method", *by], [], self.errors
+        for name in by:
+            if name not in errors or errors[name].isna().all():
+                choices = listed(errors.dropna(axis="columns", how="all").filter(SPLITS))
+                raise InputError(f"cannot split by {name!r}; these results have: {choices}")
+        if "time" in by:
+            errors = errors.assign(time=_periods(errors["time"]))
+        ordered = errors.sort_values(list(by), kind="stable") if by else errors
+        arrays = {name: ordered[name].to_numpy(float) for name in _SCORED}
         for _, chosen in ordered.reset_index(drop=True).groupby(keys, sort=False)[keys]:
-            figures = accuracy(*(values[chosen.index] for values in arrays))
+            figures = accuracy({name: values[chosen.index] for name, values in arrays.items()})
             rows.append(chosen.iloc[0].to_dict() | figures)
         table = pd.DataFrame(rows, columns=keys + ACCURACY)
         return table.astype(dict.fromkeys(ACCURACY[:-1], float))
@@ -144,3 +161,12 @@ class Comparison:
             rows.append((name, other, mean(difference), low, high, low > 0 or high < 0))
         columns = ["method", "reference", "difference_m", "low_m", "high_m", "significant"]
         return pd.DataFrame(rows, columns=columns)
+
+
+def _periods(time: pd.Series) -> pd.Series:
+    """The start of each time's period, for the shortest period that gives few enough groups."""
+    for seconds in PERIODS_SECONDS:
+        start = time // seconds * seconds
+        if start.nunique() <= MAX_PERIODS:
+            break
+    return start

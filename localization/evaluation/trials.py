@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
@@ -37,96 +39,136 @@ DEFAULT_METHODS = (
     "rss-cs",
     "sorensen",
 )
+FLOOR_PLAN, TRUE_STATES, OTHER_SCANS = "floor plan", "true door states", "other test scans"
+GIVEN = {FLOOR_PLAN: "uses_plan", TRUE_STATES: "uses_true_state", OTHER_SCANS: "uses_other_scans"}
+"""What `given` may list, and the attribute by which a localizer declares each."""
 MAX_WARNINGS = 5  # from one trial; a loop may warn of something slightly different each time
 
 
 class Trial(NamedTuple):
     run: dict[str, Any]
     """A row of `Comparison.runs`."""
-    errors: pd.DataFrame | None
-    """Rows of `Comparison.errors`, if the method answered."""
+    errors: list[pd.DataFrame]
+    """Rows of `Comparison.errors` for each test set. Empty if the method gave no answers."""
     warnings: list[str]
+
+    def on(self, test_set: int) -> Trial:
+        """The same trial, as if it had had this test set alone."""
+        return self._replace(errors=self.errors[test_set : test_set + 1])
 
 
 def label_methods(methods: Methods | None) -> dict[str, Any]:
     """Unfitted estimators by label. A name or parameter that is wrong fails here, before work."""
+    if methods is None:
+        methods = DEFAULT_METHODS
+    if isinstance(methods, str) or hasattr(methods, "fit"):
+        methods = [methods]
     if isinstance(methods, Mapping):
-        labelled = dict(methods)
+        labelled = {str(label): method for label, method in methods.items()}
     else:
         labelled = {}
-        chosen = [methods] if isinstance(methods, str) else methods
-        for method in DEFAULT_METHODS if chosen is None else chosen:
-            label = method.strip() if isinstance(method, str) else " ".join(repr(method).split())
-            labelled[label] = method
+        for method in methods:
+            labelled[_label(method, labelled)] = method
     if not labelled:
         raise InputError("there are no methods to compare")
-    return {key: registry.make(m) if isinstance(m, str) else m for key, m in labelled.items()}
+    for label, method in labelled.items():
+        if isinstance(method, str):
+            labelled[label] = registry.make(method)
+        elif isinstance(method, type):
+            raise InputError(f"{method.__name__} is a class; give an instance: {method.__name__}()")
+        elif not (hasattr(method, "fit") and hasattr(method, "predict")):
+            raise InputError(f"method {label!r} needs a fit and a predict method")
+    return labelled
+
+
+def _label(method: Any, taken: Collection[str]) -> str:
+    """Estimators that print alike may still differ, so each gets a label of its own."""
+    if isinstance(method, str):
+        return method.strip()
+    label = re.sub(r"^<(?:\S*\.)?(\w+) object at \w+>$", r"\1", " ".join(repr(method).split()))
+    labels = chain([label], (f"{label} #{number}" for number in count(2)))
+    return next(label for label in labels if label not in taken)
 
 
 def run_trial(
-    label: str, estimator: Any, truth: Truth, seed: int, budget: Budget, runner: Runner
+    label: str, estimator: Any, truths: Sequence[Truth], seed: int, budget: Budget, runner: Runner
 ) -> Trial:
-    """Fit and score one method. One that fails or overspends is recorded as such."""
-    true_state = bool(getattr(estimator, "uses_true_state", False))
-    given = {
-        "floor plan": getattr(estimator, "prior", None) is not None,
-        "true door states": true_state,
-    }
+    """Fit one method, and score it on test sets that share a survey.
+
+    A method that fails or overspends is recorded as such.
+    """
+    offered = _given(estimator)
+    tests = [truth.blinded(with_doors=TRUE_STATES in offered) for truth in truths]
+    inputs = estimator, truths[0].survey, tests
     if isinstance(runner, InProcess):
-        estimator = deepcopy(estimator)  # as sending it to a sandbox does
-    scans = truth.blinded(true_state)
-    call = partial(_fit_and_locate, estimator, truth.survey, scans, seed, budget)
+        inputs = deepcopy(inputs)  # as sending them to a sandbox does
+    call = partial(_fit_and_locate, *inputs, seed, budget)
     status, value, peak_bytes = runner.run(call, budget)
     run = {
         "method": label,
         "seed": seed,
         "status": status,
-        "given": ", ".join(name for name, was in given.items() if was),
+        "given": ", ".join(offered),
         "peak_memory_bytes": peak_bytes,
     }
     if status != "ok":
-        return Trial(run | {"detail": value}, None, [])
-    estimate, facts, messages = value
+        return Trial(run | {"detail": value}, [], [])
+    estimates, facts, messages = value
     run |= facts
+    if FLOOR_PLAN in offered and FLOOR_PLAN not in run["given"]:
+        run["detail"] = "it set the floor plan aside, which does not fit the survey"
     messages = [f"{label}: {message}" for message in messages]
-    if estimate is None:
-        return Trial(run, None, messages)
     try:
-        return Trial(run, truth.score(estimate).assign(method=label, seed=seed), messages)
+        errors = [truth.score(each) for truth, each in zip(truths, estimates, strict=False)]
     except (ValueError, TypeError, AttributeError) as error:
         failure = {"status": "failed", "detail": f"its answer cannot be scored: {error}"}
-        return Trial(run | failure, None, messages)
+        return Trial(run | failure, [], messages)
+    return Trial(run, [table.assign(method=label, seed=seed) for table in errors], messages)
+
+
+def _given(estimator: Any) -> list[str]:
+    """What a method has besides the survey and the query itself."""
+    from localization.wrappers import innermost
+
+    localizer = innermost(estimator)
+    return [name for name, flag in GIVEN.items() if getattr(localizer, flag, False)]
 
 
 def _fit_and_locate(
-    estimator: Any, survey: Scans, scans: Scans, seed: int, budget: Budget
-) -> tuple[Estimate | None, dict[str, Any], list[str]]:
-    """This runs in the sandbox, so it returns its warnings with the estimate and the costs."""
+    estimator: Any, survey: Scans, tests: Sequence[Scans], seed: int, budget: Budget
+) -> tuple[list[Estimate], dict[str, Any], list[str]]:
+    """This runs in the sandbox, so it returns its warnings with the estimates and the costs."""
     _configure(estimator, seed, budget)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
-        estimate, costs = _timed(estimator, survey, scans)
+        estimates, facts = _timed(estimator, survey, tests)
     messages = dict.fromkeys(" ".join(str(each.message).split()) for each in caught)
-    return estimate, costs, list(messages)[:MAX_WARNINGS]
+    return estimates, facts, list(messages)[:MAX_WARNINGS]
 
 
 def _configure(estimator: Any, seed: int, budget: Budget) -> None:
-    """Fill in what the user left unset: random states, and the limits of MF-NB's databases."""
-    from localization import MFNB
+    """Settle what the user left open, alike in every comparison."""
+    from localization import MFNB, Localizer
+    from localization.wrappers import innermost
 
     for name, value in getattr(estimator, "get_params", dict)().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: seed % 2**32})
-    if isinstance(estimator, MFNB):
+    localizer = innermost(estimator)
+    if isinstance(localizer, Localizer) and getattr(localizer, "adapt", None) == "auto":
+        localizer.set_params(adapt=False)  # no other method learns from the test scans
+    if isinstance(localizer, MFNB):
         # Half of the memory, since searching the databases needs room too.
         limits = {"max_bytes": budget.memory_bytes() / 2, "max_seconds": budget.seconds}
         for name, limit in limits.items():
-            if getattr(estimator, name) == getattr(MFNB(), name):
-                setattr(estimator, name, limit)
+            if getattr(localizer, name) == getattr(MFNB(), name):
+                setattr(localizer, name, limit)
 
 
-def _timed(estimator: Any, survey: Scans, scans: Scans) -> tuple[Estimate | None, dict[str, Any]]:
-    """A model too large to build has projected costs, and no estimate."""
+def _timed(
+    estimator: Any, survey: Scans, tests: Sequence[Scans]
+) -> tuple[list[Estimate], dict[str, Any]]:
+    """A model too large to build has projected costs, and no estimates."""
     from localization.evaluation.worker import clock
     from localization.papers.states import TooManyStates
 
@@ -134,7 +176,7 @@ def _timed(estimator: Any, survey: Scans, scans: Scans) -> tuple[Estimate | None
     try:
         fitted = registry.fit(estimator, survey)
     except TooManyStates as refusal:
-        return None, {
+        return [], {
             "status": "projected",
             "fit_seconds": refusal.projected_seconds,
             "model_bytes": float(refusal.projected_bytes),
@@ -142,10 +184,14 @@ def _timed(estimator: Any, survey: Scans, scans: Scans) -> tuple[Estimate | None
             "detail": str(refusal),
         }
     fitted_at = clock()
-    estimate = registry.locate(fitted, scans)
-    return estimate, {
+    estimates = [registry.locate(fitted, scans) for scans in tests]
+    if not all(hasattr(estimate, "xy") for estimate in estimates):
+        raise InputError("locate_bursts must return an Estimate")
+    queries = sum(len(estimate.xy) for estimate in estimates)
+    return estimates, {
+        "given": ", ".join(_given(fitted)),
         "fit_seconds": fitted_at - start,
-        "seconds_per_query": (clock() - fitted_at) / max(len(estimate.xy), 1),
+        "seconds_per_query": (clock() - fitted_at) / max(queries, 1),
         "model_bytes": _pickled_size(fitted),
     }
 

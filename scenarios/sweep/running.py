@@ -1,12 +1,15 @@
 """The sweep: which steps it has, where they run, and the table that they make."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from importlib.metadata import version
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from queue import SimpleQueue
+from statistics import median_low
 from typing import Any
 from uuid import uuid4
 
@@ -17,10 +20,12 @@ import scenarios
 from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
 from doorwave_base.scheduler import use_scheduler
-from localization.evaluation import Budget
+from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, Sandbox, open_runner
 from localization.evaluation.trials import Methods, label_methods
-from scenarios.sweep.step import Row, Step
+from scenarios.comparison import WITH_PLAN, takes_plan
+from scenarios.sweep.kept import checksum
+from scenarios.sweep.step import Finished, Step
 from scenarios.variants import ACCESS_POINTS, DOORS, moving_doors, with_setting
 from simulator import Scenario
 from simulator.scenario.schema import keyword
@@ -42,6 +47,7 @@ def sweep(
     *,
     scenario: Scenario | None = None,
     seed: int = 0,
+    seeds: Iterable[int] | None = None,
     budget: Budget = DEFAULT_SWEEP_BUDGET,
     with_plan: bool = False,
     in_process: bool = False,
@@ -65,6 +71,8 @@ def sweep(
         The default is a generated office with enough doors.
     seed : int
         Of the office and of its data.
+    seeds : iterable of int, optional
+        Seeds for the data, in place of `seed`. The building stays the same, and errors are pooled.
     budget : Budget
         The time and memory that each method may spend on each value.
     with_plan : bool
@@ -96,16 +104,16 @@ def sweep(
         )
     setting = keyword(setting)
     values = _values(setting, values, scenario)
+    seeds = [seed] if seeds is None else list(dict.fromkeys(map(int, seeds)))
+    if not seeds:
+        raise InputError("a sweep needs at least one seed")
     estimators = label_methods(DEFAULT_SWEEP_METHODS if methods is None else methods)
     if scenario is None:
         doors = max(*values, 1) if setting == DOORS else DEFAULT_OFFICE_DOORS
         aps = max(values) if setting == ACCESS_POINTS else None
         scenario = scenarios.office(doors, seed, access_points=aps)
-    kept = None if resume is None else Path(resume).resolve()
-    steps = [
-        Step(with_setting(scenario, setting, value), estimators, seed, budget, with_plan, kept)
-        for value in values
-    ]
+    variants = [with_setting(scenario, setting, value) for value in values]
+    steps = list(_steps(variants, estimators, seeds, budget, with_plan, resume))
     progress = progress or (lambda done, total: None)
     progress(0, len(steps))
     if scheduler is None:
@@ -114,13 +122,48 @@ def sweep(
         graph = {f"sweep-{uuid4().hex}": (partial(_run_alone, step),) for step in steps}
         with use_scheduler(workers, scheduler) as run:
             parts = run(graph, list(graph), progress)
-    rows = [
-        {setting: value} | row for value, part in zip(values, parts, strict=True) for row in part
-    ]
-    for message in dict.fromkeys(message for row in rows for message in row.pop("warnings")):
+    trials = [trial for part in parts for trial in part.trials]
+    for message in dict.fromkeys(message for trial in trials for message in trial.warnings):
         warn(message)
+    rows = [
+        {setting: value} | row
+        for number, value in enumerate(values)
+        for row in _pooled(parts[number * len(seeds) : (number + 1) * len(seeds)])
+    ]
     table = pd.DataFrame(rows)
     return _project_query_time(table) if setting == DOORS else table
+
+
+def _steps(
+    variants: Sequence[Scenario],
+    estimators: dict[str, Any],
+    seeds: Sequence[int],
+    budget: Budget,
+    with_plan: bool,
+    resume: str | PathLike[str] | None,
+) -> Iterator[Step]:
+    """A step for each variant and seed. A kept trial's file is named after all that decides it."""
+    methods = {}
+    for label, estimator in estimators.items():
+        methods[label] = resume and checksum(estimator)
+        if with_plan and takes_plan(estimator):
+            methods[label + WITH_PLAN] = methods[label]
+    if with_plan and len(methods) == len(estimators):
+        raise InputError("none of these methods can use a floor plan; joint can")
+    for scenario, seed in product(variants, seeds):
+        shared = version("doorwave"), scenario.to_toml(), seed, repr(budget)
+        files: dict[str, Path | None] = dict.fromkeys(methods)
+        if resume is not None:
+            for label, method in methods.items():
+                files[label] = Path(resume).resolve() / f"{checksum((shared, label, method))}.json"
+        yield Step(scenario, estimators, seed, budget, files)
+
+
+def _pooled(seeds: Sequence[Finished]) -> list[dict[str, Any]]:
+    """A row for each method, over one value's seeds. Facts of the survey are their median."""
+    summary = Comparison.of([trial for seed in seeds for trial in seed.trials]).summary()
+    facts = {name: median_low(seed.facts[name] for seed in seeds) for name in seeds[0].facts}
+    return [{"doors": facts["doors"]} | row | facts for row in summary.to_dict("records")]
 
 
 def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | None) -> list[Any]:
@@ -143,10 +186,10 @@ def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | Non
 
 def _run_here(
     steps: list[Step], workers: int, in_process: bool, progress: Callable[[int, int], None]
-) -> list[list[Row]]:
+) -> list[Finished]:
     idle: SimpleQueue[Runner] = SimpleQueue()
 
-    def run(step: Step) -> list[Row]:
+    def run(step: Step) -> Finished:
         sandbox = idle.get()
         try:
             return step.run(sandbox)
@@ -167,7 +210,7 @@ def _run_here(
         return parts
 
 
-def _run_alone(step: Step) -> list[Row]:
+def _run_alone(step: Step) -> Finished:
     with Sandbox() as sandbox:
         return step.run(sandbox)
 

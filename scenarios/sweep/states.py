@@ -1,15 +1,27 @@
 """How many of the 2^H door states a survey saw, and how long it would take to see them all."""
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
+
+from doorwave_base.arrays import distinct_rows
+from simulator import Scenario
+
+
+def survey_coverage(scenario: Scenario, survey: xr.Dataset) -> dict[str, float]:
+    """Of a data set's whole survey, however few of its scans the methods are given."""
+    moving = [number for number, door in enumerate(scenario.doors) if door.state == "moving"]
+    labels = survey["door_open"].isel(door=moving).compute(scheduler="threads")
+    seconds = survey["time"] + (survey["start"] if "point" in labels.dims else 0)
+    hours = seconds.transpose(*labels.dims[:-1]).to_numpy().ravel() / 3600
+    order = hours.argsort(kind="stable")
+    return coverage(labels.to_numpy().reshape(len(hours), len(moving))[order], hours[order])
 
 
 def coverage(door_open: NDArray[np.bool_], hours: NDArray[np.float64]) -> dict[str, float]:
     """From the moving doors' states (time, door) at each of a survey's times."""
     doors = door_open.shape[1]
-    first = (
-        np.unique(np.packbits(door_open, axis=1), axis=0, return_index=True)[1] if doors else [0]
-    )
+    first, _ = distinct_rows(np.packbits(door_open, axis=1))
     states, seen = 2.0**doors, len(first)
     if seen == states:
         needed = float(hours[max(first)] - hours[0])

@@ -97,3 +97,12 @@ def test_a_gap_in_the_door_labels_is_not_read_as_open():
 def test_importing_is_cheap():
     code = "import sys, localization.methods; print({'sklearn', 'numba', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("estimator", [WKNN(1), KNeighborsRegressor(1)])
+def test_two_devices_never_share_a_burst(estimator):
+    labels = {"burst": np.array([7, 7, 7]), "device": np.array(["a", "b", "a"])}
+    scans = replace(SURVEY.take(np.array([0, 1, 0])), **labels)
+    assert methods.locate(methods.fit(estimator, SURVEY), scans).xy.tolist() == [[0, 0], [5, 1]]
+    if isinstance(estimator, Localizer):
+        np.testing.assert_array_equal(estimator.predict(scans.rss, **labels), scans.xy)

@@ -10,11 +10,10 @@ from simulator import generate
 def test_a_long_survey_is_thinned_over_its_whole_length_and_says_so():
     data = generate(scenarios.load("two-labs").replace(survey={"hours": 1}, test={"count": 2}))
     whole, _, silence = simulated_scans(data, 10**9)
-    thin, test, (note,) = simulated_scans(data, whole.rss.size // 3)
+    thin, _, (note,) = simulated_scans(data, whole.rss.size // 3)
     np.testing.assert_array_equal(thin.rss, whole.rss[::3])
     assert "one scan in 3" in note
     assert not silence
-    assert test.time is None
     with pytest.warns(InputWarning, match="one scan in 3"):
         compare(data, ["wknn"], max_readings=whole.rss.size // 3, in_process=True)
 

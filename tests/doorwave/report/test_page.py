@@ -59,4 +59,4 @@ def test_a_replaced_report_takes_its_own_files_with_it(tmp_path):
         with new_folder(tmp_path, force=True) as folder:
             write_page(folder, "", [Section("", parts)])
         (tmp_path / "tables/mine.csv").touch(exist_ok=True)
-    assert {path.name for path in tmp_path.glob("*/*")} == {"new.csv", "mine.csv"}
+    assert {path.name for path in tmp_path.glob("*/*")} == {"new.csv", "new.tex", "mine.csv"}

@@ -3,6 +3,7 @@ import pytest
 
 import doorwave as dw
 from doorwave.report.comparison import write_comparison
+from doorwave.report.latex import tabular
 from doorwave.report.sweep import write_sweep
 
 
@@ -32,3 +33,12 @@ def test_other_things_have_no_report(result, tmp_path):
     with pytest.raises(dw.InputError, match="sweep"):
         dw.write_report(result, tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_users_text_stays_text_in_latex():
+    lines = tabular(
+        ["Method", "95%"], [[r"[a_b] & \input{x}", "1 ± 2"]], [False, True]
+    ).splitlines()
+    assert lines[1] == r"\begin{tabular}{lr}"
+    assert lines[3] == r"Method & 95\% \\"
+    assert lines[5] == r"{[}a\_b] \& \textbackslash{}input\{x\} & 1 $\pm$ 2 \\"

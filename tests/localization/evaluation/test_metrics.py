@@ -10,8 +10,10 @@ from localization.evaluation.metrics import accuracy, horizontal_error, ipin_sco
 
 def figures(error, floor_error=0.0):
     error = np.array(error, float)
-    nothing = np.full(len(error), np.nan)
-    return accuracy(error, np.zeros(len(error)) + floor_error, nothing, np.arange(len(error)))
+    zeros = np.zeros(len(error))
+    labels = {"floor": zeros, "door_accuracy": zeros * np.nan, "point": np.arange(len(error))}
+    answers = {"error_m": error, "located": ~np.isnan(error), "floor_error": zeros + floor_error}
+    return accuracy(labels | answers)
 
 
 def test_figures_of_one_to_eight():
@@ -26,7 +28,7 @@ def test_ipin_adds_fifteen_metres_a_floor(floors, score):
     assert ipin_score(np.array([5.0]), np.array([floors])) == score
 
 
-def test_queries_without_a_position_lower_the_share_and_not_the_error():
+def test_queries_that_nobody_can_answer_lower_the_share_and_not_the_error():
     error = horizontal_error([[3, 4], [np.nan, 0], [np.inf, 0], [0, 1]], np.zeros((4, 2)))
     got = figures(error, [0, 0, 0, 1])
     assert (got["located_share"], got["mean_error_m"], got["floor_hit_rate"]) == (0.5, 3, 0.5)

@@ -12,6 +12,7 @@ from localization.evaluation.truth import Truth
 from scenarios.comparison import compare
 
 GRID = [(x, y) for x in range(4) for y in range(4)]
+BETWEEN = np.array(GRID) + 0.5
 
 
 def shifted(dx, **answers):
@@ -30,7 +31,7 @@ def shifted(dx, **answers):
 
 def test_results_are_labelled_and_paired(world, sandbox):
     methods = {"near": shifted(1), "far": shifted(3), "line": LinearRegression()}
-    result = compare((world(GRID), world(GRID)), methods, sandbox=sandbox)
+    result = compare((world(GRID), world(BETWEEN)), methods, sandbox=sandbox)
     summary = result.summary().set_index("method")
     assert summary["mean_error_m"].to_dict() == pytest.approx(
         {"near": 1, "far": 3, "line": 0}, abs=1e-3
@@ -81,7 +82,7 @@ def test_test_truth_never_reaches_a_methods_process(world, sandbox):
                 np.tile([len(tests) > 0, leaks + max(t.burst.max() for t in tests)], (3, 1))
             )
 
-    test = world(GRID[:3], burst=np.array([70, 80, 90]), floor=np.zeros(3, int), z=np.ones(3))
+    test = world(BETWEEN[:3], burst=np.array([70, 80, 90]), floor=np.zeros(3, int), z=np.ones(3))
     test = replace(test, door_open=np.ones((3, 1), bool), doors=("d",), device=np.array(["p"] * 3))
     errors = compare((world(GRID), test), [Curious()], sandbox=sandbox).errors
     assert errors[["estimate_x", "estimate_y"]].iloc[0].tolist() == [1, 2]
@@ -109,7 +110,7 @@ def test_a_failure_is_recorded_and_the_others_go_on(world, sandbox):
             raise RuntimeError("no luck")
 
     methods = {"broken": Broken(), "odd": shifted(0, floor=np.ones(5)), "fine": shifted(1)}
-    test = world(GRID, floor=np.zeros(len(GRID), int))
+    test = world(BETWEEN, floor=np.zeros(len(GRID), int))
     summary = compare((world(GRID), test), methods, sandbox=sandbox).summary()
     assert summary["status"].tolist() == ["failed", "failed", "ok"]
     assert summary["detail"][0].startswith("RuntimeError: no luck")
@@ -117,7 +118,7 @@ def test_a_failure_is_recorded_and_the_others_go_on(world, sandbox):
 
 
 def test_tables_exist_when_nothing_finished(world, sandbox):
-    test = world(GRID, floor=np.zeros(len(GRID), int))
+    test = world(BETWEEN, floor=np.zeros(len(GRID), int))
     result = compare(
         (world(GRID), test), {"odd": shifted(0, floor=np.ones(5))}, seeds=[0, 1], sandbox=sandbox
     )
@@ -155,7 +156,7 @@ def test_a_methods_warnings_reach_the_caller_once_under_its_label(world, sandbox
             return super().fit(X, y)
 
     with pytest.warns(InputWarning, match="^mine: a guess$") as caught:
-        compare((world(GRID), world(GRID)), {"mine": Guessing()}, seeds=[0, 1], sandbox=sandbox)
+        compare((world(GRID), world(BETWEEN)), {"mine": Guessing()}, seeds=[0, 1], sandbox=sandbox)
     assert len(caught) == 1
 
 
@@ -172,4 +173,4 @@ def test_in_process_raises_a_methods_own_exception(world):
             raise KeyError("mine")
 
     with pytest.raises(KeyError, match="mine"):
-        compare((world(GRID), world(GRID)), [Broken()], in_process=True)
+        compare((world(GRID), world(BETWEEN)), [Broken()], in_process=True)

@@ -1,3 +1,5 @@
+import json
+import sys
 import time
 
 import numpy as np
@@ -6,6 +8,8 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 import scenarios
+import simulator
+from doorwave_base.errors import InputWarning
 from localization.evaluation import Budget
 from scenarios.sweep import sweep
 from scenarios.sweep.running import _project_query_time
@@ -41,7 +45,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_table(office, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         sweep("doors", [1, 2], **options, progress=interrupt)
     (kept,) = tmp_path.iterdir()
-    first_fit = pd.read_json(kept, typ="series", precise_float=True)["fit_seconds"]
+    first_fit = json.loads(kept.read_text())["run"]["fit_seconds"]
     resumed = sweep("doors", [1, 2], **options)
     assert resumed["fit_seconds"][0] == first_fit
     afresh = sweep("doors", [1, 2], ["wknn"], scenario=office)
@@ -93,3 +97,57 @@ def test_query_time_is_projected_only_from_clear_growth(last, expected):
 def test_wrong_door_counts_are_refused(values):
     with pytest.raises(ValueError, match="doors"):
         sweep("doors", values)
+
+
+def test_states_seen_are_counted_before_thinning(office, monkeypatch):
+    monkeypatch.setattr("scenarios.sweep.step.MAX_QUICK_READINGS", 3000)
+    with pytest.warns(InputWarning, match="one scan in"):
+        (row,) = sweep("doors", [40], ["wknn"], scenario=office, in_process=True).itertuples()
+    door_open = simulator.generate(office)["survey"]["door_open"].to_numpy()
+    assert row.states_seen == len(np.unique(door_open, axis=0)) > row.survey_scans_per_point
+
+
+def test_several_seeds_are_pooled(office):
+    def table(**seeds):
+        return sweep("doors", [1, 2], ["wknn"], scenario=office, in_process=True, **seeds)
+
+    pooled, alone = table(seeds=[3, 4]), [table(seed=seed)["mean_error_m"] for seed in (3, 4)]
+    np.testing.assert_allclose(pooled["mean_error_m"], np.mean(alone, axis=0))
+    np.testing.assert_allclose(pooled["seed_sd_m"], np.std(alone, axis=0, ddof=1))
+
+
+METHOD = """
+import numpy as np
+import swept_helper
+
+class Fixed:
+    def fit(self, X, y):
+        pass
+
+    def predict(self, X):
+        return np.full((len(X), 2), swept_helper.ANSWER + {})
+"""
+
+
+@pytest.mark.parametrize("where", ["module", "helper", "notebook"])
+def test_resuming_runs_a_changed_method_again(office, tmp_path, monkeypatch, where):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run(answer):
+        source = METHOD.format(0 if where == "helper" else answer)
+        (tmp_path / "swept_helper.py").write_text(f"ANSWER = {answer if where == 'helper' else 0}")
+        for module in "swept_helper", "swept":
+            monkeypatch.delitem(sys.modules, module, raising=False)
+        if where == "notebook":
+            exec(source, cell := {"__name__": "__main__"})
+            method = cell["Fixed"]()
+        else:
+            (tmp_path / "swept.py").write_text(source)
+            method = "swept:Fixed"
+        options = {"scenario": office, "resume": tmp_path / "kept", "in_process": True}
+        return sweep("doors", [1], [method], **options).iloc[0]
+
+    first, same, changed = run(0), run(0), run(1000)
+    assert same["fit_seconds"] == first["fit_seconds"]
+    assert changed["mean_error_m"] > 1000 > first["mean_error_m"]
