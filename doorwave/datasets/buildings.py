@@ -58,6 +58,7 @@ def write_buildings(
         raise InputError(
             f"{like.name}: its survey or test points fit no other building; remove them"
         )
+    like = like.without_residual()  # it belongs to one building, and stood for the shadowing
     first, first_seed = _building(like, seed, 0)
     size = count * estimate_bytes(
         generate(first, first_seed, truth=truth), folder / f"a{suffix}", uji

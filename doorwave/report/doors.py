@@ -6,7 +6,9 @@ right, doors in series included, and the page grows with links rather than with 
 
 import gzip
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,8 @@ from numpy.typing import NDArray
 from doorwave.report.colours import colour_scale
 from doorwave.report.page import render
 from simulator import RadioMap
-from simulator.plan.network import wall_network
+from simulator.plan.leaves import open_leaves
+from simulator.plan.network import Node, wall_network
 from simulator.propagation.terms import Terms, select
 
 FAINTEST_DBM = -100.0
@@ -41,40 +44,25 @@ class DoorsView:
         scenario, points = self.radio_map.scenario, self.radio_map.points
         corners = np.vstack([np.reshape(scenario.bounds, (2, 2)), points[:, :2]])
         margin = max(0.02 * np.ptp(corners, axis=0).max(), self.spacing)
-        origin = corners.min(axis=0) - margin  # browsers draw in single precision
+        origin = tuple(corners.min(axis=0) - margin)  # browsers draw in single precision
         size = corners.max(axis=0) + margin - origin
-        # A storey's grid may be offset from another's, so each has its own corner.
-        floor, floors = scenario.floor_at(points[:, 2]), []
-        for number in np.unique(floor).tolist():
-            here = np.flatnonzero(floor == number)
-            first = points[here, :2].min(axis=0)
-            column, row = ((points[here, :2] - first) / self.spacing).round().astype(int).T
-            network = wall_network(scenario, number, tuple(origin))
-            floors.append(
-                {
-                    "number": number,
-                    "corner": (first - self.spacing / 2 - origin).tolist(),
-                    "shape": [int(column.max()) + 1, int(row.max()) + 1],
-                    "points": here.tolist(),
-                    "pixels": (row * (column.max() + 1) + column).tolist(),
-                    "walls": "".join(
-                        "M{:.2f} {:.2f}L{:.2f} {:.2f}".format(*piece.a, *piece.b)
-                        for piece in network
-                        if piece.door < 0
-                    ),
-                }
-            )
+        floors = [self._floor(number, origin) for number in np.unique(self._floors).tolist()]
+        leaves = [
+            leaf for floor in scenario.floors for leaf in open_leaves(scenario, floor, origin)
+        ]
         doors = [
             {
                 "name": door.name,
                 "floor": door.floor,
-                "ends": (door.points - origin).round(3).ravel().tolist(),
+                "ends": np.subtract(door.points, origin).round(3).ravel().tolist(),
+                "leaves": _svg_path(leaf[:2] for leaf in leaves if leaf.door == number),
                 "open": door.state == "open",
             }
-            for door in scenario.doors
+            for number, door in enumerate(scenario.doors)
         ]
         closed = self.radio_map.rss_array(np.zeros(len(doors), bool))
         data = {
+            "origin": origin,
             "size": size.tolist(),
             "spacing": self.spacing,
             "floors": floors,
@@ -89,7 +77,36 @@ class DoorsView:
         }
         return render("doors.html", data=data, ap_count=self.ap_count)
 
-    def _access_points(self, origin: NDArray[np.float64]) -> list[dict[str, Any]]:
+    @property
+    def _floors(self) -> NDArray[np.int64]:
+        return self.radio_map.scenario.floor_at(self.radio_map.points[:, 2])
+
+    def _floor(self, number: int, origin: Node) -> dict[str, Any]:
+        """One floor's cells and outlines. Its grid may be offset from another floor's."""
+        scenario, here = self.radio_map.scenario, np.flatnonzero(self._floors == number)
+        xy = self.radio_map.points[here, :2]
+        column, row = ((xy - xy.min(axis=0)) / self.spacing).round().astype(int).T
+        walls = [piece for piece in wall_network(scenario, number, origin) if piece.door < 0]
+        is_low = [wall.bands[-1].top < scenario.ceiling_height for wall in walls]
+        outlines = {}
+        for table in "closed_areas", "voids", "furniture", "columns", "windows":
+            entries = [entry for entry in getattr(scenario, table) if entry.floor == number]
+            shapes = (np.subtract(entry.points, origin) for entry in entries)
+            outlines[table] = _svg_path(shapes, closed=table != "windows")
+        return {
+            "number": number,
+            "corner": (xy.min(axis=0) - self.spacing / 2 - origin).tolist(),
+            "shape": [int(column.max()) + 1, int(row.max()) + 1],
+            "points": here.tolist(),
+            "pixels": (row * (column.max() + 1) + column).tolist(),
+            "outlines": {
+                "walls": _svg_path(wall[:2] for wall in compress(walls, np.logical_not(is_low))),
+                "low_walls": _svg_path(wall[:2] for wall in compress(walls, is_low)),
+                **outlines,
+            },
+        }
+
+    def _access_points(self, origin: Node) -> list[dict[str, Any]]:
         scenario, (points, aps) = self.radio_map.scenario, self.radio_map.shape
         packed, room = dict[int, str](), MAX_BYTES
         for ap in [self.ap, *(ap for ap in range(aps) if ap != self.ap)]:
@@ -100,12 +117,20 @@ class DoorsView:
         return [
             {
                 "name": scenario.access_points[ap].name,
-                "xy": (scenario.access_points[ap].position[:2] - origin).round(3).tolist(),
+                "xy": np.subtract(scenario.access_points[ap].position[:2], origin)
+                .round(3)
+                .tolist(),
                 "floor": int(scenario.ap_floors[ap]),
                 "terms": packed[ap],
             }
             for ap in sorted(packed)
         ]
+
+
+def _svg_path(shapes: Iterable[Any], closed: bool = False) -> str:
+    """Lines through each shape's points, to the centimetre."""
+    runs = ("L".join(f"{x:.2f} {y:.2f}" for x, y in points) for points in shapes)
+    return "".join(f"M{run}Z" if closed else f"M{run}" for run in runs)
 
 
 def power_range(rss_dbm: NDArray[np.float32]) -> tuple[float, float]:
@@ -122,17 +147,17 @@ def _pruned(terms: Terms) -> Terms:
         return terms
     first = np.r_[0, last[:-1] + 1]
     link = np.searchsorted(terms.last, last, side="right")
-    most = entries["power"][last].astype(float)
-    least = most * np.multiply.reduceat(entries["if_blocked"], first)
-    weakest = np.maximum(
-        terms.constant + np.bincount(link, least, links), 10 ** (FAINTEST_DBM / 10)
-    )
-    doubt = np.minimum((most - least) / 2 / weakest[link], 1)
-    order = np.lexsort((doubt, link))
-    running = np.r_[0, doubt[order].cumsum()]
+    greatest = entries["power"][last].astype(float)
+    least = greatest * np.multiply.reduceat(entries["if_blocked"], first)
+    weakest_state = terms.constant + np.bincount(link, least, links)
+    weakest_state = np.maximum(weakest_state, 10 ** (FAINTEST_DBM / 10))
+    relative_error = np.minimum((greatest - least) / 2 / weakest_state[link], 1)
+    # Within each link, fix the terms of least error while their errors sum to the tolerance.
+    order = np.lexsort((relative_error, link))
+    running = np.r_[0, relative_error[order].cumsum()]
     fixed = np.empty(len(last), bool)
     fixed[order] = running[1:] - running[np.searchsorted(link, link)] <= TOLERANCE
-    constant = terms.constant + np.bincount(link, fixed * (most + least) / 2, links)
+    constant = terms.constant + np.bincount(link, fixed * (greatest + least) / 2, links)
     kept = ~fixed.repeat(last - first + 1)
     place = np.r_[0, kept.cumsum()]
     return Terms(constant, place[terms.first], place[terms.last], entries[kept])

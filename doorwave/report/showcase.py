@@ -10,13 +10,15 @@ from scenarios.variants import with_setting
 from simulator import RadioMap, Scenario, trace
 from simulator.plan.floors import floor_area, grid
 
-FINEST_SPACING = 0.25
-CELLS = 4000
-MAX_ACCESS_POINTS = 16
-CANDIDATE_POINTS = 200
+FINEST_SPACING = 0.25  # half the width over which the engine averages reflections
+CELLS = 4000  # smooth at a page's width, and about 100 kB for each access point
+MAX_SHOWN_ACCESS_POINTS = 16
+CANDIDATE_POINTS = 200  # reference points among which the link is sought
 MAX_SCANS = 3600  # RPCA's square of 60 by 60, as in the MF-NB paper
-WELL_HEARD_DBM = -80.0
-CLEAR_STEP_DB = 10.0
+WELL_HEARD_DBM = -80.0  # under this, missed readings hide the door's step
+CLEAR_STEP_DB = 10.0  # a larger step is no easier to see
+DROPS_WORTH_DB = 4.0  # how much of a step is given up for a link that shows drops too
+MIN_STATE_SHARE = 0.1  # of the trace, in each of a door's two states
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Showcase:
 
 def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
     """The link is well heard, and feels a door and suffers drops if any link does."""
-    count = min(len(scenario.access_points), MAX_ACCESS_POINTS)
+    count = min(len(scenario.access_points), MAX_SHOWN_ACCESS_POINTS)
     shown = with_setting(scenario, "access_points", count)
     area = floor_area(scenario)
     spacing = max(FINEST_SPACING, round(float(np.sqrt(area / CELLS)), 2))
@@ -44,29 +46,39 @@ def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
     stride = -(-survey.sizes["point"] // CANDIDATE_POINTS)
     survey = survey.isel(point=slice(None, None, stride), time=slice(MAX_SCANS))
     survey = survey.sel(ap=shown.ap_names)
-    spots = np.column_stack([survey[axis] for axis in "xyz"])
-    both = trace(shown, np.vstack([cells, spots]))
+    points = np.column_stack([survey[axis] for axis in "xyz"])
+    both = trace(shown, np.vstack([cells, points]))
+    at_points = both.take(np.arange(len(points)) + len(cells))
 
     door_open = survey["door_open"].to_numpy()
-    at_spots, shut = both.take(np.arange(len(spots)) + len(cells)), scenario.door_state()
-    closed, effects = at_spots.rss_array(shut)[0], at_spots.door_effects(shut, 1.0)
-    moves = (door_open.mean(axis=0) > 0.1) & (door_open.mean(axis=0) < 0.9)
-    point, ap, door, delta_db = (column[moves[effects[2]]] for column in effects)
-    step, strongest = np.zeros(closed.shape), np.full(closed.shape, -1)
-    order = np.argsort(abs(delta_db))
-    step[point[order], ap[order]] = abs(delta_db[order])
-    strongest[point[order], ap[order]] = door[order]
-    drops = survey["drop_rate"].to_numpy() > 0
-    merit = step.clip(max=CLEAR_STEP_DB) + 4 * drops + (closed - WELL_HEARD_DBM).clip(max=0)
-    spot, link = np.unravel_index((merit + step / 100).argmax(), merit.shape)
-    felt = strongest[spot, link]
+    step_db, door = _largest_door_effects(at_points, door_open)
+    weakness_db = (WELL_HEARD_DBM - at_points.rss_array(scenario.door_state())[0]).clip(min=0)
+    has_drops = survey["drop_rate"].to_numpy() > 0
+    merit = step_db.clip(max=CLEAR_STEP_DB) + DROPS_WORTH_DB * has_drops - weakness_db
+    merit += step_db / 100  # settles ties
+    point, ap = np.unravel_index(merit.argmax(), merit.shape)
+    felt = door[point, ap]
     return Showcase(
         both.take(np.arange(len(cells))),
         spacing,
-        int(link),
-        spots[spot],
+        int(ap),
+        points[point],
         scenario.door_names[felt] if felt >= 0 else None,
         survey["time"].to_numpy() / 3600,
-        survey["rss"][spot, :, link].to_numpy(),
+        survey["rss"][point, :, ap].to_numpy(),
         door_open[:, felt] if felt >= 0 else np.zeros(len(door_open), bool),
     )
+
+
+def _largest_door_effects(
+    radio_map: RadioMap, door_open: NDArray[np.bool_]
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """For each link, the largest effect in dB of a door that moves, and that door or else -1."""
+    moves = abs(door_open.mean(axis=0) - 0.5) < 0.5 - MIN_STATE_SHARE
+    point, ap, door, effect_db = radio_map.door_effects(radio_map.scenario.door_state(), 1.0)
+    order = np.argsort(abs(effect_db))  # so that the largest is assigned last
+    order = order[moves[door[order]]]
+    step_db, largest = np.zeros(radio_map.shape), np.full(radio_map.shape, -1)
+    step_db[point[order], ap[order]] = abs(effect_db[order])
+    largest[point[order], ap[order]] = door[order]
+    return step_db, largest

@@ -8,6 +8,7 @@
   const [width, height] = data.size;
   const unit = Math.max(width, 1.4 * height) / 100;
   let pixels = []; // what the map shows now
+  let probe = null; // where the reader points: [x, y]
 
   // Reverses `_pack` in doors.py.
   async function unpack(text) {
@@ -22,16 +23,16 @@
     const start = [0];
     for (const count of take(data.points)) start.push(start.at(-1) + (count & 0xffff));
     const entries = start.at(-1);
-    return { constant, start, literal: take(entries), otherwise: linear(take(entries)), power: linear(take(entries)) };
+    return { constant, start, required: take(entries), ifBlocked: linear(take(entries)), power: linear(take(entries)) };
   }
 
-  // A term is a run of entries, each a factor that is 1 if its door is as its literal says.
+  // A term is a run of entries, each a factor that is 1 if its door is in the required state.
   function dbm(terms, point, state) {
     let total = terms.constant[point];
     let share = 1;
     for (let i = terms.start[point]; i < terms.start[point + 1]; i++) {
-      const holds = Number(state[terms.literal[i] >> 1]) === (terms.literal[i] & 1);
-      if (!holds) share *= terms.otherwise[i];
+      const holds = Number(state[terms.required[i] >> 1]) === (terms.required[i] & 1);
+      if (!holds) share *= terms.ifBlocked[i];
       total += terms.power[i] * share;
       if (terms.power[i] > 0) share = 1;
     }
@@ -59,16 +60,19 @@
   svg.setAttribute("viewBox", `0 ${-height} ${width} ${height}`);
   const plan = add(svg, "g", { transform: "scale(1 -1)" });
   const image = add(plan, "image", { preserveAspectRatio: "none" });
-  const walls = add(plan, "path", { class: "walls" });
+  const layers = ["closed_areas", "voids", "furniture", "columns", "low_walls", "walls", "windows"];
+  const outlines = layers.map((kind) => [kind, add(plan, "path", { class: kind })]);
+  const ring = add(plan, "circle", { class: "probe", r: 0 });
   const apMarks = data.aps.map((ap, number) => {
     const mark = addControl(plan, "ap", "button", ap.name, () => (apMenu.selectedIndex = number));
     add(mark, "path", { d: "M-1 -.7H1L0 1Z", transform: `translate(${ap.xy}) scale(${unit})` });
     return mark;
   });
-  const doorMarks = data.doors.map(({ name, ends: [x1, y1, x2, y2] }, number) => {
+  const doorMarks = data.doors.map(({ name, leaves, ends: [x1, y1, x2, y2] }, number) => {
     const mark = addControl(plan, "door", "switch", name, () => (open[number] = !open[number]));
     add(mark, "circle", { cx: (x1 + x2) / 2, cy: (y1 + y2) / 2, r: Math.hypot(x2 - x1, y2 - y1) / 2 });
-    for (const part of ["rim", "leaf"]) add(mark, "line", { class: part, x1, y1, x2, y2 });
+    for (const part of ["rim", "doorway"]) add(mark, "line", { class: part, x1, y1, x2, y2 });
+    add(mark, "path", { class: "leaves", d: leaves });
     return mark;
   });
 
@@ -95,7 +99,7 @@
     const [x, y] = floor.corner;
     const box = { x, y, width: columns * data.spacing, height: rows * data.spacing, href: canvas.toDataURL() };
     for (const [name, value] of Object.entries(box)) image.setAttribute(name, value);
-    walls.setAttribute("d", floor.walls);
+    for (const [kind, path] of outlines) path.setAttribute("d", floor.outlines[kind]);
     doorMarks.forEach((mark, number) => {
       mark.setAttribute("aria-checked", open[number]);
       mark.classList.toggle("elsewhere", data.doors[number].floor !== floor.number);
@@ -107,16 +111,37 @@
     find(".low").textContent = low;
     find(".high").textContent = `${high} ${change ? "dB" : "dBm"}`;
     find(".bar").style.background = `linear-gradient(to right, ${colours.map((c) => `rgb(${c})`)})`;
+    readOut();
     view.setAttribute("aria-busy", false);
   }
 
-  svg.addEventListener("pointermove", (event) => {
+  function readOut() {
+    if (!probe) return;
     const floor = data.floors[floorMenu.selectedIndex];
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(plan.getScreenCTM().inverse());
-    const [column, row] = [x, y].map((at, axis) => Math.floor((at - floor.corner[axis]) / data.spacing));
+    const [column, row] = probe.map((at, axis) => Math.floor((at - floor.corner[axis]) / data.spacing));
     const value = column >= 0 && column < floor.shape[0] ? pixels[row * floor.shape[0] + column] : undefined;
     const units = showMenu.value === "change" ? "dB" : value > data.faintest ? "dBm" : "dBm or less";
-    find("output").textContent = value === undefined ? "" : `${value.toFixed(1)} ${units}`;
+    const [x, y] = probe.map((at, axis) => (at + data.origin[axis]).toFixed(1));
+    find("output").textContent = `${value === undefined ? "No value" : `${value.toFixed(1)} ${units}`} at x = ${x} m, y = ${y} m`;
+    for (const [name, size] of Object.entries({ cx: probe[0], cy: probe[1], r: 0.7 * unit })) ring.setAttribute(name, size);
+  }
+
+  // A finger that taps a door leaves the probe where it is, so that it shows what the door did there.
+  function point(event) {
+    if (event.pointerType === "touch" && event.target.closest(".door, .ap")) return;
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(plan.getScreenCTM().inverse());
+    probe = [x, y];
+    readOut();
+  }
+
+  for (const type of ["pointermove", "pointerdown"]) svg.addEventListener(type, point);
+  svg.addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const stride = data.spacing * (event.shiftKey ? 10 : 1);
+    probe = (probe ?? [width / 2, height / 2]).map((at, axis) => Math.min(Math.max(at + stride * step[axis], 0), data.size[axis]));
+    readOut();
   });
 
   function followAccessPoint() {
@@ -131,5 +156,6 @@
   for (const menu of [floorMenu, showMenu]) menu.addEventListener("change", paint);
   find("[name=open]").addEventListener("click", () => (open.fill(true), paint()));
   find("[name=close]").addEventListener("click", () => (open.fill(false), paint()));
+  window.addEventListener("pageshow", () => setTimeout(paint)); // after the browser restores the menus
   followAccessPoint();
 })();

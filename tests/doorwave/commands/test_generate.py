@@ -50,3 +50,20 @@ def test_wrong_options_leave_nothing(tmp_path, monkeypatch, args, message):
     with pytest.raises(ValueError, match=message):
         doorwave(*args)
     assert not list(tmp_path.iterdir())
+
+
+def test_force_never_takes_the_scenario_that_the_job_reads(tmp_path):
+    doorwave("--buildings", 1, "-o", tmp_path / "set")
+    own = tmp_path / "set" / "building-000.toml"
+    arguments = ["generate", str(own), "--buildings", "1", "-o", str(own.parent), "--force"]
+    assert "is an input too" in str(CliRunner().invoke(app, arguments).exception)
+    assert own.exists()
+
+
+def test_old_test_scans_go_with_their_survey(tmp_path):
+    doorwave("-o", tmp_path / "s.csv")
+    untested = scenarios.load("two-labs").replace(test={"count": 0}, survey={"hours": 0.1})
+    untested.save(tmp_path / "plan.toml")
+    arguments = ["generate", str(tmp_path / "plan.toml"), "-o", str(tmp_path / "s.csv"), "--force"]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"plan.toml", "s.csv"}

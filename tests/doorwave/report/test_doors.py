@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from doorwave.report.page import Section, write_page
 from simulator import trace
 from simulator.plan.floors import grid
 
+SCREEN = {"width": 1100, "height": 1200}
 DOOR = "</script><img src=x onerror=\"document.title='run'\">"
 AP = "<b>'&amp;\"</b><!--"
 
@@ -14,11 +17,11 @@ AP = "<b>'&amp;\"</b><!--"
 class View:
     """The page, used as a reader would use it."""
 
-    def __init__(self, browser, folder, scenario, spacing):
+    def __init__(self, browser, folder, scenario, spacing, **device):
         self.map = trace(scenario, grid(scenario, spacing))
         view = DoorsView(self.map, spacing, 0, len(scenario.access_points))
         write_page(folder, "title", [Section("Doors", [view])])
-        self.page, self.faults = browser.new_page(viewport={"width": 1100, "height": 1200}), []
+        self.page, self.faults = browser.new_page(viewport=SCREEN, **device), []
         self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.on("request", lambda r: r.url[:5] in ("file:", "data:") or self.faults.append(r))
         self.page.goto((folder / "report.html").as_uri())
@@ -30,15 +33,23 @@ class View:
         self.page.wait_for_selector("[aria-busy=false]")
         return self.page.locator("svg image").get_attribute("href")
 
-    def read(self, point):
-        """Hover at a point, placed on the screen by way of the walls' outline."""
+    def pixel(self, point):
+        """A point's place on the screen, by way of the walls' outline."""
         self.picture()
         x0, y0, x1, y1 = self.map.scenario.bounds
         box = self.page.locator(".walls").evaluate("e => e.getBoundingClientRect().toJSON()")
         x, y, _ = self.map.points[point]
         across, down = (x - x0) / (x1 - x0), (y1 - y) / (y1 - y0)
-        self.page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"])
-        return float(self.page.locator("output").inner_text().split()[0])
+        return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+    def readout(self):
+        """Power, x and y."""
+        self.picture()
+        return list(map(float, re.findall(r"-?[\d.]+", self.page.locator("output").inner_text())))
+
+    def read(self, point):
+        self.page.mouse.move(*self.pixel(point))
+        return self.readout()[0]
 
 
 def test_clicks_change_the_map_and_names_stay_text(browser, tmp_path):
@@ -89,3 +100,30 @@ def test_seventy_doors_on_two_floors_far_from_the_origin(browser, tmp_path):
             assert view.read(point) == pytest.approx(expected[point], abs=0.4)
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
     assert not view.faults
+
+
+def test_the_readout_follows_touch_keys_and_doors_and_back_keeps_the_menus_true(browser, tmp_path):
+    labs = scenarios.load("two-labs")
+    swinging = [door.model_dump(exclude_unset=True) | {"swing": "left"} for door in labs.doors]
+    view = View(browser, tmp_path, labs.replace(doors=swinging), 0.5, has_touch=True)
+    closed, opened = view.map.rss_array([[0, 0], [1, 0]])[:, :, 0]
+    marks = [ap.position[:2] for ap in labs.access_points] + [d.points[0] for d in labs.doors]
+    clear = np.linalg.norm(view.map.points[:, None, :2] - marks, axis=2).min(axis=1) > 1.5
+    point = (clear * abs(opened - closed)).argmax()
+    assert abs(opened - closed)[point] > 2
+    x, y, _ = view.map.points[point]
+    view.page.touchscreen.tap(*view.pixel(point))
+    assert view.readout() == pytest.approx([closed[point], x, y], abs=0.4)
+    assert not view.page.locator(".leaves:visible").count()
+    view.page.get_by_role("switch", name="lab-a").locator("circle").tap(force=True)
+    assert view.readout() == pytest.approx([opened[point], x, y], abs=0.4)
+    assert view.page.locator(".leaves:visible").count() == 1
+    view.page.locator("svg").press("ArrowRight")
+    assert view.readout()[1:] == pytest.approx([x + 0.5, y], abs=0.11)
+
+    view.page.select_option("[name=ap]", "ap7")
+    view.page.goto("data:text/plain,elsewhere")
+    view.page.go_back()
+    view.picture()
+    on_the_map = view.page.locator(".ap[aria-pressed=true]").get_attribute("aria-label")
+    assert view.page.input_value("[name=ap]") == on_the_map
