@@ -114,10 +114,11 @@ def test_the_readout_follows_touch_keys_and_doors_and_back_keeps_the_menus_true(
     x, y, _ = view.map.points[point]
     view.page.touchscreen.tap(*view.pixel(point))
     assert view.readout() == pytest.approx([closed[point], x, y], abs=0.4)
-    assert not view.page.locator(".leaves:visible").count()
+    leaf = view.page.locator(".leaves").first
+    assert leaf.evaluate("e => e.getBoundingClientRect().height") == 0
     view.page.get_by_role("switch", name="lab-a").locator("circle").tap(force=True)
     assert view.readout() == pytest.approx([opened[point], x, y], abs=0.4)
-    assert view.page.locator(".leaves:visible").count() == 1
+    assert leaf.evaluate("e => e.getBoundingClientRect().height") > 20
     view.page.locator("svg").press("ArrowRight")
     assert view.readout()[1:] == pytest.approx([x + 0.5, y], abs=0.11)
 
