@@ -1,4 +1,11 @@
-"""Waves from an access point to an edge, and on to a receiver. Both legs pass through walls."""
+"""Waves from an access point to an edge, and on to a receiver. Both legs pass through walls.
+
+An edge acts as a knife edge (ITU-R P.526). Its parameter v is taken from the excess length of the
+path round it, as in the uniform theory of diffraction, so it holds far off the axis too.
+
+Each lit edge has its own frame: `along` it, `ahead` from the source past it, and `aside` into its
+shadow. The source is then at (source_along, -before, 0).
+"""
 
 import math
 from typing import NamedTuple
@@ -7,156 +14,223 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import elevation_bins as bins
-from simulator.propagation.antennas import Source, azimuth_gain
-from simulator.propagation.edges import direct_share, fresnel_v, knife_edge
-from simulator.propagation.floor_images import look_up
+from simulator.propagation.antennas import Source, antenna_gain, spreading
 from simulator.propagation.layout import Layout
-from simulator.propagation.paths import (
-    DIFFRACTION,
-    FACTORS,
-    PATHS,
-    Collector,
-    Paths,
-    add_factor,
-    add_path,
-    arrive,
-    cross_walls,
-)
-from simulator.propagation.slabs import transmission
+from simulator.propagation.paths import DIFFRACTION, FACTORS, Paths, add_factor, add_path, arrive
+from simulator.propagation.slabs import SlabTables, transmission
+from simulator.propagation.straight import Point, pass_through
 
-AT_THE_EDGE = 1e-5  # a leg stops this short of its edge, so as not to cross the edge's own walls
-NEARBY = 15.0  # a wave from further off must be ever stronger to be worth following through walls
+AT_THE_EDGE = 1e-5  # a leg stops this short of its edge, so as not to cross the edge's own sheets
+NEARBY = 15.0  # metres; a wave from further off has likely more walls to pass, and must be stronger
 FRESNEL_ZONE = 0.9  # beyond this v, an edge takes nothing from the direct ray
 
-# Rows of `LitEdges.table`: the edge, its leg, the normals of its lit and dark faces, the side of
-# the leg that its shadow is on, the share that its walls pass, and the strength of its wave.
-X, Y, UX, UY, DISTANCE, LIT_X, LIT_Y, DARK_X, DARK_Y, SHADOW, PASSED, STRENGTH = range(12)
+# Rows of `LitEdges.table`. Each axis of the frame takes three: x, y and z. The normals of
+# the lit and dark faces take two: ahead and aside. Strength is what the first leg leaves.
+ALONG, AHEAD, ASIDE, LIT, DARK = 0, 3, 6, 9, 11
+SOURCE_ALONG, BEFORE, LENGTH, STRENGTH = range(13, 17)
 
 
 class LitEdges(NamedTuple):
-    """The edges that an access point lights. The table is by row, so that scans vectorize."""
+    """The edges that an access point lights. The tables are by row, so that scans vectorize."""
 
+    edges: NDArray[np.void]  # all that were tried
+    index: NDArray[np.int64]  # of the lit ones among them
     table: NDArray[np.float64]
-    rough: NDArray[np.float32]  # the same, for twice the vector lanes
-    power: NDArray[np.float32]  # by elevation bin, leaving each edge
-    legs: Paths  # one to each edge, with the doors on the way and those that make it an edge
+    rough: NDArray[np.float32]  # the same, for twice the SIMD lanes
+
+
+class Bend(NamedTuple):
+    """The shortest path from the source, round an edge, to a point."""
+
+    corner: Point
+    length: float
+    v: float
+    in_shadow: bool
+    passed: float  # the share of power that the edge's own sheets would pass
+
+
+@inline
+def knife_edge(v: float) -> float:
+    """Power relative to free space: ITU-R P.526's J(v), not yet capped at 1 on the lit side."""
+    root = math.sqrt((v - 0.1) * (v - 0.1) + 1) + v - 0.1
+    return 10**-0.69 / (root * root)
+
+
+@inline
+def _dot(a: Point, b: Point) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def _moved(a: Point, b: Point, times: float) -> Point:
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
+
+
+@inline
+def _scaled(a: Point, times: float) -> Point:
+    return times * a[0], times * a[1], times * a[2]
+
+
+@inline
+def _triple(values: NDArray[np.float64]) -> Point:
+    return values[0], values[1], values[2]
+
+
+@inline
+def _heading(a: Point, b: Point) -> Point:
+    way = _moved(b, a, -1.0)
+    return _scaled(way, 1 / math.sqrt(_dot(way, way) + 1e-30))
+
+
+@inline
+def _passed(slabs: SlabTables, edge: np.void, heading: Point) -> float:
+    """What a ray keeps if it goes through the edge's sheets instead."""
+    share = 1.0
+    for face in range(2 if edge["surface_b"] >= 0 else 1):
+        normal = _triple(edge["normal_b"] if face else edge["normal_a"])
+        surface = i64(edge["surface_b"] if face else edge["surface_a"])
+        share *= transmission(slabs, surface, _dot(heading, normal), heading[2], normal[2] != 0)
+    return share
+
+
+@inline
+def _sent(source: Source, heading: Point, passed: float) -> float:
+    """The antenna's gain towards an edge, times the share of the field that the edge stops."""
+    gain = antenna_gain(source.pattern, heading[0], heading[1], heading[2])
+    return gain * (1 - math.sqrt(passed)) ** 2
 
 
 def light(
     layout: Layout,
-    slabs: NDArray[np.float32],
+    slabs: SlabTables,
     source: Source,
     edges: NDArray[np.void],
-    least: float,
+    min_share: float,
+    scratch: Paths,
 ) -> LitEdges:
-    """The edges that get more than `least` of the source's power, on exactly one face."""
-    table, power = np.empty((STRENGTH + 1, len(edges))), np.empty((len(edges), 4), np.float32)
-    rough = np.empty(table.shape, np.float32)
-
-    def fill(legs: Paths) -> None:
-        _light(layout, slabs, source, edges, least, LitEdges(table, rough, power, legs))
-
-    return LitEdges(
-        table, rough, power, Collector(8 * len(edges)).collect(fill, 0, keep_steady=False)
-    )
+    """The edges that get more than `min_share` of the source's power, on exactly one face."""
+    index, table = np.empty(len(edges), np.int64), np.empty((STRENGTH + 1, len(edges)))
+    count = _light(layout, slabs, source, edges, min_share, index, table, scratch)
+    table = table[:, :count].copy()
+    return LitEdges(edges, index[:count], table, table.astype(np.float32))
 
 
 @kernel
 def _light(
     layout: Layout,
-    slabs: NDArray[np.float32],
+    slabs: SlabTables,
     source: Source,
     edges: NDArray[np.void],
-    least: float,
-    lit: LitEdges,
-) -> None:
-    legs = lit.legs
-    for index in range(len(edges)):
-        edge, i, first = edges[index], legs.used[PATHS], legs.used[FACTORS]
-        dx, dy = edge["x"] - source.x, edge["y"] - source.y
-        distance = math.sqrt(dx * dx + dy * dy)
-        ux, uy = dx / distance, dy / distance
-        cos_a, cos_b = ux * edge["ax"] + uy * edge["ay"], ux * edge["bx"] + uy * edge["by"]
-        if (cos_a < 0) == (cos_b < 0):
+    min_share: float,
+    index: NDArray[np.int64],
+    table: NDArray[np.float64],
+    scratch: Paths,
+) -> int:
+    count, origin = 0, (source.x, source.y, source.z)
+    for number in range(len(edges)):
+        edge = edges[number]
+        start, along = _triple(edge["start"]), _triple(edge["direction"])
+        source_along = _dot(_moved(origin, start, -1.0), along)
+        foot = _moved(start, along, source_along)
+        ahead = _heading(origin, foot)
+        normal_a, normal_b = _triple(edge["normal_a"]), _triple(edge["normal_b"])
+        lights_a = _dot(ahead, normal_a) < 0
+        if lights_a == (_dot(ahead, normal_b) < 0):
             continue
-        passed = transmission(slabs, i64(edge["surface_a"]), cos_a)[0]
-        if edge["surface_b"] >= 0:
-            passed *= transmission(slabs, i64(edge["surface_b"]), cos_b)[0]
-        gain = azimuth_gain(source.around, ux, uy) * (1 - math.sqrt(passed)) ** 2
-        line, stop = (source.x, source.y, ux, uy), distance - AT_THE_EDGE
-        power, _ = cross_walls(
-            layout, source.storey, slabs, line, 0.0, stop, (gain, gain, gain, gain), least, legs
-        )
-        if bins.total(power) == 0:
-            legs.used[FACTORS] = first
+        strength = 0.0
+        for share in (0.25, 0.75):
+            sample = _moved(start, along, share * edge["length"])
+            heading = _heading(origin, sample)
+            sent = _sent(source, heading, _passed(slabs, edge, heading))
+            sample = _moved(sample, heading, -AT_THE_EDGE)
+            enough = max(min_share, 2 * strength) / sent
+            left = pass_through(layout, slabs, origin, sample, enough, scratch)[0]
+            strength = max(strength, sent * left)
+        if strength == 0:
             continue
-        for required in (edge["required_a"], edge["required_b"]):
-            if required >= 0:
-                add_factor(legs, i64(required), 0.0)
-        add_path(legs, first, i64(DIFFRACTION), index)
-        a, b = (edge["ax"], edge["ay"]), (edge["bx"], edge["by"])
-        faces = (*a, *b, -1.0) if cos_a < 0 else (*b, *a, 1.0)
-        values = (edge["x"], edge["y"], ux, uy, distance, *faces, passed, bins.strength(power))
+
+        inward = _triple(edge["inward"])
+        aside = _heading(_scaled(ahead, _dot(inward, ahead)), inward)
+        lit, dark = (normal_a, normal_b) if lights_a else (normal_b, normal_a)
+        before = _dot(_moved(foot, origin, -1.0), ahead)
+        values = (
+            *along, *ahead, *aside,
+            _dot(lit, ahead), _dot(lit, aside), _dot(dark, ahead), _dot(dark, aside),
+            source_along, before, edge["length"], strength,
+        )  # fmt: skip
         for row in range(len(values)):
-            lit.table[row, i] = lit.rough[row, i] = values[row]
-        bins.store(lit.power, i, power)
+            table[row, count] = values[row]
+        index[count] = number
+        count += 1
+    return count
 
 
 @inline
-def _bend(
-    t: NDArray[np.float64], i: int, x: float, y: float, wavelength: float
-) -> tuple[float, float]:
-    """From lit edge `i` to a point: the distance, and Fresnel's v."""
-    dx, dy = x - t[X, i], y - t[Y, i]
-    after = math.sqrt(dx * dx + dy * dy)
-    return after, fresnel_v(
-        (dx * t[UX, i] + dy * t[UY, i]) / after, t[DISTANCE, i], after, wavelength
-    )
+def _in_frame(t: NDArray, i: int, offset: Point) -> Point:
+    """A point in the frame of lit edge `i`, from its offset from the source."""
+    x, y, z = offset
+    along = t[ALONG, i] * x + t[ALONG + 1, i] * y + t[ALONG + 2, i] * z
+    ahead = t[AHEAD, i] * x + t[AHEAD + 1, i] * y + t[AHEAD + 2, i] * z
+    aside = t[ASIDE, i] * x + t[ASIDE + 1, i] * y + t[ASIDE + 2, i] * z
+    return along + t[SOURCE_ALONG, i], ahead - t[BEFORE, i], aside
 
 
 @inline
 def estimate_waves(
-    lit: LitEdges, x: float, y: float, wavelength: float, estimate: NDArray[np.float32]
+    source: Source, lit: LitEdges, point: Point, estimate: NDArray[np.float32]
 ) -> None:
-    """Roughly each edge's wave at a point round it, against free space at 1 m, without walls.
+    """Roughly each edge's gain at a point round it, if the second leg met no wall.
 
-    Far from the shadow boundary a knife edge passes 1 / (2 π² v²) of free space, which comes to
-    λ / (8 π² (d₁ + d₂) d₁ d₂ (1 - cos a)) for legs d₁, d₂ and a deflection a. On it, it passes 1/4.
+    Far from the shadow boundary a knife edge passes 1 / (2 π² v²) of free space, and on it 1/4.
+    With v as in `bend`, the gain is (λ / 4π)² λ / (8 π² length · before · (after - ahead)).
     """
-    t, f32 = lit.rough, np.float32
-    scale = f32(wavelength / (8 * math.pi**2))
+    t, f32, wavelength = lit.rough, np.float32, source.wavelength
+    offset = f32(point[0] - source.x), f32(point[1] - source.y), f32(point[2] - source.z)
+    scale, free_space = f32(wavelength / (8 * math.pi**2)), f32((wavelength / (4 * math.pi)) ** 2)
     for i in range(len(estimate)):
-        dx, dy = f32(x - lit.table[X, i]), f32(y - lit.table[Y, i])
-        squared = dx * dx + dy * dy
-        before, after = t[DISTANCE, i], math.sqrt(squared)
-        length = before + after
-        bend = before * (after - dx * t[UX, i] - dy * t[UY, i])  # d₁ d₂ (1 - cos a)
-        remoteness = min(squared * f32(NEARBY**-2), f32(5))
-        bend *= f32(1) + remoteness * remoteness
-        wave = t[STRENGTH, i] * scale / (length * max(bend, f32(4) * scale * length))
-        behind_lit_face = dx * t[LIT_X, i] + dy * t[LIT_Y, i] < 0
-        before_dark_face = dx * t[DARK_X, i] + dy * t[DARK_Y, i] > 0
-        estimate[i] = wave if behind_lit_face & before_dark_face else f32(0)
+        along, ahead, aside = _in_frame(t, i, offset)
+        before, after = t[BEFORE, i], math.sqrt(ahead * ahead + aside * aside)
+        across, lengthwise = before + after, along - t[SOURCE_ALONG, i]
+        length = math.sqrt(across * across + lengthwise * lengthwise)
+        remoteness = min((after * after + along * along) * f32(NEARBY**-2), f32(5))
+        detour = before * (after - ahead) * (f32(1) + remoteness * remoteness)
+        wave = t[STRENGTH, i] * free_space * scale / (length * max(detour, f32(4) * scale * length))
+        corner = (
+            t[SOURCE_ALONG, i] * after + along * before
+        )  # its place on the edge, times `across`
+        on_edge = (corner >= 0) & (corner < t[LENGTH, i] * across)
+        behind_lit_face = ahead * t[LIT, i] + aside * t[LIT + 1, i] < 0
+        before_dark_face = ahead * t[DARK, i] + aside * t[DARK + 1, i] > 0
+        estimate[i] = wave if on_edge & behind_lit_face & before_dark_face else f32(0)
 
 
 @inline
-def graze(
-    lit: LitEdges,
-    i: int,
-    edges: NDArray[np.void],
-    x: float,
-    y: float,
-    wavelength: float,
-    found: Paths,
-) -> float:
-    """The share that an edge leaves the direct ray. Where a door decides, it becomes a factor."""
-    t, edge = lit.table, edges[lit.legs.paths[i]["origin"]]
-    turn = t[UX, i] * (y - t[Y, i]) - t[UY, i] * (x - t[X, i])
-    v = _bend(t, i, x, y, wavelength)[1]
-    if v > FRESNEL_ZONE or turn * t[SHADOW, i] > 0 or edge["required_b"] >= 0:
+def bend(slabs: SlabTables, source: Source, lit: LitEdges, i: int, point: Point) -> Bend:
+    """The path round lit edge `i`. Its two legs make equal angles with the edge (Keller's law).
+
+    v² is 4 / λ times the excess length, here (length² - direct²) / (2 length).
+    """
+    t, edge, origin = lit.table, lit.edges[lit.index[i]], (source.x, source.y, source.z)
+    along, ahead, aside = _in_frame(t, i, _moved(point, origin, -1.0))
+    before, after = t[BEFORE, i], math.sqrt(ahead * ahead + aside * aside)
+    length = math.sqrt((before + after) ** 2 + (along - t[SOURCE_ALONG, i]) ** 2)
+    place = (t[SOURCE_ALONG, i] * after + along * before) / (before + after)
+    corner = _moved(_triple(edge["start"]), _triple(edge["direction"]), place)
+    v = math.sqrt(max(4 * before * (after - ahead) / (length * source.wavelength), 0.0))
+    passed = _passed(slabs, edge, _heading(origin, corner))
+    return Bend(corner, length, v, aside > 0, passed)
+
+
+@inline
+def graze(edge: np.void, path: Bend, found: Paths) -> float:
+    """The share that an edge leaves a direct ray which clears it. A door's becomes a factor.
+
+    With the edge's own wave, this makes up the lit side of the knife-edge curve. At the shadow
+    boundary it equals the ray through the edge's sheets, so the sum is continuous.
+    """
+    if path.v > FRESNEL_ZONE or path.in_shadow or edge["required_b"] >= 0:
         return 1.0
-    share = direct_share(v, t[PASSED, i])
+    share = path.passed + (1 - path.passed) * min(knife_edge(-path.v) - knife_edge(path.v), 1.0)
     if edge["required_a"] < 0:
         return share
     add_factor(found, i64(edge["required_a"] ^ 1), share)
@@ -166,30 +240,33 @@ def graze(
 @inline
 def diffract(
     layout: Layout,
-    slabs: NDArray[np.float32],
+    slabs: SlabTables,
     source: Source,
     lit: LitEdges,
     i: int,
-    point: tuple[float, float, int],
-    table: NDArray[np.float32],
-    least: float,
+    path: Bend,
+    point: Point,
+    min_gain: float,
     found: Paths,
     receiver: int,
 ) -> None:
-    """Add the wave from lit edge `i` to a point (x, y, level), unless it falls under `least`."""
-    (x, y, level), t, leg, first = point, lit.table, lit.legs.paths[i], found.used[FACTORS]
-    after, v = _bend(t, i, x, y, source.wavelength)
-    gain = look_up(table, level, t[DISTANCE, i] + after, knife_edge(v))
-    line = t[X, i], t[Y, i], (x - t[X, i]) / after, (y - t[Y, i]) / after
-    power = bins.times(gain, bins.load(lit.power, i))
-    power, _ = cross_walls(
-        layout, source.storey, slabs, line, AT_THE_EDGE, after, power, least, found
+    """Add the wave along a path round lit edge `i`, unless it falls under `min_gain`."""
+    first, edge, origin = (
+        found.used[FACTORS],
+        lit.edges[lit.index[i]],
+        (source.x, source.y, source.z),
     )
-    if bins.total(power) == 0:
-        found.used[FACTORS] = first
-        return
-    for index in range(leg["first"], leg["last"]):
-        factor = lit.legs.factors[index]
-        add_factor(found, i64(factor["required"]), np.float64(factor["if_blocked"]))
-    path = add_path(found, first, i64(DIFFRACTION), i64(leg["origin"]))
-    arrive(found, path, receiver, bins.total(power) * leg["best"])
+    sent = _sent(source, _heading(origin, path.corner), path.passed)
+    gain = spreading(source, path.length) * knife_edge(path.v)
+    # The second leg comes first, as the likelier to end it; the first is known roughly.
+    for leg in range(2):
+        end, other_leg = (point, lit.table[STRENGTH, i]) if leg == 0 else (origin, sent)
+        start = _moved(path.corner, _heading(path.corner, end), AT_THE_EDGE)
+        gain *= pass_through(layout, slabs, start, end, min_gain / (gain * other_leg), found)[0]
+        if gain == 0:
+            found.used[FACTORS] = first
+            return
+    for required in (edge["required_a"], edge["required_b"]):
+        if required >= 0:
+            add_factor(found, i64(required), 0.0)
+    arrive(found, add_path(found, first, i64(DIFFRACTION), lit.index[i]), receiver, gain * sent)

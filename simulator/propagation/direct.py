@@ -5,11 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import inline, kernel
-from simulator.propagation import elevation_bins as bins
-from simulator.propagation.antennas import Source, azimuth_gain
-from simulator.propagation.diffraction import LitEdges, diffract, estimate_waves, graze
-from simulator.propagation.floor_images import FloorImages, spreading
+from doorwave_base.kernels import i64, kernel
+from simulator.propagation.antennas import Source, antenna_gain, spreading
+from simulator.propagation.diffraction import LitEdges, bend, diffract, estimate_waves, graze
 from simulator.propagation.layout import Layout
 from simulator.propagation.paths import (
     FACTORS,
@@ -18,82 +16,60 @@ from simulator.propagation.paths import (
     Paths,
     add_path,
     arrive,
-    cross_walls,
 )
+from simulator.propagation.pruning import Threshold
 from simulator.propagation.reception import ReceiverGrid
+from simulator.propagation.slabs import SlabTables
+from simulator.propagation.straight import pass_through
 
-MIN_GAIN = 1e-26
+MIN_GAIN = 1e-26  # under -200 dBm from the strongest access point allowed
+WAVE_MARGIN = 0.2  # weak waves are dropped, with no roulette to make up for it, so hold on longer
 FEW_EDGES = 12  # with more than this in play, each must be stronger to be followed
 
 
-@inline
-def _direct_ray(
-    layout: Layout,
-    slabs: NDArray[np.float32],
-    source: Source,
-    images: FloorImages,
-    storey: int,
-    point: tuple[float, float, float],
-    found: Paths,
-) -> tuple[float, int]:
-    """Its gain, and the walls and slabs that it crosses. It meets each storey's walls in turn."""
-    dx, dy, z = point[0] - source.x, point[1] - source.y, point[2]
-    length = math.sqrt(dx * dx + dy * dy)
-    line = source.x, source.y, dx / length, dy / length
-    gain = azimuth_gain(source.around, dx, dy)
-    power = bins.scaled(spreading(images, length, z), gain)
-    step = 1 if storey >= source.storey else -1
-    rise = storey * images.height + z - source.z
-    crossed, start = images.crossed, 0.0
-    for level in range(source.storey, storey + step, step):
-        slab = (level + (step > 0)) * images.height
-        stop = length if level == storey else length * (slab - source.z) / rise
-        power, walls = cross_walls(layout, level, slabs, line, start, stop, power, MIN_GAIN, found)
-        crossed, start = crossed + walls, stop
-    return bins.total(power), crossed
-
-
 @kernel
-def reach(
+def add_direct_and_diffracted(
     layout: Layout,
-    slabs: NDArray[np.float32],
+    slabs: SlabTables,
+    floor_gains: NDArray[np.float64],
     source: Source,
-    images: FloorImages,
-    edges: NDArray[np.void],
     lit: LitEdges,
-    storey: int,
-    receivers: ReceiverGrid,
-    table: NDArray[np.float32],
-    cutoff: tuple[float, float],
-    estimate: NDArray[np.float32],
-    chosen: NDArray[np.int64],
+    block: ReceiverGrid,
+    threshold: Threshold,
     found: Paths,
 ) -> None:
-    """Add each receiver's direct ray, and the waves above a (relative, absolute) cutoff.
+    """Add each receiver's direct ray, and the waves that matter beside what it has so far.
 
-    `estimate` and `chosen` are scratch space, one entry for each lit edge to consider.
+    `floor_gains` is what a model leaves of the direct ray, by the count of floor slabs it crosses.
     """
-    for receiver in range(len(receivers.xy)):
-        x, y, z = receivers.xy[receiver, 0], receivers.xy[receiver, 1], receivers.z[receiver]
+    estimate, chosen = np.empty(len(lit.index), np.float32), np.empty(len(lit.index), np.int64)
+    origin = source.x, source.y, source.z
+    for receiver in range(len(block.points)):
+        point = block.points[receiver, 0], block.points[receiver, 1], block.points[receiver, 2]
+        dx, dy, dz = point[0] - source.x, point[1] - source.y, point[2] - source.z
+        distance = math.sqrt(dx * dx + dy * dy + dz * dz)
+        gain = antenna_gain(source.pattern, dx, dy, dz / distance) * spreading(source, distance)
         first = found.used[FACTORS]
-        gain, crossed = _direct_ray(layout, slabs, source, images, storey, (x, y, z), found)
-        doors = found.used[FACTORS] - first
+        share, sheets, floors = pass_through(layout, slabs, origin, point, MIN_GAIN / gain, found)
+        gain *= share * floor_gains[floors]
 
-        weakest = found.weakest[receiver] + (0.0 if doors else gain)
-        least = max(cutoff[0] * weakest, cutoff[1])
-        estimate_waves(lit, x, y, source.wavelength, estimate)
+        weakest = found.weakest[receiver] + (gain if found.used[FACTORS] == first else 0.0)
+        min_gain = WAVE_MARGIN * (threshold.relative * weakest + threshold.absolute)
+        estimate_waves(source, lit, point, estimate)
         count = 0
         for i in range(len(estimate)):
             chosen[count] = i
-            count += estimate[i] * images.free_space > least
+            count += estimate[i] > min_gain
 
         for slot in range(count):
-            gain *= graze(lit, chosen[slot], edges, x, y, source.wavelength, found)
-        mechanism = PENETRATION if crossed else LINE_OF_SIGHT
-        arrive(found, add_path(found, first, mechanism, doors), receiver, gain)
-        point = x, y, receivers.level[receiver]
-        least *= max(count / FEW_EDGES, 1.0)
+            path = bend(slabs, source, lit, chosen[slot], point)
+            gain *= graze(lit.edges[lit.index[chosen[slot]]], path, found)
+        mechanism = PENETRATION if sheets else LINE_OF_SIGHT
+        arrive(found, add_path(found, first, mechanism, i64(-1)), receiver, gain)
+
+        min_gain *= max(count / FEW_EDGES, 1.0)
         for slot in range(count):
             i = chosen[slot]
-            if estimate[i] * images.free_space > least:
-                diffract(layout, slabs, source, lit, i, point, table, least, found, receiver)
+            if estimate[i] > min_gain:
+                path = bend(slabs, source, lit, i, point)
+                diffract(layout, slabs, source, lit, i, path, point, min_gain, found, receiver)

@@ -1,82 +1,54 @@
-"""Power carried at four elevations at once.
+"""The vertical side of a beam: one power for each of 32 elevations, and the heights they are at.
 
-Rays are traced in the plane, but a wave that bounces between floor and ceiling meets a wall more
-steeply, and partly in the other polarization. So a ray holds one power for each elevation bin.
+Upright walls do not change a wave's slope, and level slabs only turn it over. So the height of a
+bin follows from the length that it has run in the plan: it zigzags between floor and ceiling. Its
+phase counts those zigzags, and is whole at the floor and a half at the ceiling.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline
+from simulator.propagation import simd
+from simulator.propagation.simd import Vector
 
-Bins = tuple[float, float, float, float]
+BINS = simd.WIDTH
+# Slopes are evenly spaced below the first figure, and in a geometric series from there to the
+# second (70°). Flat waves travel furthest, so an error in their slope grows into the most height.
+EVEN_SLOPE, MAX_SLOPE = 0.11, 2.8
+_STEPS = np.linspace(-1, 1, 2 * BINS + 1)
+_BOUNDS_AND_SLOPES = EVEN_SLOPE * np.sinh(np.arcsinh(MAX_SLOPE / EVEN_SLOPE) * _STEPS)
 
-SIN2_ELEVATION = (0.0, 0.12, 0.4, 0.9)
-ONES = (1.0, 1.0, 1.0, 1.0)
-ZEROS = (0.0, 0.0, 0.0, 0.0)
+SLOPES = _BOUNDS_AND_SLOPES[1::2].copy()  # rise over run at launch, from down to up
+SINES = np.sin(np.arctan(SLOPES))
+ANGLES = np.diff(np.arctan([-np.inf, *_BOUNDS_AND_SLOPES[2:-1:2], np.inf]))  # that each stands for
+_SIGNS = np.sign(SLOPES).astype(np.float32)
+_STEEPNESS = abs(SLOPES).astype(np.float32)
 
-
-@inline
-def load(table: NDArray[np.float32], row: int) -> Bins:
-    t = table
-    return (
-        np.float64(t[row, 0]),
-        np.float64(t[row, 1]),
-        np.float64(t[row, 2]),
-        np.float64(t[row, 3]),
-    )
-
-
-@inline
-def store(table: NDArray[np.float32], row: int, a: Bins) -> None:
-    table[row, 0], table[row, 1], table[row, 2], table[row, 3] = a
+SINE_STEPS = 1024
+_BIN_BY_SINE = np.interp(np.linspace(-1, 1, 2 * SINE_STEPS + 1), SINES, np.arange(BINS))
 
 
 @inline
-def times(a: Bins, b: Bins) -> Bins:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]
+def bin_of(sine: float) -> float:
+    """Where an elevation lies among the bins, from 0 to `BINS - 1`."""
+    return _BIN_BY_SINE[int((sine + 1) * SINE_STEPS + 0.5)]
 
 
 @inline
-def scaled(a: Bins, k: float) -> Bins:
-    return k * a[0], k * a[1], k * a[2], k * a[3]
+def phase(beam: np.void, length: float) -> Vector:
+    """Each bin's phase, `length` metres from the beam's image. It rises with the length."""
+    start = simd.load(_SIGNS, 0) * beam["launch_height"] + beam["skipped"]
+    return (start + simd.load(_STEEPNESS, 0) * length) * (1 / beam["period"])
 
 
 @inline
-def add_scaled(a: Bins, b: Bins, k: float) -> Bins:
-    return a[0] + k * b[0], a[1] + k * b[1], a[2] + k * b[2], a[3] + k * b[3]
+def heights(beam: np.void, length: float) -> Vector:
+    """Each bin's height above the floor."""
+    now = phase(beam, length)
+    return abs(now - simd.floor(now + 0.5)) * beam["period"]
 
 
 @inline
-def total(a: Bins) -> float:
-    return (a[0] + a[1]) + (a[2] + a[3])
-
-
-@inline
-def strength(a: Bins) -> float:
-    """For pruning: the stronger of the shallow bins, which are the ones that travel far."""
-    return max(a[0], a[1])
-
-
-@inline
-def typical(a: Bins) -> float:
-    """The mix of bins that arrives a room or more away."""
-    return 0.65 * a[0] + 0.28 * a[1] + 0.07 * a[2]
-
-
-@inline
-def interpolate(table: NDArray[np.float32], first: int, position: float) -> Bins:
-    """Between the rows on either side of `first + position`."""
-    row = int(position)
-    low, high = load(table, first + row), load(table, first + row + 1)
-    return add_scaled(low, add_scaled(high, low, -1.0), position - row)
-
-
-@inline
-def at_elevation(sin2: float) -> Bins:
-    """The weights that interpolate the bins at one elevation."""
-    _, s1, s2, s3 = SIN2_ELEVATION
-    past0 = min(sin2 / s1, 1.0)
-    past1 = min(max((sin2 - s1) / (s2 - s1), 0.0), 1.0)
-    past2 = min(max((sin2 - s2) / (s3 - s2), 0.0), 1.0)
-    return 1.0 - past0, past0 - past1, past1 - past2, past2
+def passes(before: Vector, after: Vector, mark: float) -> Vector:
+    """1 for the bins whose phase has passed `mark`, plus any whole number, and 0 for the rest."""
+    return min(simd.floor(after - mark) - simd.floor(before - mark), 1.0)

@@ -15,106 +15,137 @@ from simulator.propagation.paths import (
     REFLECTION,
     Paths,
 )
-from simulator.propagation.ray_tree import RayTree
 from simulator.scenario.scenario import Scenario
 
 MECHANISMS = np.array(["line_of_sight", "penetration", "diffraction", "reflection"])
-FAINTEST_GAIN = 1e-22
+FAINTEST_GAIN = 1e-22  # leaves 20 dBm at -200, where radio maps stop
 
 
 @dataclass(frozen=True)
 class Path:
-    """One way across the plan, with its bounces off floor and ceiling included."""
+    """One way across the plan. A reflection sums all its bounces off floors and ceilings."""
 
     mechanism: str
     """`line_of_sight`, `penetration`, `diffraction` or `reflection`."""
     power_dbm: float
     corners: NDArray[np.float64]
-    """(n, 2), from the access point to the receiver."""
+    """(n, 2), from the access point to the receiver. A reflection with none between them is off
+    floors, ceilings or furniture tops alone."""
     doors: tuple[str, ...]
     """The doors whose position changes its power."""
 
 
-def _in_state(found: Paths, is_open: NDArray[np.bool_]) -> tuple[NDArray, NDArray, NDArray]:
-    """Each arrival's path, and its gain and mechanism in one door state."""
-    arrivals = found.arrivals[: found.used[ARRIVALS]]
-    paths = found.paths[arrivals["path"]]
-    sizes = paths["last"] - paths["first"]
-    owner = np.repeat(np.arange(len(paths)), sizes)
-    factors = found.factors[np.arange(len(owner)) + (paths["last"] - np.cumsum(sizes))[owner]]
-    fails = is_open[factors["required"] >> 1] != factors["required"] & 1
-    gain, mechanism = arrivals["gain"].astype(float), paths["mechanism"].copy()
-    np.multiply.at(gain, owner[fails], factors["if_blocked"][fails])
-    # A direct ray wants a door open only if it goes through it.
-    shut_out = fails & (factors["required"] & 1 == 1) & (mechanism[owner] == LINE_OF_SIGHT)
-    mechanism[owner[shut_out]] = PENETRATION
-    return paths, gain, mechanism
+class _Arrivals:
+    """The paths to a block, one row for each time that one arrives."""
+
+    def __init__(self, found: Paths) -> None:
+        arrivals = found.arrivals[: found.used[ARRIVALS]]
+        self.receiver, self.best_gain = arrivals["receiver"].copy(), arrivals["gain"].astype(float)
+        self.paths = found.paths[arrivals["path"]]
+        sizes = self.paths["last"] - self.paths["first"]
+        self.owner = np.repeat(np.arange(len(sizes)), sizes)  # of each factor
+        places = np.arange(sizes.sum()) + (self.paths["last"] - np.cumsum(sizes))[self.owner]
+        self.factors = found.factors[places]
+
+    def blocking(self, is_open: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether each factor's door is in the way."""
+        return is_open[self.factors["required"] >> 1] != self.factors["required"] & 1
+
+    def gains(self, is_open: NDArray[np.bool_]) -> NDArray[np.float64]:
+        gains, blocking = self.best_gain.copy(), self.blocking(is_open)
+        np.multiply.at(gains, self.owner[blocking], self.factors["if_blocked"][blocking])
+        return gains
+
+    def is_clear(self, is_open: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether each direct ray meets nothing. They must have been found without diffraction.
+
+        One that loses power even in its best state meets a leaf whichever way its door stands.
+        """
+        clear = (self.paths["mechanism"] == LINE_OF_SIGHT) & (self.paths["best"] == 1)
+        clear[self.owner[self.blocking(is_open)]] = False
+        return clear
 
 
 def regimes(scenario: Scenario, points: NDArray[np.float64], states: NDArray[np.bool_]) -> NDArray:
     """Names from `MECHANISMS`, as (state, point, ap)."""
-    packed = PackedScenario(scenario)
-    blocks, workspace = make_blocks(packed, points), Workspace(packed)
+    packed, workspace = PackedScenario(scenario), Workspace()
+    blocks = make_blocks(packed, points)
     regime = np.empty((len(states), len(points), len(scenario.access_points)), np.int8)
     for ap in range(regime.shape[2]):
-        transmitter = Transmitter(packed, ap, workspace, reflections=False)
+        transmitter = Transmitter(packed, ap, workspace, beams=False)
         for block in blocks:
-            found, _ = transmitter.paths(block, keep_steady=True)
-            receiver = found.arrivals["receiver"][: found.used[ARRIVALS]]
+            direct = _Arrivals(transmitter.paths(block, lists_all=True, bends=False))
+            every = _Arrivals(transmitter.paths(block, lists_all=True))
+            bent = every.paths["mechanism"] == DIFFRACTION
             for state, is_open in enumerate(states):
-                _, gain, mechanism = _in_state(found, is_open)
-                bent = mechanism == DIFFRACTION
-                diffracted = np.bincount(receiver[bent], gain[bent], len(block.points))
-                overtaken = (mechanism[~bent] == PENETRATION) & (diffracted > gain[~bent])
-                regime[state, block.points, ap] = np.where(overtaken, DIFFRACTION, mechanism[~bent])
+                gains = every.gains(is_open)
+                diffracted = np.bincount(every.receiver[bent], gains[bent], len(block.points))
+                stronger = np.where(diffracted > gains[~bent], DIFFRACTION, PENETRATION)
+                clear = direct.is_clear(is_open)
+                regime[state, block.points, ap] = np.where(clear, LINE_OF_SIGHT, stronger)
     return MECHANISMS.astype(object)[regime]
 
 
-def _bounces(packed: PackedScenario, tree: RayTree, index: int) -> dict[int, tuple[float, float]]:
-    """Where a ray was reflected, first to last, by a key for each wall's line."""
-    spots: list[tuple[int, tuple[float, float]]] = []
-    while (ray := tree.rays[index])["reflections"]:
-        index = ray["parent"]
-        if tree.rays[index]["reflections"] < ray["reflections"]:
-            start, piece = ray["start"], packed.layout.pieces[ray["leaves"]]
-            spot = ray["x"] + start * ray["ux"], ray["y"] + start * ray["uy"]
-            offset = piece["ax"] * piece["nx"] + piece["ay"] * piece["ny"]
-            wall = np.round([piece["nx"], piece["ny"], offset], 3) + 0.0
-            spots.append((hash((len(spots), *wall.tolist())), spot))
-    return dict(reversed(spots))
+def _reflection_points(beams: NDArray[np.void], index: int, xy: NDArray) -> list[NDArray]:
+    """Where the path to `xy` along a beam is reflected, first to last: the method of images."""
+    points = []
+    while (beam := beams[index])["reflections"]:
+        index = beam["parent"]
+        if beams[index]["reflections"] < beam["reflections"]:
+            image = np.array([beam["x"], beam["y"]])
+            normal = np.array([beam["start_nx"], beam["start_ny"]])
+            xy = image + (xy - image) * beam["start_offset"] / (normal @ (xy - image))
+            points.append(xy)
+    return points[::-1]
+
+
+def _diffraction_point(edge: np.void, source: NDArray, point: NDArray) -> NDArray:
+    """Where the shortest path round an edge touches it, in the plan."""
+    offsets = np.array([source, point]) - edge["start"]
+    along = offsets @ edge["direction"]
+    away = np.linalg.norm(offsets - along[:, None] * edge["direction"], axis=1)
+    return (edge["start"] + np.average(along, weights=away[::-1]) * edge["direction"])[:2]
 
 
 def strongest_paths(
     scenario: Scenario, point: NDArray[np.float64], ap: str, is_open: NDArray[np.bool_]
 ) -> list[Path]:
-    """All paths of one link, strongest first. Rays that share their reflections are one path."""
+    """All paths of one link, strongest first. Beams that share their reflections are one path."""
     packed, number = PackedScenario(scenario), scenario.ap_index(ap)
-    transmitter = Transmitter(packed, number, Workspace(packed))
-    found, trees = transmitter.paths(make_blocks(packed, point[None])[0], keep_steady=True)
-    paths, gains, mechanisms = _in_state(found, is_open)
+    transmitter, (block,) = (
+        Transmitter(packed, number, Workspace()),
+        make_blocks(packed, point[None]),
+    )
+    direct = _Arrivals(transmitter.paths(block, lists_all=True, bends=False))
+    in_sight = direct.is_clear(is_open).any()
+    arrivals = _Arrivals(transmitter.paths(block, lists_all=True))
+    (end,) = block.receivers.points
 
-    groups: dict[tuple, list[tuple[float, list, list[int]]]] = {}
-    for index in np.flatnonzero(gains > FAINTEST_GAIN):
-        path, spots = paths[index], {}
-        if mechanisms[index] == REFLECTION:
-            spots = _bounces(
-                packed, next(tree for end, tree in trees if index < end), path["origin"]
-            )
-        elif mechanisms[index] == DIFFRACTION:
-            spots = {0: transmitter.edges[["x", "y"]][path["origin"]].tolist()}
-        doors = (found.factors["required"][path["first"] : path["last"]] >> 1).tolist()
-        edge = path["origin"] if mechanisms[index] == DIFFRACTION else -1
-        key = (mechanisms[index], edge, *spots)
-        groups.setdefault(key, []).append((gains[index], list(spots.values()), doors))
+    routes: dict[tuple, tuple[list[float], set[int], NDArray]] = {}
+    for row, (path, gain) in enumerate(zip(arrivals.paths, arrivals.gains(is_open), strict=True)):
+        mechanism, turns = path["mechanism"], []
+        if mechanism == REFLECTION:
+            turns = _reflection_points(transmitter.tree.beams, path["origin"], end[:2])
+        elif mechanism == DIFFRACTION:
+            edge = transmitter.lit.edges[path["origin"]]
+            turns = [_diffraction_point(edge, np.array(transmitter.source[:3]), end)]
+        elif not in_sight:
+            mechanism = PENETRATION
+        corners = np.reshape(turns, (-1, 2)) + packed.origin
+        key = (mechanism, *corners.round(3).ravel().tolist())
+        gains, doors, _ = routes.setdefault(key, ([], set(), corners))
+        gains.append(gain)
+        doors.update((arrivals.factors["required"][arrivals.owner == row] >> 1).tolist())
 
-    access_point, merged = scenario.access_points[number], []
-    for (mechanism, *_), rays in groups.items():
-        weights, spots_by_ray, doors_by_ray = zip(*rays, strict=True)
-        middle = (
-            np.average(np.reshape(spots_by_ray, (len(rays), -1, 2)), 0, weights) + packed.origin
+    access_point = scenario.access_points[number]
+    paths = [
+        Path(
+            str(MECHANISMS[mechanism]),
+            access_point.power_dbm + 10 * float(np.log10(sum(gains))),
+            np.vstack([access_point.position[:2], corners, point[:2]]),
+            tuple(scenario.doors[door].name for door in sorted(doors)),
         )
-        corners = np.vstack([access_point.position[:2], middle, point[:2]])
-        names = tuple(scenario.doors[door].name for door in sorted(set().union(*doors_by_ray)))
-        power_dbm = access_point.power_dbm + 10 * float(np.log10(sum(weights)))
-        merged.append(Path(str(MECHANISMS[mechanism]), power_dbm, corners, names))
-    return sorted(merged, key=lambda path: -path.power_dbm)
+        for (mechanism, *_), (gains, doors, corners) in routes.items()
+        if sum(gains) > FAINTEST_GAIN
+    ]
+    return sorted(paths, key=lambda path: -path.power_dbm)

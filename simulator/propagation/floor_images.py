@@ -1,7 +1,11 @@
 """Floors and ceilings, by images.
 
-Floor slabs are flat, so what they do to a path depends only on its length in the plane and on the
-heights of its ends. `spreading` sums the images of the source in the stack of floor slabs.
+Floor slabs are flat, so the ways from an access point to a receiver that share one route in the
+plan differ only in how many slabs they meet. A beam's elevation bins hold what walls have left of
+each, and what it lost in crossing slabs. The tables here hold the rest: the spreading, and the
+reflections off slabs.
+
+Beams fall into families by their vertical history, each with its own images.
 """
 
 import math
@@ -11,120 +15,171 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import inline, kernel
-from simulator.propagation import elevation_bins as bins
-from simulator.propagation.elevation_bins import Bins
-from simulator.propagation.slabs import COSINES, ROWS, STEPS, cost231_floors_db, slab_power
+from doorwave_base.kernels import inline
+from simulator.propagation import simd
+from simulator.propagation.antennas import Source, spreading
+from simulator.propagation.elevation_bins import ANGLES, BINS, SINES, SLOPES, bin_of
+from simulator.propagation.simd import Vector
+from simulator.propagation.slabs import COSINES, ROWS, STEPS, slab_power
 from simulator.scenario.elements import Construction
 
-BOUNCES = 16
-UP, DOWN = 0, 1
-LENGTHS = 128  # steps in a table by length
-KNEE = 8.0  # half of those steps lie below this many metres
-CORE = 0.25  # tables hold gain times (length squared + CORE), which is nearly flat
+# UNREFLECTED has met no wall but to pass it, so it lacks the straight ray, which is taken exactly.
+# REFLECTED + n has left for another storey and turned back n times. OFF_A_TOP + k has bounced off
+# the storey's k-th furniture height.
+MAX_DETOURS = 2
+UNREFLECTED, REFLECTED, OFF_A_TOP = 0, 1, 2 + MAX_DETOURS
+
+MAX_STOREYS_AWAY = 12  # that beams reach; only an atrium lets any power get so far
+MAX_SLABS_MET = 48  # matters only between a metal floor and a metal ceiling
+CONVERGED = 1e-3  # images are summed until those of one order add less than this share
+DOWN, UP = 0, 1
+
+LENGTHS = 256  # rows of a table by length
+KNEE = 8.0  # half of those rows lie below this many metres
+CORE = 1.0  # m²; tables hold gain times (length² + CORE), which is nearly flat
+HEIGHT_STEP = 0.05  # receivers this close in height share their tables
+CACHED_TABLES = 128
+
+LOOK_AHEAD = 10.0  # beams are compared this many metres on, where a near source has faded too
+NEXT_ROOM = 2.0  # but their slab losses only this far on, or steep waves would count for nothing
+MIN_ECHO = 0.05  # a slab counts as reflecting this much, for receivers above or below the storey
+OUTLOOK_LENGTHS = 64
 
 
 class FloorImages(NamedTuple):
-    """The vertical side of all paths from one access point to one storey."""
+    """What the slabs do to the beams from one access point to one storey."""
 
-    share: NDArray[np.float32]  # (slabs met, direction at launch, at arrival, sine of elevation)
-    crossed: int  # floor slabs that the straight path crosses
+    echo: NDArray[np.float32]  # (family from REFLECTED on, slabs met, launch, sine of elevation)
+    top_heights: NDArray[np.float64]
+    crossed: int  # slabs between the two storeys
     height: float  # of a storey
     source_z: float  # above its own floor
-    free_space: float  # gain at 1 m
-    nearest: float  # squared distance below which power stops growing
-    exponent: float
-    absorption: float  # power falls by a factor of e in the inverse of this many metres
+    # Rows are worked out when first read, and kept until another takes their place.
+    keys: NDArray[np.int64]
+    rows: NDArray[np.float32]
 
 
-@lru_cache(maxsize=64)
-def slab_shares(
+def empty_cache() -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """Room for the `keys` and `rows` of `FloorImages`."""
+    slots = CACHED_TABLES * LENGTHS
+    return np.empty(slots, np.int64), np.empty((slots, BINS), np.float32)
+
+
+def _reflectance(slab: Construction | None, frequency_ghz: float, sines: NDArray) -> NDArray:
+    """A vertical antenna's wave meets a level slab as TM."""
+    return slab_power(slab, frequency_ghz, sines, 1.0)[1] if slab else np.zeros_like(sines)
+
+
+@lru_cache(maxsize=32)
+def slab_echoes(
     floor_slabs: tuple[Construction | None, ...], frequency_ghz: float, source: int
-) -> NDArray[np.float32]:
-    """Power left after each count of slabs: (storey, count, launch, arrival, sine of elevation).
+) -> dict[int, NDArray[np.float32]]:
+    """`FloorImages.echo` for each storey that beams reach from the storey `source`.
 
-    `floor_slabs` is from the lowest floor to the top ceiling. A vertical antenna meets them as TM.
+    A beam does not record which of the slabs that it met were the ones it crossed. So this is the
+    product of the other slabs' reflectances, averaged over the orders in which it may have done
+    so. Where the slabs are alike, all orders agree.
     """
-    air = np.stack([np.ones(ROWS), np.zeros(ROWS)])
-    slabs = [slab_power(slab, frequency_ghz, COSINES, 1.0) if slab else air for slab in floor_slabs]
-    through, back = np.stack(slabs, axis=1)[:, :, None]
-    share = np.zeros((len(floor_slabs) - 1, BOUNCES + 1, 2, 2, ROWS))
-    share[source, 0, UP, UP] = share[source, 0, DOWN, DOWN] = 1
-    for count in range(BOUNCES):
-        rising, falling = share[:, count, :, UP], share[:, count, :, DOWN]
-        share[:, count + 1, :, UP] = falling * back[:-1]
-        share[:, count + 1, :, DOWN] = rising * back[1:]
-        share[1:, count + 1, :, UP] += (rising * through[1:])[:-1]
-        share[:-1, count + 1, :, DOWN] += (falling * through[:-1])[1:]
-    used = np.flatnonzero(share.any(axis=(0, 2, 3, 4)))[-1] + 1
-    return np.where(share > 1e-30, share, 0)[:, :used].astype(np.float32)
+    lowest = max(source - MAX_STOREYS_AWAY, 0)
+    slabs, source = floor_slabs[lowest : source + MAX_STOREYS_AWAY + 2], source - lowest
+    # A last column of ones counts the orders.
+    back = np.array([[*_reflectance(slab, frequency_ghz, COSINES), 1] for slab in slabs])
+    floor, ceiling = back[:-1, None, None], back[1:, None, None]
+    # Both are (storey, family, launch, sine), and the last family is off a top.
+    falling, rising = np.zeros((2, len(slabs) - 1, OFF_A_TOP, 2, ROWS + 1))
+    falling[source, 0, DOWN] = rising[source, 0, UP] = 1
+    echo = np.empty((len(slabs) - 1, OFF_A_TOP, MAX_SLABS_MET + 1, 2, ROWS), np.float32)
+    for met in range(MAX_SLABS_MET + 1):
+        both = falling + rising
+        mean = both[..., :-1] / np.maximum(both[..., -1:], 1)
+        echo[:, :, met] = np.where(mean > 1e-20, mean, 0)
+        up, down = falling * floor, rising * ceiling
+        up[:, -1] += falling[:, 0]  # a top takes the place of the floor
+        up[source + 1 :, :-1] += rising[source:-1, :-1]  # crossing away from the source
+        down[:source, :-1] += falling[1 : source + 1, :-1]
+        up[1 : source + 1, 1:-1] += rising[:source, :-2]  # and towards it, which is a detour
+        down[source:-1, 1:-1] += falling[source + 1 :, :-2]
+        falling, rising = down, up
+    return dict(enumerate(echo, lowest))
 
 
-def straight_shares(crossed: int, rise: int, cost231: bool) -> NDArray[np.float32]:
-    """Shares for the classic models, whose one path loses a fixed amount to floors, or nothing."""
-    share = np.zeros((crossed + 1, 2, 2, ROWS), np.float32)
-    loss_db = cost231_floors_db(np.array(crossed)) if cost231 else 0.0
-    for way in (rise,) if crossed else (UP, DOWN):
-        share[crossed, way, way] = 10 ** (-loss_db / 10)
-    return share
+@lru_cache(maxsize=256)
+def outlook(
+    floor_slabs: tuple[Construction | None, ...], frequency_ghz: float, height: float, above: float
+) -> NDArray[np.float32]:
+    """The gain, over free space at 1 m, that each bin is expected to give `LOOK_AHEAD` metres on.
+
+    Russian roulette needs no more than this rough figure. It is (slabs crossed, length, bin), for a
+    source that is `above` metres outside its storey, as one on a mast is.
+    """
+    distinct = dict.fromkeys(floor_slabs)
+    echo = np.mean([_reflectance(slab, frequency_ghz, abs(SINES)) for slab in distinct], axis=0)
+    echo = np.maximum(echo, MIN_ECHO)
+    steps = np.arange(OUTLOOK_LENGTHS)[:, None] + 0.5
+    length = KNEE * steps / (OUTLOOK_LENGTHS - steps) + NEXT_ROOM
+    crossed = np.arange(min(len(floor_slabs), MAX_STOREYS_AWAY + 2) + 2 * MAX_DETOURS)
+    bounces = np.maximum((abs(SLOPES) * length - above) / height - crossed[:, None, None], 0)
+    whole, part = np.divmod(bounces, 1)
+    left = echo**whole * (1 - part + part * echo)
+    # A bin's power spreads over the storey's height, and over an arc that grows with its length.
+    gain = left * ANGLES * length / height / (length - NEXT_ROOM + LOOK_AHEAD) ** 2
+    return np.where(gain > 1e-15, gain, 0).astype(np.float32)
 
 
 @inline
-def _image(
-    images: FloorImages, count: int, launch: int, arrival: int, length: float, dz: float
-) -> Bins:
-    squared = length * length + dz * dz
-    sin2 = dz * dz / squared
-    position = math.sqrt(sin2) * STEPS
-    row = int(position)
-    low, high = (
-        images.share[count, launch, arrival, row],
-        images.share[count, launch, arrival, row + 1],
-    )
-    gain = (
-        (low + (high - low) * (position - row)) * images.free_space / max(squared, images.nearest)
-    )
-    if images.exponent != 2.0 and squared > 1.0:
-        gain *= squared ** (1 - images.exponent / 2)
-    if images.absorption > 0.0:
-        gain *= math.exp(-images.absorption * math.sqrt(squared))
-    return bins.scaled(bins.at_elevation(sin2), gain)
+def outlook_at(table: NDArray[np.float32], crossed: int, length: float) -> Vector:
+    row = int(OUTLOOK_LENGTHS * length / (length + KNEE))
+    return simd.load(table, crossed * OUTLOOK_LENGTHS + row)
 
 
 @inline
-def spreading(images: FloorImages, length: float, z: float) -> Bins:
-    """Gain by bin, over an unfolded `length`, at `z` above the receiver's own floor."""
-    height, source_z = images.height, images.source_z
-    gain = bins.ZEROS
-    for count in range(images.crossed, len(images.share)):
-        before = bins.total(gain)
-        for launch in range(2):
-            for arrival in range(2):
-                if images.share[count, launch, arrival, STEPS // 2] == 0:
-                    continue
-                first = height - source_z if launch == UP else source_z
-                last = z if arrival == UP else height - z
-                dz = first + (count - 1) * height + last
-                if count > 0 or (launch == UP) == (z >= source_z):
-                    image = _image(images, count, launch, arrival, length, dz)
-                    gain = bins.add_scaled(gain, image, 1.0)
-        if count > images.crossed + 1 and bins.total(gain) < 1.001 * before:
+def _fill_row(
+    images: FloorImages, source: Source, family: int, length: float, z: float, slot: int
+) -> None:
+    """Add the gain of each image to the two bins on either side of its elevation."""
+    simd.store(images.rows, slot, simd.full(0.0))
+    kind = min(max(family, REFLECTED), OFF_A_TOP) - REFLECTED
+    crossings, skipped = images.crossed + 2 * kind, 0.0
+    if family >= OFF_A_TOP:  # the wave is spared the way down to the floor and back
+        crossings, skipped = images.crossed, 2 * images.top_heights[family - OFF_A_TOP]
+    flatten = (length * length + CORE) * math.exp(source.absorption * length)
+    so_far = 0.0
+    for met in range(crossings + (family == UNREFLECTED), MAX_SLABS_MET + 1):
+        before = so_far
+        for launch in (DOWN, UP):
+            first = images.height - images.source_z if launch == UP else images.source_z
+            arrives_rising = (launch == UP) == ((met - crossings) % 2 == 0)
+            last = z if arrives_rising else images.height - z
+            rise = first + (met - 1) * images.height + last - skipped
+            if rise < 0 or (rise == 0 and launch == DOWN):
+                continue
+            distance = math.sqrt(length * length + rise * rise)
+            sine = rise / distance
+            row = int(sine * STEPS)
+            low, high = images.echo[kind, met, launch, row], images.echo[kind, met, launch, row + 1]
+            gain = (low + (high - low) * (sine * STEPS - row)) * spreading(source, distance)
+            place = min(bin_of(sine if launch == UP else -sine), BINS - 1.001)
+            below = int(place)
+            images.rows[slot, below] += gain * flatten * (below + 1 - place)
+            images.rows[slot, below + 1] += gain * flatten * (place - below)
+            so_far += gain
+        if met > crossings + 2 and so_far - before <= CONVERGED * so_far:
             break
-    return gain
-
-
-@kernel
-def tabulate(images: FloorImages, heights: NDArray[np.float64], table: NDArray[np.float32]) -> None:
-    """`spreading` for each receiver height, as `LENGTHS + 1` rows that `look_up` reads."""
-    for level in range(len(heights)):
-        for step in range(LENGTHS + 1):
-            length = max(KNEE * step / (LENGTHS - step + 1e-3), 1e-3)
-            gain = spreading(images, length, heights[level])
-            flat = bins.scaled(gain, length * length + CORE)
-            bins.store(table, level * (LENGTHS + 1) + step, flat)
 
 
 @inline
-def look_up(table: NDArray[np.float32], level: int, length: float, weight: float) -> Bins:
-    flat = bins.interpolate(table, level * (LENGTHS + 1), LENGTHS * length / (length + KNEE))
-    return bins.scaled(flat, weight / (length * length + CORE))
+def received(
+    images: FloorImages, source: Source, family: int, power: Vector, length: float, level: int
+) -> float:
+    """The gain of a beam, `length` metres from its image and `level` height steps up."""
+    row = int(LENGTHS * length / (length + KNEE))
+    key = level * 4099 + family  # a prime beyond the count of families
+    slot = (key + 8 * level) % CACHED_TABLES * LENGTHS + row
+    if images.keys[slot] != key:
+        images.keys[slot] = key
+        middle = KNEE * (row + 0.5) / (LENGTHS - row - 0.5)
+        _fill_row(images, source, family, middle, level * HEIGHT_STEP, slot)
+    gain = simd.total(power * simd.load(images.rows, slot)) / (length * length + CORE)
+    if source.absorption > 0.0:
+        gain *= math.exp(-source.absorption * length)
+    return gain

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base.fastmath import decibels
 from doorwave_base.kernels import inline, kernel
 from simulator.propagation.terms import Terms
 
@@ -13,13 +14,7 @@ F32 = np.float32
 
 @inline
 def _dbm(power_mw: np.float32) -> np.float32:
-    """10 log10, to 2e-5 dB, in arithmetic that vectorizes where the maths library's does not."""
-    bits = F32(max(power_mw, F32(10 ** (FLOOR_DBM / 10)))).view(np.int32)
-    exponent = np.int32(np.int32(bits - 0x3F3504F3) >> 23)  # leaves a mantissa in 0.71 to 1.41
-    mantissa = np.int32(bits - (exponent << 23)).view(F32)
-    s = (mantissa - F32(1)) / (mantissa + F32(1))
-    series = s * (F32(8.68589) + s * s * (F32(2.89483) + s * s * F32(1.78240)))
-    return max(F32(3.0103) * F32(exponent) + series, F32(FLOOR_DBM))
+    return max(decibels(max(power_mw, F32(10 ** (FLOOR_DBM / 10) / 2))), F32(FLOOR_DBM))
 
 
 @kernel

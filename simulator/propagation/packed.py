@@ -1,25 +1,75 @@
-"""A scenario packed for the kernels: its walls, edges, tables and access points."""
+"""A scenario packed for the kernels: its sheets, edges, tables and access points."""
 
 import math
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
-from simulator.plan.network import DIGITS, wall_network
+from simulator.plan.network import DIGITS
+from simulator.plan.storeys import StoreyGeometry, storey_geometry
 from simulator.propagation.antennas import Source, pattern
-from simulator.propagation.edges import find_edges
-from simulator.propagation.floor_images import DOWN, UP, FloorImages, slab_shares, straight_shares
-from simulator.propagation.layout import pack
+from simulator.propagation.edges import EDGE, storey_edges
+from simulator.propagation.layout import Layout, pack, top_heights
 from simulator.propagation.materials import wavelength
-from simulator.propagation.slabs import cost231_wall, wall_tables
-from simulator.scenario.elements import TOLERANCE, AccessPoint
+from simulator.propagation.slabs import SlabTables, cost231_floors_db, cost231_wall, slab_tables
+from simulator.scenario.elements import TOLERANCE, AccessPoint, Construction
 
 if TYPE_CHECKING:
     from simulator.scenario.scenario import Scenario
 
 # Some microns, and along no wall: nothing then lies exactly on a wall, or on anything else.
-SOURCE_NUDGE, POINT_NUDGE = (2.9e-7, 1.3e-7), (1.73e-5, 3.14e-5)
+SOURCE_NUDGE, POINT_NUDGE = (2.9e-7, 1.3e-7, 1.1e-7), (1.73e-5, 3.14e-5, 2.7e-7)
+OFF_THE_SLAB = 1e-4  # an access point at the very height of a slab is this far inside its storey
+AIR: Construction = (None, 0.0, 0.0)
+
+
+class Geometry(NamedTuple):
+    """All that follows from the floor plan alone. The lists are by storey."""
+
+    layout: Layout
+    constructions: list[Construction]  # by surface
+    pieces: list[NDArray[np.void]]
+    top_heights: list[NDArray[np.float64]]
+    edges: list[NDArray[np.void]]  # its own, and the rims of all voids
+
+
+def _without_air(storey: StoreyGeometry) -> StoreyGeometry:
+    """A band that loses and reflects nothing is an opening, and has the edges of one."""
+    panels = (
+        panel._replace(bands=tuple(band for band in panel.bands if band.construction != AIR))
+        if any(band.construction == AIR for band in panel.bands)
+        else panel
+        for panel in storey.panels
+    )
+    return storey._replace(panels=tuple(panels))
+
+
+@lru_cache(maxsize=8)  # placement, data sets and the editor trace one floor plan many times
+def _geometry(
+    storeys: tuple[StoreyGeometry, ...],
+    floor_slabs: tuple[Construction | None, ...],
+    height: float,
+    diffraction: bool,
+) -> Geometry:
+    storeys = tuple(map(_without_air, storeys))
+    sheets = [band for storey in storeys for panel in storey.panels for band in panel.bands]
+    tops = [top for storey in storeys for top in storey.tops]
+    used = [AIR, *filter(None, floor_slabs), *(sheet.construction for sheet in (*sheets, *tops))]
+    surfaces = {construction: number for number, construction in enumerate(dict.fromkeys(used))}
+    layout = pack(storeys, floor_slabs, surfaces, height)
+    pieces = np.split(layout.pieces, np.cumsum([len(storey.panels) for storey in storeys])[:-1])
+    edges = [np.empty(0, EDGE)] * len(storeys)
+    if diffraction:
+        found = [
+            storey_edges(layout, number, storey.panels, pieces[number], surfaces)
+            for number, storey in enumerate(storeys)
+        ]
+        rims = np.concatenate([void_rims for _, void_rims in found])
+        edges = [np.concatenate([own, rims]) for own, _ in found]
+    return Geometry(layout, list(surfaces), pieces, [top_heights(s) for s in storeys], edges)
 
 
 class PackedScenario:
@@ -28,71 +78,64 @@ class PackedScenario:
     def __init__(self, scenario: "Scenario") -> None:
         self.scenario, self.settings = scenario, scenario.propagation
         self.traces_rays = self.settings.model == "ray_tracing"
-        self.floors, self.floor_slabs = scenario.floors, scenario.decks
-        self.height = scenario.ceiling_height
-        x0, y0, x1, y1 = scenario.bounds
-        self.origin = (x0, y0)
-        self.storeys = [
-            [] if self.settings.model == "log_distance" else wall_network(scenario, floor, (x0, y0))
-            for floor in self.floors
-        ]
-        constructions = list(
-            dict.fromkeys(piece.construction for storey in self.storeys for piece in storey)
-        )
-        surfaces = {construction: index for index, construction in enumerate(constructions)}
-        size = round(x1 - x0, DIGITS), round(y1 - y0, DIGITS)
-        self.layout = pack(self.storeys, surfaces, size)
-        bends = self.traces_rays and self.settings.diffraction
-        self.edges = [find_edges(storey if bends else [], surfaces) for storey in self.storeys]
-        constructions = (
-            constructions if self.traces_rays else [cost231_wall(m) for m in constructions]
-        )
-        frequencies = {self.frequency(ap) for ap in scenario.access_points}
-        self.slabs = {frequency: wall_tables(constructions, frequency) for frequency in frequencies}
+        self.floors, self.floor_slabs = scenario.floors, scenario.floor_slabs
+        self.height, self.origin = scenario.ceiling_height, scenario.bounds[:2]
         self.ap_storeys = (scenario.ap_floors - self.floors[0]).tolist()
+
+        storeys = [StoreyGeometry((), (), shapely.Polygon())] * len(self.floors)
+        if self.settings.model != "log_distance":
+            storeys = [storey_geometry(scenario, floor, self.origin) for floor in self.floors]
+        # The classic models charge for floors by their count, and not slab by slab.
+        slabs = self.floor_slabs if self.traces_rays else (AIR,) * len(self.floor_slabs)
+        self.floor_gains = np.ones(len(storeys))
+        if self.settings.model == "multi_wall":
+            self.floor_gains = 10 ** (-cost231_floors_db(np.arange(len(storeys))) / 10)
+        bends = self.traces_rays and self.settings.diffraction
+        self.geometry = _geometry(tuple(storeys), slabs, self.height, bends)
+        self.layout = self.geometry.layout
+
+        constructions = self.geometry.constructions
+        if not self.traces_rays:
+            constructions = [cost231_wall(construction) for construction in constructions]
+        frequencies = {self.frequency(ap) for ap in scenario.access_points}
+        self.slabs: dict[float, SlabTables] = {
+            f: slab_tables(constructions, f) for f in frequencies
+        }
 
     def frequency(self, ap: AccessPoint) -> float:
         return ap.frequency_ghz or self.scenario.frequency_ghz
 
-    def local(self, points: NDArray[np.float64]) -> tuple[NDArray, NDArray, NDArray]:
-        """Points as (x, y), storey, and height above that storey's floor."""
-        floor = self.scenario.floor_at(points[:, 2])
-        xy = (points[:, :2] - self.origin).round(DIGITS) + POINT_NUDGE
-        return xy, floor - self.floors[0], points[:, 2] - floor * self.height
+    def local(self, points: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Points relative to the lower corner of the lowest floor, and their storeys."""
+        moved = points - (*self.origin, self.floors[0] * self.height)
+        return moved.round(DIGITS) + POINT_NUDGE, self.scenario.floor_at(
+            points[:, 2]
+        ) - self.floors[0]
 
     def source(self, index: int) -> Source:
         ap, storey = self.scenario.access_points[index], self.ap_storeys[index]
         xy = np.subtract(ap.position[:2], self.origin).round(DIGITS)
-        x, y = (self._off_the_wall(xy, storey, ap.azimuth_deg) + SOURCE_NUDGE).tolist()
-        around, _ = pattern(ap.antenna, ap.azimuth_deg, ap.beamwidth_deg)
-        z = ap.position[2] - self.floors[0] * self.height
-        return Source(x, y, z, storey, around, wavelength(self.frequency(ap)))
-
-    def floor_images(self, index: int, source: Source, storey: int) -> FloorImages:
-        """The way from an access point to receivers on one storey."""
-        ap = self.scenario.access_points[index]
-        crossed, model = abs(storey - source.storey), self.settings.model
-        if self.traces_rays:
-            share = slab_shares(self.floor_slabs, self.frequency(ap), source.storey)[storey]
-        else:
-            rise = UP if storey > source.storey else DOWN
-            share = straight_shares(crossed, rise, cost231=model == "multi_wall")
-        _, upward = pattern(ap.antenna, ap.azimuth_deg, ap.beamwidth_deg)
-        return FloorImages(
-            share=(share * upward).astype(np.float32),
-            crossed=crossed,
-            height=self.height,
-            source_z=source.z - source.storey * self.height,
-            free_space=(source.wavelength / (4 * math.pi)) ** 2,
-            nearest=source.wavelength**2 / 4,
-            exponent=self.settings.exponent if model == "log_distance" else 2.0,
+        x, y = (self._off_the_wall(xy, storey, ap.azimuth_deg) + SOURCE_NUDGE[:2]).tolist()
+        z = ap.position[2] - self.floors[0] * self.height + SOURCE_NUDGE[2]
+        if self.floor_slabs[storey]:
+            z = max(z, storey * self.height + OFF_THE_SLAB)
+        if self.floor_slabs[storey + 1]:
+            z = min(z, (storey + 1) * self.height - OFF_THE_SLAB)
+        return Source(
+            x,
+            y,
+            z,
+            storey,
+            pattern(ap.antenna, ap.azimuth_deg, ap.beamwidth_deg),
+            wavelength(self.frequency(ap)),
+            exponent=self.settings.exponent if self.settings.model == "log_distance" else 2.0,
             absorption=self.settings.clutter_db_per_m * math.log(10) / 10,
         )
 
     def _off_the_wall(self, xy: NDArray, storey: int, azimuth_deg: float | None) -> NDArray:
         """A spot on a wall's centre line moves off it: where it faces, or to the deeper room."""
-        first = sum(map(len, self.storeys[:storey]))
-        pieces = self.layout.pieces[first : first + len(self.storeys[storey])]
+        pieces = self.geometry.pieces[storey]
+        pieces = pieces[pieces["last_band"] > pieces["first_band"]]
         a = np.column_stack([pieces["ax"], pieces["ay"]]) - xy
         run = np.column_stack([pieces["bx"], pieces["by"]]) - xy - a
         share = (-(a * run).sum(1) / (run * run).sum(1)).clip(0, 1)
@@ -104,6 +147,13 @@ class PackedScenario:
         else:
             bearing = _roomiest_bearing(a[~touching], run[~touching], a[touching], run[touching])
         return xy + 2 * TOLERANCE * np.array([math.cos(bearing), math.sin(bearing)])
+
+
+def radiating_points(scenario: "Scenario") -> NDArray[np.float64]:
+    """Where each access point radiates from, as (ap, xyz): one on a wall or slab is just off it."""
+    packed = PackedScenario(scenario)
+    local = np.array([packed.source(ap)[:3] for ap in range(len(scenario.access_points))])
+    return local - SOURCE_NUDGE + (*packed.origin, packed.floors[0] * packed.height)
 
 
 def _roomiest_bearing(a: NDArray, run: NDArray, own_a: NDArray, own_run: NDArray) -> float:

@@ -11,10 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import i64, inline
-from simulator.propagation import elevation_bins as bins
-from simulator.propagation.layout import Layout, next_wall
-from simulator.propagation.slabs import transmission
+from doorwave_base.kernels import inline
 
 LINE_OF_SIGHT, PENETRATION, DIFFRACTION, REFLECTION = range(4)
 PATHS, FACTORS, ARRIVALS = range(3)
@@ -25,7 +22,7 @@ PATH = np.dtype(
     + [(name, "i4") for name in ("first", "last")]  # its factors are first:last
     + [("best", "f4"), ("worst", "f4")]  # the share left, over all door states
     + [("mechanism", "i4")]  # in its best door state
-    + [("origin", "i4")]  # the ray or the edge
+    + [("origin", "i4")]  # the beam or the edge
 )
 FACTOR = np.dtype([("required", "i4"), ("if_blocked", "f4")])
 ARRIVAL = np.dtype([("receiver", "i4"), ("path", "i4"), ("gain", "f4")])
@@ -40,7 +37,7 @@ class Paths(NamedTuple):
     used: NDArray[np.int64]
     steady: NDArray[np.float64]  # gain of the paths that meet no door
     weakest: NDArray[np.float64]  # a lower bound of the gain in any door state
-    keep_steady: bool  # whether paths that meet no door are listed as arrivals too
+    lists_all: bool  # whether paths that meet no door are listed as arrivals too
 
 
 class Collector:
@@ -49,14 +46,18 @@ class Collector:
     def __init__(self, capacity: int) -> None:
         self._lists = [np.empty(capacity + SPARE, kind) for kind in (PATH, FACTOR, ARRIVAL)]
 
-    def collect(self, fill: Callable[[Paths], object], receivers: int, keep_steady: bool) -> Paths:
+    def scratch(self, receivers: int = 0, lists_all: bool = False) -> Paths:
+        """Empty lists, in the place of any that were given out before."""
+        used, (steady, weakest) = np.zeros(3, np.int64), np.zeros((2, receivers))
+        paths, factors, arrivals = self._lists
+        return Paths(paths, factors, arrivals, used, steady, weakest, lists_all)
+
+    def collect(self, fill: Callable[[Paths], object], receivers: int, lists_all: bool) -> Paths:
         """The paths that `fill` adds, valid until the next call. It runs again if they overflow."""
         while True:
-            count, (steady, weakest) = np.zeros(3, np.int64), np.zeros((2, receivers))
-            paths, factors, arrivals = self._lists
-            found = Paths(paths, factors, arrivals, count, steady, weakest, keep_steady)
+            found = self.scratch(receivers, lists_all)
             fill(found)
-            if (needed := int(count.max()) + SPARE) <= len(paths):
+            if (needed := int(found.used.max()) + SPARE) <= len(found.paths):
                 return found
             self._lists = [np.empty(2 * needed, old.dtype) for old in self._lists]
 
@@ -132,39 +133,7 @@ def arrive(found: Paths, index: int, receiver: int, gain: float) -> None:
     found.weakest[receiver] += gain * path["worst"]
     if path["first"] == path["last"]:
         found.steady[receiver] += gain
-    if path["first"] < path["last"] or found.keep_steady:
+    if path["first"] < path["last"] or found.lists_all:
         arrival = found.arrivals[min(found.used[ARRIVALS], len(found.arrivals) - 1)]
         arrival["receiver"], arrival["path"], arrival["gain"] = receiver, index, gain * path["best"]
         found.used[ARRIVALS] += 1
-
-
-@inline
-def cross_walls(
-    layout: Layout,
-    storey: int,
-    slabs: NDArray[np.float32],
-    line: tuple[float, float, float, float],
-    start: float,
-    stop: float,
-    power: bins.Bins,
-    least: float,
-    found: Paths,
-) -> tuple[bins.Bins, int]:
-    """What is left of `power` along a stretch, or zero under `least`, and the walls crossed.
-
-    Doors count as open, and add a factor each.
-    """
-    index, walls = i64(-1), 0
-    while bins.total(power) > least:
-        index, start = next_wall(layout, storey, line, start, stop, index)
-        if index < 0:
-            return power, walls
-        piece = layout.pieces[index]
-        cos = line[2] * piece["nx"] + line[3] * piece["ny"]
-        through = bins.times(power, transmission(slabs, i64(piece["surface"]), cos))
-        if piece["door"] >= 0:
-            left = bins.total(through) / bins.total(power)
-            add_factor(found, opened(i64(piece["door"])), left)
-        else:
-            power, walls = through, walls + 1
-    return bins.ZEROS, walls + 1

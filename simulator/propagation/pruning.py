@@ -1,7 +1,7 @@
-"""The power that a tree has brought to each patch of wall so far, which says what is negligible.
+"""Russian roulette: which beams are weak enough to be followed only some of the time.
 
-A ray is judged in the door state that suits it, against the power that is sure to be there in that
-state: what arrives whatever the doors do, and what comes through the same gates as the ray.
+A beam is judged against the power that is sure to reach the same patch of wall or floor, in the
+door states in which the beam exists. So what gets into a dark room is followed however faint.
 """
 
 from typing import NamedTuple
@@ -10,54 +10,87 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline
-from simulator.propagation.layout import Layout
+from simulator.propagation.floor_images import LOOK_AHEAD
+from simulator.propagation.layout import PATCH, Layout
 
-GATE = 0.1  # a door that passes less than this when closed is a gate
-DEEPEST = 0.01  # a ray counts for this much even in its worst state, or gates would multiply rays
+# A beam that depends on doors is also judged against this share of all other beams, whatever their
+# doors. Without it, each of the countless sets of doors would be followed as closely as the first.
+OTHER_STATES = 0.01
+RECEIVER_WIDTH = 1.0  # metres; a narrower beam gives a receiver only that share of its gain
+GOLDEN = 0.6180339887498949  # its multiples spread more evenly over 0 to 1 than any other's
+
+PATCH_LEVEL = np.dtype([("sure", "f4"), ("any_state", "f4")])
+GATED_LEVEL = np.dtype([("key", "i8"), ("gain", "f8")])
 
 
-class PowerLevels(NamedTuple):
-    sure: NDArray[np.float32]  # by face of a patch
-    keys: NDArray[np.int64]  # a lossy hash table of (face, gates)...
-    gated: NDArray[np.float32]  # ...and the power there when those gates are open
+class Levels(NamedTuple):
+    """The gain that beams have brought to each patch so far."""
+
+    patches: NDArray[np.void]  # both faces of each patch of wall, then the patches of floor
+    gated: NDArray[np.void]  # a lossy hash table, by patch and set of doors
+    first_floor_patch: int
 
 
-def empty_levels(layout: Layout) -> PowerLevels:
+class Threshold(NamedTuple):
+    """The pruning threshold is `relative` times the level, plus `absolute`."""
+
+    relative: float
+    absolute: float
+
+
+def empty_levels(layout: Layout) -> Levels:
     faces = 2 * int(layout.pieces["patches"].sum())
-    slots = 1 << (4 * faces).bit_length()
-    return PowerLevels(
-        np.zeros(faces, np.float32), np.zeros(slots, np.int64), np.zeros(slots, np.float32)
-    )
+    storeys, floor = len(layout.floor_slabs) - 1, layout.floor_patches
+    patches = faces + (storeys * floor.columns * floor.rows if storeys > 1 else 0)
+    slots = 1 << min(max(4 * patches, 4096), 2**16).bit_length()
+    return Levels(np.zeros(patches, PATCH_LEVEL), np.zeros(slots, GATED_LEVEL), faces)
 
 
 @inline
-def pass_door(ray: np.void, required: int, if_blocked: float) -> None:
-    """Update the shares that a ray is sure of."""
-    ray["sure"] = max(ray["sure"] * if_blocked, DEEPEST)
-    if required & 1 and if_blocked < GATE:
-        ray["gates"] += required * 2654435761
-    else:
-        ray["gated"] *= if_blocked
+def _slot(levels: Levels, patch: int, doors: int) -> tuple[int, int]:
+    slot = (patch + doors * 40503) & (len(levels.gated) - 1)
+    return slot, (doors << 32) + patch
 
 
 @inline
-def _slot(levels: PowerLevels, face: int, ray: np.void) -> tuple[int, int]:
-    gates = i64(ray["gates"])
-    return (face * 40503 + (gates >> 7)) & (len(levels.keys) - 1), (face << 32) + gates
+def note(levels: Levels, patch: int, doors: int, gain: float, width: float) -> None:
+    """Count a beam that is `width` metres wide towards a patch's level."""
+    gain *= min(width * (1 / PATCH), 1.0)
+    levels.patches[patch]["any_state"] += gain
+    if doors == 0:
+        levels.patches[patch]["sure"] += gain
+        return
+    slot, key = _slot(levels, patch, doors)
+    entry = levels.gated[slot]
+    so_far = entry["gain"] if entry["key"] == key else 0.0
+    entry["key"], entry["gain"] = key, so_far + gain
 
 
 @inline
-def note(levels: PowerLevels, face: int, ray: np.void, power: float) -> None:
-    levels.sure[face] += power * ray["sure"]
-    if ray["gates"]:
-        slot, key = _slot(levels, face, ray)
-        so_far = levels.gated[slot] if levels.keys[slot] == key else 0.0
-        levels.keys[slot], levels.gated[slot] = key, so_far + power * ray["gated"]
+def survival(
+    levels: Levels,
+    door_sets: NDArray[np.void],
+    threshold: Threshold,
+    patch: int,
+    doors: int,
+    gain: float,
+    beam: np.void,
+) -> float:
+    """The probability that a branch of a beam is followed, if it would give `gain` further on."""
+    level = np.float64(levels.patches[patch]["sure"])
+    if doors:
+        level += OTHER_STATES * levels.patches[patch]["any_state"]
+    while doors:  # beams that need only the earlier of its doors are there whenever it is
+        slot, key = _slot(levels, patch, doors)
+        level += levels.gated[slot]["gain"] if levels.gated[slot]["key"] == key else 0.0
+        doors = i64(door_sets[doors]["previous"])
+    width = 2 * beam["flare"] * (beam["stop"] + LOOK_AHEAD)
+    felt = gain * min(width * (1 / RECEIVER_WIDTH), 1.0)
+    return min(felt / (threshold.relative * level + threshold.absolute), 1.0)
 
 
 @inline
-def level(levels: PowerLevels, face: int, ray: np.void) -> float:
-    if not ray["gates"]:
-        return levels.sure[face]
-    slot, key = _slot(levels, face, ray)
-    return levels.sure[face] + (levels.gated[slot] if levels.keys[slot] == key else 0.0)
+def next_draw(draw: float, steps: float) -> float:
+    """A draw for a related beam, so that relatives neither all survive nor all end."""
+    moved = draw + steps * GOLDEN
+    return moved - np.floor(moved)

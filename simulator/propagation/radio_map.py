@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MAX_LINKS = 200_000_000
 FURTHEST_POINT = 10_000.0
-BLOCKS_PER_JOB = 64
+BLOCKS_PER_JOB = 32
 FEW_STATES = 8  # below this, vector lanes would stand mostly empty
 VALUES_PER_THREAD = 500_000
 
@@ -67,7 +67,7 @@ def trace(
     """
     points = _checked_points(scenario, points)
     packed, aps = PackedScenario(scenario), len(scenario.access_points)
-    blocks, workspace = make_blocks(packed, points), Workspace(packed)
+    blocks, workspace = make_blocks(packed, points), Workspace()
 
     # Several jobs for one access point repeat its tree, but keep cores busy and Ctrl-C quick.
     shares = max(math.ceil(len(blocks) / BLOCKS_PER_JOB), (workers or cores()) // aps)
@@ -79,7 +79,7 @@ def trace(
         transmitter, doors = Transmitter(packed, ap, workspace), len(scenario.doors)
         power_mw = 10 ** (scenario.access_points[ap].power_dbm / 10)
         return [
-            (block.points * aps + ap, compress(transmitter.paths(block)[0], doors, power_mw))
+            (block.points * aps + ap, compress(transmitter.paths(block), doors, power_mw))
             for block in blocks[first : first + size]
         ]
 

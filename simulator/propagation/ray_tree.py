@@ -1,7 +1,7 @@
-"""The ray tree that an access point launches in the plane of one storey.
+"""The ray tree of an access point: its beams, and all their branches.
 
-At a wall, a ray splits into its transmitted and reflected parts. At a door it does not split by
-state: it goes on as if the door suited it, and notes what is left of it in the other state. Weak
+A beam splits into a transmitted and a reflected part at each wall. Its elevation bins branch off to
+the next storey where they meet a slab or a void, and upwards where they meet a furniture top. Weak
 branches play Russian roulette, and the survivors carry the power of the rest.
 
 Nothing here depends on the receivers, which is why a point reads the same in any batch.
@@ -14,255 +14,389 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline, kernel
+from simulator.propagation import beams, door_sets, pruning, simd
 from simulator.propagation import elevation_bins as bins
-from simulator.propagation.antennas import Source, azimuth_gain
-from simulator.propagation.elevation_bins import Bins
-from simulator.propagation.layout import PATCH, Layout, next_wall, share_along, side_of
-from simulator.propagation.paths import closed, opened
-from simulator.propagation.pruning import PowerLevels, empty_levels, level, note, pass_door
-from simulator.propagation.slabs import reflection, transmission
-
-FAR = 1e5
-MAX_RAYS = 2_500_000  # about 400 MB for each thread
-GOLDEN = 0.6180339887498949
-WINDOW = 0.25  # half the width over which a receiver averages reflected rays
-MAX_OVERHANG = 5.0
-LOOK_AHEAD = 10.0  # rays are compared this many metres on, where a near source has faded too
-
-RAY = np.dtype(
-    [(name, "f8") for name in ("x", "y", "ux", "uy", "start", "stop")]  # from the source's image
-    + [(name, "i4") for name in ("leaves", "hits", "parent", "reflections", "doorway")]
-    + [("face", "i4"), ("cos", "f4")]  # where and how it hits
-    + [("lead", "f4"), ("overhang", "f4")]  # how far its wedge reaches past `start` and `stop`
-    + [("gates", "u4")]  # a hash of the gates that must be open
-    + [("sure", "f4"), ("gated", "f4")]  # the share left at worst, and at worst with those open
-    + [("draw", "f4")],  # 0 to 1, evenly spread over neighbours: the low survive the roulette
-    align=True,
+from simulator.propagation.antennas import Source, azimuth_gain, elevation_gain
+from simulator.propagation.door_sets import FREE, RULED_OUT, DoorSets
+from simulator.propagation.floor_images import (
+    MAX_DETOURS,
+    MAX_STOREYS_AWAY,
+    OFF_A_TOP,
+    REFLECTED,
+    UNREFLECTED,
+    outlook_at,
 )
-DOORWAY = np.dtype([("previous", "i4"), ("required", "i4"), ("if_blocked", "f4")])
+from simulator.propagation.grids import column_and_row
+from simulator.propagation.layout import FAR, Layout, region_before, share_along
+from simulator.propagation.pruning import GOLDEN, Levels, Threshold
+from simulator.propagation.simd import Vector
+from simulator.propagation.slabs import LEVEL, SlabTables, coefficients, upright_row
+
+FIRST_SIZE = 100_000  # beams; only the pages that get used cost anything
+MAX_BEAMS = 1_000_000  # about 350 MB for each thread
+MIN_FLARE = 1e-8  # a thinner sliver of a beam is rounding error
+FLOOR, CEILING, TOP = range(3)
 
 
 class RayTree(NamedTuple):
-    """Straight stretches of ray, and the chains of doors that they have met."""
-
-    rays: NDArray[np.void]
-    power: NDArray[np.float32]  # (ray, elevation bin)
-    doorways: NDArray[np.void]
-    extent: NDArray[np.float32]  # (x_min, y_min, x_max, y_max) by ray
-    used: NDArray[np.int64]  # rays and doorways in use
-    launched: int
-    spread: float  # the angle between launched rays
+    beams: NDArray[np.void]
+    power: NDArray[np.float32]  # (beam, elevation bin), against an isotropic source in free space
+    doors: DoorSets
+    used: NDArray[np.int64]  # the count of beams
 
 
 class Limits(NamedTuple):
-    """Branches under `relative` to the levels, or `absolute` to a ray at 1 m, play roulette."""
-
-    reflections: int
-    relative: float
-    absolute: float
-    busy: float  # both rise as a tree grows past this many rays, which bounds its cost
+    launched: int  # beams
+    reflections: int  # off walls, on one path
+    threshold: Threshold
+    busy: float  # the threshold rises as a tree grows past this many beams, which bounds its cost
 
 
-def empty_tree(launched: int, size: int = 300_000) -> RayTree:
+class _Growth(NamedTuple):
+    """All that the steps below share."""
+
+    layout: Layout
+    slabs: SlabTables
+    outlook: NDArray[np.float32]
+    levels: Levels
+    tree: RayTree
+
+
+def empty_tree(size: int = FIRST_SIZE) -> RayTree:
     """Room for one tree after another."""
-    power, extent = np.empty((size, 4), np.float32), np.empty((4, size), np.float32)
-    rays, doorways = np.empty(size, RAY), np.empty(size, DOORWAY)
-    return RayTree(
-        rays, power, doorways, extent, np.zeros(2, np.int64), launched, math.tau / launched
-    )
+    power = np.empty((size, bins.BINS), np.float32)
+    doors = door_sets.empty_door_sets(2 * size)
+    return RayTree(np.empty(size, beams.BEAM), power, doors, np.zeros(1, np.int64))
 
 
-def launch(
+def grow(
     layout: Layout,
-    storey: int,
-    slabs: NDArray[np.float32],
+    slabs: SlabTables,
+    outlook: NDArray[np.float32],
     source: Source,
     limits: Limits,
     tree: RayTree,
 ) -> RayTree:
-    """Fill `tree` with a source's rays and their branches, or a larger one if they outgrow it."""
-    while not _follow(layout, storey, slabs, source, limits, tree, empty_levels(layout)):
-        if len(tree.rays) < MAX_RAYS:
-            tree = empty_tree(tree.launched, 3 * len(tree.rays))
+    """Fill `tree` with a source's beams, or a larger tree if they outgrow it."""
+    while True:
+        door_sets.clear(tree.doors)
+        growth = _Growth(layout, slabs, outlook, pruning.empty_levels(layout), tree)
+        if _grow(growth, source, limits):
+            return tree
+        if len(tree.beams) < MAX_BEAMS:
+            tree = empty_tree(min(4 * len(tree.beams), MAX_BEAMS))
         else:
-            limits = limits._replace(relative=10 * limits.relative, busy=limits.busy / 2)
-    return tree
+            limits = limits._replace(busy=min(limits.busy, MAX_BEAMS) / 2)
 
 
 @inline
-def _outline(tree: RayTree, index: int) -> None:
-    """The box that holds a ray's wedge. Receivers take the direct ray exactly, so it gets none."""
-    ray = tree.rays[index]
-    flare = tree.spread / 2 if ray["reflections"] else -math.inf
-    start, stop = ray["start"] - ray["lead"], ray["stop"] + ray["overhang"]
-    near, far = (ray["start"] + 1) * flare + WINDOW, (stop + 1) * flare + WINDOW
-    xa, ya = ray["x"] + start * ray["ux"], ray["y"] + start * ray["uy"]
-    xb, yb = ray["x"] + stop * ray["ux"], ray["y"] + stop * ray["uy"]
-    tree.extent[0, index], tree.extent[1, index] = (
-        min(xa - near, xb - far),
-        min(ya - near, yb - far),
-    )
-    tree.extent[2, index], tree.extent[3, index] = (
-        max(xa + near, xb + far),
-        max(ya + near, yb + far),
-    )
+def _has_room(tree: RayTree, beams_needed: int) -> bool:
+    room = len(tree.beams) - beams_needed
+    return tree.used[0] <= room and tree.doors.used[0] <= 2 * room
 
 
 @inline
-def _advance(
-    layout: Layout,
-    storey: int,
-    slabs: NDArray[np.float32],
-    tree: RayTree,
-    levels: PowerLevels,
-    index: int,
-) -> None:
-    """Run a ray to its next wall, and note its power on both faces there."""
-    ray = tree.rays[index]
-    x, y, ux, uy = line = ray["x"], ray["y"], ray["ux"], ray["uy"]
-    hits, stop = next_wall(layout, storey, line, ray["start"], FAR, i64(ray["leaves"]))
-    ray["hits"], ray["stop"] = hits, stop
-    if hits < 0:
-        return
-    piece = layout.pieces[hits]
-    cos = ux * piece["nx"] + uy * piece["ny"]
-    patch = int(share_along(piece, x + stop * ux, y + stop * uy) * (piece["patches"] - 1e-6))
-    face = 2 * (piece["first_patch"] + patch) + (cos > 0)
-    ray["face"], ray["cos"] = face, cos
-    ray["overhang"] = min((stop * tree.spread + WINDOW) / abs(cos), MAX_OVERHANG)
-    covered = min(stop * tree.spread * (1 / PATCH), 1.0)
-    power = tree.power[index, 0] * covered / (stop + LOOK_AHEAD) ** 2
-    note(levels, face, ray, power)
-    note(levels, face ^ 1, ray, power * transmission(slabs, i64(piece["surface"]), cos)[0])
-
-
-@inline
-def _branch(
-    tree: RayTree, levels: PowerLevels, limits: Limits, parent: int, face: int, power: Bins
-) -> bool:
-    """Queue a ray from where its parent stops, if it survives Russian roulette.
-
-    It survives with probability p = min(1, strength / threshold), and its power is divided by p.
-    """
-    ray = tree.rays[parent]
-    threshold = limits.relative * level(levels, face, ray) * (ray["stop"] + LOOK_AHEAD) ** 2
-    threshold += limits.absolute * ray["stop"] ** 2
-    strength = bins.strength(power)
-    if strength <= ray["draw"] * threshold:
-        return False
-    weight = max(threshold / strength, 1.0)
-    index = tree.used[0]
+def _copy(tree: RayTree, index: int) -> int:
+    tree.beams[tree.used[0]] = tree.beams[index]
     tree.used[0] += 1
-    tree.rays[index] = ray
-    child = tree.rays[index]
-    child["parent"], child["leaves"], child["start"] = parent, ray["hits"], ray["stop"]
-    child["lead"] = ray["overhang"]
-    child["draw"] = ray["draw"] * weight  # uniform again, among the survivors
-    bins.store(tree.power, index, bins.scaled(power, weight))
-    return True
+    return tree.used[0] - 1
 
 
 @inline
-def _meet_door(tree: RayTree, ray: np.void, required: int, if_blocked: float) -> None:
-    doorway = tree.doorways[tree.used[1]]
-    doorway["previous"], ray["doorway"] = ray["doorway"], tree.used[1]
-    doorway["required"], doorway["if_blocked"] = required, if_blocked
-    tree.used[1] += 1
-    pass_door(ray, required, if_blocked)
+def _launch(layout: Layout, source: Source, launched: int, tree: RayTree) -> None:
+    for bin_ in range(bins.BINS):
+        tree.power[0, bin_] = elevation_gain(source.pattern, bins.SINES[bin_])
+    upward = simd.load(tree.power, 0)
+    has_ceiling = layout.floor_slabs[source.storey + 1] >= 0
+    spread = math.tau / launched
+    first_x, first_y = math.cos(GOLDEN * spread), math.sin(GOLDEN * spread)  # along no wall
+    left_x, left_y = first_x, first_y
+    for index in range(launched):
+        right_x, right_y, angle = left_x, left_y, (index + 1 + GOLDEN) * spread
+        left_x, left_y = math.cos(angle), math.sin(angle)
+        beam = tree.beams[index]
+        beam["x"], beam["y"], beam["storey"] = source.x, source.y, source.storey
+        beams.set_sides(beam, (right_x, right_y, left_x, left_y))
+        beams.start_at(beam, (beam["ux"], beam["uy"], 0.0))
+        beam["launch_height"] = source.z - source.storey * layout.height
+        beam["period"] = 2 * layout.height if has_ceiling else FAR
+        beam["skipped"] = beam["settled"] = 0
+        beam["leaves"] = beam["parent"] = -1
+        beam["doors"] = beam["reflections"] = beam["crossings"] = 0
+        beam["family"], beam["power"] = UNREFLECTED, index
+        beam["draw"] = pruning.next_draw(0.0, index + 1.0)
+        around = azimuth_gain(source.pattern, beam["ux"], beam["uy"])
+        simd.store(tree.power, index, max(upward * around, source.pattern.floor))
+    tree.used[0] = launched
 
 
 @inline
-def _transmit(
-    layout: Layout,
-    slabs: NDArray[np.float32],
-    limits: Limits,
-    tree: RayTree,
-    levels: PowerLevels,
-    index: int,
+def _step_length(layout: Layout) -> float:
+    """A stretch in which no bin meets more than one slab."""
+    return layout.height / bins.SLOPES[-1]
+
+
+@inline
+def _advance(layout: Layout, tree: RayTree, index: int) -> None:
+    """Run a beam to its next piece. The parts that go elsewhere become beams of their own."""
+    beam = tree.beams[index]
+    whole, kept = beams.sides_of(beam), beams.find_stop(layout, beam)
+    if kept != whole:
+        for side in range(2):
+            rest = (*whole[:2], *kept[:2]) if side == 0 else (*kept[2:], *whole[2:])
+            if rest[0] * rest[3] - rest[1] * rest[2] > MIN_FLARE:
+                part = tree.beams[_copy(tree, index)]
+                beams.set_sides(part, rest)
+                part["draw"] = pruning.next_draw(np.float64(beam["draw"]), 2.0 * side - 1)
+        beams.set_sides(beam, kept)
+        beams.measure(beam)
+    beam["region"] = region_before(layout, i64(beam["hits"]), beam["ux"], beam["uy"])
+    # In a void it goes a step at a time, so that bins which leave stop lighting this storey.
+    region, step = layout.regions[beam["region"]], _step_length(layout)
+    in_void = region["open_floor"] or region["open_ceiling"]
+    beam["cut"] = in_void and beam["stop"] - beam["start"] > 1.5 * step
+    if beam["cut"]:
+        beams.stop_at(beam, beams.line_across(beam, beam["start"] + step))
+        beams.measure(beam)
+
+
+@inline
+def _outlook(growth: _Growth, beam: np.void, more_crossings: int, length: float) -> Vector:
+    spared = beam["crossings"] + (beam["family"] >= OFF_A_TOP) + more_crossings
+    return outlook_at(growth.outlook, spared, length)
+
+
+@inline
+def _face_patch(layout: Layout, beam: np.void) -> int:
+    """The patch of wall that a beam hits. The one on its other face differs in the lowest bit."""
+    piece, stop = layout.pieces[beam["hits"]], beam["stop"]
+    along = share_along(piece, beam["x"] + stop * beam["ux"], beam["y"] + stop * beam["uy"])
+    patch = piece["first_patch"] + int(along * (piece["patches"] - 1e-6))
+    return 2 * patch + (beam["ux"] * piece["nx"] + beam["uy"] * piece["ny"] > 0)
+
+
+@inline
+def _floor_patch(growth: _Growth, beam: np.void, storey: int, length: float) -> int:
+    grid = growth.layout.floor_patches
+    x, y = beam["x"] + length * beam["ux"], beam["y"] + length * beam["uy"]
+    column, row = column_and_row(grid, x, y)
+    return growth.levels.first_floor_patch + (storey * grid.rows + row) * grid.columns + column
+
+
+@inline
+def _branch(tree: RayTree, index: int, power: Vector, chance: float, draw: float) -> int:
+    """A child of a beam, which survived with probability `chance`, and makes up for the odds."""
+    row = _copy(tree, index)
+    child = tree.beams[row]
+    child["parent"], child["power"] = index, row
+    child["draw"] = draw / chance  # uniform again, among the survivors
+    simd.store(tree.power, row, power * (1 / chance))
+    return row
+
+
+@inline
+def _end_among_slabs(layout: Layout, beam: np.void) -> float:
+    """Where a beam stops, or else where it leaves the building's box."""
+    if beam["hits"] >= 0:
+        return np.float64(beam["stop"])
+    grid = layout.grid
+    x = grid.x + (grid.width * grid.columns if beam["ux"] > 0 else 0.0)
+    y = grid.y + (grid.depth * grid.rows if beam["uy"] > 0 else 0.0)
+    return min((x - beam["x"]) / beam["ux"], (y - beam["y"]) / beam["uy"], FAR)
+
+
+@inline
+def _leave_storey(layout: Layout, source_storey: int, child: np.void, storey: int) -> None:
+    """Move a beam through a slab. Its floor and ceiling swap, which is half a period."""
+    child["storey"], child["period"] = storey, 2 * layout.height
+    child["crossings"] += 1
+    child["launch_height"] += layout.height
+    detours = (child["crossings"] - abs(storey - source_storey)) // 2
+    if detours:
+        child["family"] = REFLECTED + detours
+
+
+@inline
+def _may_enter(layout: Layout, source_storey: int, beam: np.void, storey: int) -> bool:
+    away = abs(storey - source_storey)
+    exists = 0 <= storey < len(layout.floor_slabs) - 1 and away <= MAX_STOREYS_AWAY
+    return exists and beam["crossings"] < away + 2 * MAX_DETOURS and beam["family"] < OFF_A_TOP
+
+
+@inline
+def _meet_level_sheets(
+    growth: _Growth, source_storey: int, threshold: Threshold, index: int, power: Vector
+) -> Vector:
+    """Branch through floor and ceiling, and off a furniture top. Returns what stays in the beam.
+
+    It goes in steps. All bins that meet a sheet during a step leave together, from its middle.
+    """
+    layout, tree, levels = growth.layout, growth.tree, growth.levels
+    beam = tree.beams[index]
+    region, storey, doors = layout.regions[beam["region"]], i64(beam["storey"]), i64(beam["doors"])
+    begin = np.float64(max(beam["start"], beam["settled"]))
+    span = _end_among_slabs(layout, beam) - begin
+    steps = math.ceil(max(span, 0.0) / _step_length(layout))
+    top_mark, after = region["top"] / beam["period"], bins.phase(beam, begin)
+    for step in range(steps):
+        if not _has_room(tree, 8):
+            break
+        middle, end = begin + span * (step + 0.5) / steps, begin + span * (step + 1) / steps
+        before, after = after, bins.phase(beam, end)
+        width, ahead = 2 * beam["flare"] * middle, _outlook(growth, beam, i64(1), middle)
+        if len(layout.floor_slabs) > 2:
+            gain = simd.total(power * _outlook(growth, beam, i64(0), middle))
+            share = span / steps / layout.floor_patches.width
+            patch = _floor_patch(growth, beam, storey, middle)
+            pruning.note(levels, patch, doors, gain * share, width)
+        for sheet in (TOP, FLOOR, CEILING):
+            arriving, target = power, storey
+            if sheet == TOP:
+                if region["top"] == 0:
+                    continue
+                through, back = coefficients(growth.slabs, i64(region["surface"]), i64(LEVEL))
+                from_above = bins.passes(before, after, -top_mark)
+                either_way = max(from_above, bins.passes(before, after, top_mark))
+                power = simd.if_less(0.0, either_way, power * through, power)
+                if beam["family"] > REFLECTED:
+                    continue
+                leaving, patch = arriving * from_above * back, _face_patch(layout, beam)
+            else:
+                is_open = region["open_floor"] if sheet == FLOOR else region["open_ceiling"]
+                leaving = arriving * bins.passes(before, after, 0.0 if sheet == FLOOR else 0.5)
+                if is_open:
+                    power = arriving - leaving
+                target = storey - 1 if sheet == FLOOR else storey + 1
+                if not _may_enter(layout, source_storey, beam, target):
+                    continue
+                if not is_open:
+                    slab = layout.floor_slabs[max(storey, target)]
+                    leaving *= coefficients(growth.slabs, slab, i64(LEVEL))[0]
+                patch = _floor_patch(growth, beam, target, middle)
+            gain = simd.total(leaving * ahead)
+            if sheet != TOP:
+                pruning.note(levels, patch, doors, gain, width)
+            chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
+            draw = pruning.next_draw(np.float64(beam["draw"]), step + 2 + sheet / 3)
+            if draw < chance:
+                child = tree.beams[_branch(tree, index, leaving, chance, draw)]
+                beams.start_at(child, beams.line_across(beam, middle))
+                child["leaves"], child["settled"] = -1, end
+                if sheet == TOP:
+                    child["family"] = OFF_A_TOP + region["top_number"]
+                    child["skipped"] = 2 * region["top"]
+                else:
+                    _leave_storey(layout, source_storey, child, target)
+    return power
+
+
+@inline
+def _bands_met(growth: _Growth, beam: np.void) -> tuple[Vector, Vector, Vector, Vector, int]:
+    """The shares of each bin that pass a piece, and that it reflects, whatever its door does.
+
+    Then the further shares that pass when the door's leaf is away, and that the leaf reflects, and
+    the door state in which the leaf is there. That is -1 if no door matters.
+    """
+    layout, piece = growth.layout, growth.layout.pieces[beam["hits"]]
+    row = upright_row(beam["ux"] * piece["nx"] + beam["uy"] * piece["ny"])
+    no_leaf = off_leaf = simd.full(0.0)
+    if piece["plain"] >= 0:
+        through, back = coefficients(growth.slabs, piece["plain"], row)
+        return through, back, no_leaf, off_leaf, i64(-1)
+    through, back, required = simd.full(1.0), simd.full(0.0), i64(-1)
+    z = bins.heights(beam, np.float64(beam["stop"]))
+    for number in range(piece["first_band"], piece["last_band"]):
+        band = layout.bands[number]
+        inside = simd.if_less(z, band["bottom"], 0.0, simd.if_less(z, band["top"], 1.0, 0.0))
+        passed, reflected = coefficients(growth.slabs, i64(band["surface"]), row)
+        if band["required"] >= 0:
+            state = door_sets.standing(growth.tree.doors, i64(beam["doors"]), i64(band["required"]))
+            if state == RULED_OUT:
+                continue
+            if state == FREE:
+                required = i64(band["required"])
+                no_leaf, off_leaf = inside * (1.0 - passed), inside * reflected
+                reflected = simd.full(0.0)
+        through = simd.if_less(0.0, inside, passed, through)
+        back += inside * reflected
+    return through, back, no_leaf, off_leaf, required
+
+
+@inline
+def _meet_piece(
+    growth: _Growth, max_reflections: int, threshold: Threshold, index: int, power: Vector
 ) -> None:
-    ray, power = tree.rays[index], bins.load(tree.power, index)
-    piece = layout.pieces[ray["hits"]]
-    slab = transmission(slabs, i64(piece["surface"]), np.float64(ray["cos"]))
-    through = power if piece["door"] >= 0 else bins.times(power, slab)
-    if _branch(tree, levels, limits, index, i64(ray["face"] ^ 1), through) and piece["door"] >= 0:
-        onward = tree.rays[tree.used[0] - 1]
-        _meet_door(tree, onward, opened(i64(piece["door"])), bins.typical(slab))
-
-
-@inline
-def _reflect(
-    layout: Layout,
-    slabs: NDArray[np.float32],
-    limits: Limits,
-    tree: RayTree,
-    levels: PowerLevels,
-    index: int,
-) -> None:
-    ray, power = tree.rays[index], bins.load(tree.power, index)
-    piece = layout.pieces[ray["hits"]]
-    slab = reflection(slabs, i64(piece["surface"]), np.float64(ray["cos"]))
-    if not _branch(tree, levels, limits, index, i64(ray["face"]), bins.times(power, slab)):
-        return
-    echo, nx, ny = tree.rays[tree.used[0] - 1], piece["nx"], piece["ny"]
-    offset, cos = side_of(piece, ray["x"], ray["y"]), ray["ux"] * nx + ray["uy"] * ny
-    echo["x"], echo["y"] = ray["x"] - 2 * offset * nx, ray["y"] - 2 * offset * ny
-    echo["ux"], echo["uy"] = ray["ux"] - 2 * cos * nx, ray["uy"] - 2 * cos * ny
-    echo["reflections"] = ray["reflections"] + 1
-    if piece["door"] >= 0:
-        _meet_door(tree, echo, closed(i64(piece["door"])), 0.0)
-
-
-@inline
-def _radiate(source: Source, tree: RayTree) -> None:
-    for index in range(tree.launched):
-        angle = (index + 1 - GOLDEN) * tree.spread  # no ray runs along a wall or into a corner
-        ray = tree.rays[index]
-        ray["x"], ray["y"] = source.x, source.y
-        ray["ux"], ray["uy"], ray["start"] = math.cos(angle), math.sin(angle), 0.0
-        ray["leaves"] = ray["parent"] = ray["doorway"] = -1
-        ray["reflections"] = ray["gates"] = ray["lead"] = ray["overhang"] = 0
-        ray["sure"], ray["gated"], ray["draw"] = 1.0, 1.0, (index + 1) * GOLDEN % 1
-        gain = azimuth_gain(source.around, ray["ux"], ray["uy"])
-        bins.store(tree.power, index, (gain, gain, gain, gain))
-    tree.used[0], tree.used[1] = tree.launched, 0
+    """Branch through a piece and off it: once for any door state, and once for its own door."""
+    tree, levels, beam = growth.tree, growth.levels, growth.tree.beams[index]
+    through, back, no_leaf, off_leaf, required = _bands_met(growth, beam)
+    face, width = _face_patch(growth.layout, beam), 2 * beam["flare"] * beam["stop"]
+    ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
+    for way in range(2 if required < 0 else 4):
+        reflects, doors = way & 1, i64(beam["doors"])
+        if way < 2:
+            leaving = power * (back if reflects else through)
+        else:
+            leaving = power * (off_leaf if reflects else no_leaf)
+        gain = simd.total(leaving * ahead)
+        if gain == 0 or (reflects and beam["reflections"] >= max_reflections):
+            continue
+        if way >= 2:
+            doors = door_sets.with_state(tree.doors, doors, required if reflects else required ^ 1)
+        patch = face if reflects else face ^ 1
+        if not reflects:
+            pruning.note(levels, patch, doors, gain, width)
+        chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
+        draw = pruning.next_draw(np.float64(beam["draw"]), way * 0.4)
+        if draw < chance:
+            child = tree.beams[_branch(tree, index, leaving, chance, draw)]
+            beams.start_at(child, beams.stop_line(beam))
+            child["leaves"], child["doors"] = beam["hits"], doors
+            if reflects:
+                beams.mirror(child)
+                child["reflections"] += 1
+                child["family"] = max(beam["family"], REFLECTED)
 
 
 @kernel
-def _follow(
-    layout: Layout,
-    storey: int,
-    slabs: NDArray[np.float32],
-    source: Source,
-    limits: Limits,
-    tree: RayTree,
-    levels: PowerLevels,
-) -> bool:
+def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
     """Fill the tree, unless it overflows.
 
-    Breadth first, so that strong rays are counted before weak ones are judged. One kind of branch
-    at a time, so that neighbours stay together and the processor predicts them.
+    It goes breadth first, so that strong beams are counted before weak ones are judged.
     """
-    _radiate(source, tree)
+    layout, tree = growth.layout, growth.tree
+    if not _has_room(tree, limits.launched):
+        return False
+    _launch(layout, source, limits.launched, tree)
     first = 0
     while first < tree.used[0]:
-        last = tree.used[0]
-        if last + 2 * (last - first) > len(tree.rays):
-            return False
+        last = first
+        while last < tree.used[0]:
+            if not _has_room(tree, 8):
+                return False
+            _advance(layout, tree, last)
+            beam = tree.beams[last]
+            if beam["hits"] >= 0 and not beam["cut"]:
+                ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
+                gain = simd.total(simd.load(tree.power, beam["power"]) * ahead)
+                width = 2 * beam["flare"] * beam["stop"]
+                face = _face_patch(layout, beam)
+                pruning.note(growth.levels, face, i64(beam["doors"]), gain, width)
+            last += 1
+
         rise = 1 + (last / limits.busy) ** 2
-        now = Limits(
-            limits.reflections, limits.relative * rise, limits.absolute * rise, limits.busy
-        )
+        threshold = Threshold(limits.threshold.relative * rise, limits.threshold.absolute * rise)
         for index in range(first, last):
-            _advance(layout, storey, slabs, tree, levels, index)
-            _outline(tree, index)
-        for index in range(first, last):
-            if tree.rays[index]["hits"] >= 0:
-                _transmit(layout, slabs, now, tree, levels, index)
-        for index in range(first, last):
-            if (
-                tree.rays[index]["hits"] >= 0
-                and tree.rays[index]["reflections"] < limits.reflections
-            ):
-                _reflect(layout, slabs, now, tree, levels, index)
+            beam = tree.beams[index]
+            power = simd.load(tree.power, beam["power"])
+            if beam["region"] or len(layout.floor_slabs) > 2:
+                power = _meet_level_sheets(growth, source.storey, threshold, index, power)
+            if not _has_room(tree, 8):
+                return False
+            if beam["cut"]:
+                onward = tree.beams[_branch(tree, index, power, 1.0, np.float64(beam["draw"]))]
+                beams.start_at(onward, beams.stop_line(beam))
+                onward["leaves"] = -1
+            elif beam["hits"] >= 0:
+                _meet_piece(growth, limits.reflections, threshold, index, power)
         first = last
     return True

@@ -1,8 +1,7 @@
-"""Reflected rays, collected at receivers.
+"""Beams, collected at receivers.
 
-A ray stands for a thin wedge, and a receiver for a window half a metre wide across it. The share
-of the window that the wedge covers sums to exactly 1 over a tree, however dense it is. Neither
-the window nor the wedge reaches across a wall.
+A receiver averages over a window across the beam. The shares of it that neighbouring beams cover
+sum to exactly 1. The window shrinks near a wall, so that it never reaches across one.
 """
 
 import math
@@ -12,208 +11,215 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import elevation_bins as bins
-from simulator.propagation.floor_images import look_up
-from simulator.propagation.layout import Layout, next_wall
-from simulator.propagation.paths import (
-    FACTORS,
-    REFLECTION,
-    Paths,
-    add_factor,
-    add_path,
-    arrive,
-    opened,
+from simulator.propagation import beams, simd
+from simulator.propagation.antennas import Source
+from simulator.propagation.floor_images import HEIGHT_STEP, FloorImages, received
+from simulator.propagation.grids import (
+    Grid,
+    cells_near,
+    cells_of,
+    rows_near,
+    sort_into_cells,
+    strip_round,
 )
-from simulator.propagation.ray_tree import WINDOW, RayTree
+from simulator.propagation.layout import Layout, nearest_piece, next_piece
+from simulator.propagation.paths import FACTORS, REFLECTION, Paths, add_factor, add_path, arrive
+from simulator.propagation.ray_tree import RayTree
 
-CLEAR, WALLED = -1, -2
-HEIGHT_STEP = 0.1  # receivers share a table of floor and ceiling bounces to this height
-BLOCK = 1024  # receivers whose arrivals fit in the cache
-BATCH = 4096  # rays tested against a block's box at a time
+WINDOW = 0.25  # metres to each side: about the area over which fading is averaged out
+MAX_BLOCK = 2048  # receivers whose sums fit in the cache
+MIN_WINDOW = 0.2  # nearer a wall than this, the window steps back from it rather than shrink
+WAYS_BACK = (0.0, 0.8, -0.8, 1.4, -1.4)  # radians from straight back, tried in turn in a corner
+SHORT_OF_WALL = 0.98  # of the distance to a wall, so that rounding lets nothing through
+WINDOW_AT = np.dtype([("x", "f8"), ("y", "f8"), ("half_width", "f4"), ("level", "i4")])
 
 
 class ReceiverGrid(NamedTuple):
-    """Nearby points on one storey, sorted into the cells of a grid, row by row."""
+    """Nearby points on one storey, sorted by their windows into the cells of a grid."""
 
-    xy: NDArray[np.float64]
-    z: NDArray[np.float64]  # above their own floor
-    level: NDArray[np.int64]  # into `heights`
-    heights: NDArray[np.float64]
-    cell_start: NDArray[np.int64]
-    box: tuple[float, float, float, float]
-    cell: tuple[float, float]  # narrow and tall: a row costs more than a few more points in it
-    columns: int
-    rows: int
+    points: NDArray[np.float64]  # x, y, and z above the lowest floor
+    windows: NDArray[np.void]
+    storey: int
+    grid: Grid
+    cell_start: NDArray[np.uint32]
 
 
-def into_blocks(xy: NDArray[np.float64], index: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-    """Halve a set of points along its longer side until each part is a block."""
-    if len(index) <= BLOCK:
-        return [index]
-    along = xy[index, np.ptp(xy[index], axis=0).argmax()]
-    halves = np.array_split(index[np.argpartition(along, len(index) // 2)], 2)
-    return [block for half in halves for block in into_blocks(xy, half)]
+class BeamIndex(NamedTuple):
+    """A tree's beams, sorted by storey and then by their set of doors."""
+
+    order: NDArray[np.int32]
+    storey_start: NDArray[np.int64]
+    boxes: NDArray[np.float32]  # (x_min, y_min, x_max, y_max) of each, in that order
 
 
 def gather(
-    xy: NDArray[np.float64], z: NDArray[np.float64]
+    layout: Layout, storey: int, points: NDArray[np.float64]
 ) -> tuple[ReceiverGrid, NDArray[np.int64]]:
-    """One block as `ReceiverGrid`, and the order that they are in."""
-    low, high = xy.min(axis=0), xy.max(axis=0)
-    width, depth = high - low
+    """One block of points as a `ReceiverGrid`, and the order that they are in."""
+    windows = np.empty(len(points), WINDOW_AT)
+    _place_windows(layout, storey, points, windows)
+    xy = np.column_stack([windows["x"], windows["y"]])
+    low = xy.min(axis=0)
+    width, depth = (xy.max(axis=0) - low).tolist()
     spacing = max(math.sqrt(width * depth / len(xy)), max(width, depth) / len(xy), WINDOW)
-    cell = float(spacing / 2), float(spacing * 2.5)
-    column, row = ((xy - low) / cell).astype(np.int64).T
-    columns, rows = int(column.max()) + 1, int(row.max()) + 1
-    cells = row * columns + column
-    order = np.argsort(cells, kind="stable")
-    steps, level = np.unique(np.round(z[order] / HEIGHT_STEP), return_inverse=True)
-    start = np.searchsorted(cells[order], np.arange(rows * columns + 1))
-    box = (*low.tolist(), *high.tolist())
-    heights = steps * HEIGHT_STEP
-    return ReceiverGrid(xy[order], z[order], level, heights, start, box, cell, columns, rows), order
+    # Cells are narrow and tall, since a row costs more than a few more points in it.
+    cell_x, cell_y = spacing / 2, spacing * 2.5
+    grid = Grid(*low.tolist(), cell_x, cell_y, int(width / cell_x) + 1, int(depth / cell_y) + 1)
+    order, cell_start = sort_into_cells(cells_of(grid, xy), grid.columns * grid.rows)
+    return ReceiverGrid(points[order], windows[order], storey, grid, cell_start), order
 
 
-@inline
-def _ahead_of(layout: Layout, wall: int, ray: np.void) -> tuple[float, float, float]:
-    """(a, b, c) such that a x + b y + c is positive past the wall's line, going with the ray."""
-    if wall < 0:
-        return 0.0, 0.0, -1.0
-    piece = layout.pieces[wall]
-    sign = math.copysign(1.0, ray["ux"] * piece["nx"] + ray["uy"] * piece["ny"])
-    a, b = sign * piece["nx"], sign * piece["ny"]
-    return a, b, -a * piece["ax"] - b * piece["ay"]
-
-
-@inline
-def _sideways(layout: Layout, storey: int, ray: np.void, x: float, y: float, along: float) -> int:
-    """What parts a point from a ray that passes beside it: `CLEAR`, `WALLED`, or a door."""
-    dx, dy = ray["x"] + along * ray["ux"] - x, ray["y"] + along * ray["uy"] - y
-    gap = math.sqrt(dx * dx + dy * dy) + 1e-12
-    piece = next_wall(layout, storey, (x, y, dx / gap, dy / gap), 0.0, gap, i64(-1))[0]
-    if not ray["start"] < along < ray["stop"]:  # past its end, it must face the wall there
-        end = ray["leaves"] if along <= ray["start"] else ray["hits"]
-        return CLEAR if piece == end else WALLED
-    if piece < 0:
-        return CLEAR
-    return layout.pieces[piece]["door"] if layout.pieces[piece]["door"] >= 0 else WALLED
-
-
-@inline
-def _cells(low: float, high: float, per_metre: float, count: int) -> tuple[int, int]:
-    """The half-open range of cells that an interval touches."""
-    first = min(max(low * per_metre, 0.0), float(count))
-    return int(first), int(min(max(high * per_metre + 1, first), float(count)))
-
-
-@inline
-def _place(ray: np.void, x: float, y: float) -> tuple[float, float]:
-    """Distance along the ray from the source's image, and to one side of it."""
-    dx, dy = x - ray["x"], y - ray["y"]
-    return dx * ray["ux"] + dy * ray["uy"], abs(dy * ray["ux"] - dx * ray["uy"])
-
-
-@inline
-def _near_ray(
-    layout: Layout, ray: np.void, spread: float, receivers: ReceiverGrid, near: NDArray[np.int32]
-) -> int:
-    """List the receivers between the ray's two walls whose window may touch its wedge."""
-    x0, y0, x1, y1 = receivers.box
-    sx, sy, ux, uy = ray["x"] - x0, ray["y"] - y0, ray["ux"], ray["uy"]
-    beyond = _place(ray, x1 if ux > 0 else x0, y1 if uy > 0 else y0)[0]
-    start, stop = ray["start"] - ray["lead"], ray["stop"] + ray["overhang"]
-    end = min(stop, beyond + 1e-6)
-    reach = WINDOW + end * spread / 2 + 1e-6
-    ya, yb, pad_x, pad_y = sy + start * uy, sy + end * uy, reach * abs(uy), reach * abs(ux)
-    per_y, (width, depth) = 1 / (uy if abs(uy) > 1e-12 else 1e-12), receivers.cell
-    a0, b0, c0 = _ahead_of(layout, i64(ray["leaves"]), ray)
-    a1, b1, c1 = _ahead_of(layout, i64(ray["hits"]), ray)
-    if max(a0 * x0, a0 * x1) + max(b0 * y0, b0 * y1) + c0 <= 0:
-        return 0  # all are behind it, as they are for a ray that leaves the building
-    first, last = _cells(min(ya, yb) - pad_y, max(ya, yb) + pad_y, 1 / depth, receivers.rows)
-    count, columns, starts = 0, receivers.columns, receivers.cell_start
-    for row in range(first, last):
-        xa = sx + ux * min(max((row * depth - sy - pad_y) * per_y, start), end)
-        xb = sx + ux * min(max((row * depth + depth - sy + pad_y) * per_y, start), end)
-        left, right = _cells(min(xa, xb) - pad_x, max(xa, xb) + pad_x, 1 / width, columns)
-        for receiver in range(starts[row * columns + left], starts[row * columns + right]):
-            x, y = receivers.xy[np.uint64(receiver), 0], receivers.xy[np.uint64(receiver), 1]
-            along, across = _place(ray, x, y)
-            near[np.uint64(count)] = receiver
-            count += (
-                (across < WINDOW + along * spread / 2)
-                & (along > start)
-                & (along < stop)
-                & (a0 * x + b0 * y + c0 > 0)
-                & (a1 * x + b1 * y + c1 < 0)
-            )
-    return count
-
-
-@inline
-def _path_of(tree: RayTree, index: int, beside: int, found: Paths) -> int:
-    """A ray as a path. If `beside` is a door, the edge of the wedge reaches through it."""
-    first, doorway = found.used[FACTORS], i64(tree.rays[index]["doorway"])
-    if beside >= 0:
-        add_factor(found, opened(beside), 0.0)
-    while doorway >= 0:
-        met = tree.doorways[doorway]
-        add_factor(found, i64(met["required"]), np.float64(met["if_blocked"]))
-        doorway = i64(met["previous"])
-    return add_path(found, first, i64(REFLECTION), index)
-
-
-@inline
-def _in_box(tree: RayTree, first: int, box: tuple[float, ...], chosen: NDArray[np.int32]) -> int:
-    """List the rays of one batch that come near a box."""
-    extent, count = tree.extent, 0
-    x0, y0, x1, y1 = box
-    for index in range(first, min(first + BATCH, tree.used[0])):
-        i = np.uint64(index)
-        chosen[np.uint64(count)] = index
-        count += (
-            (extent[0, i] < x1) & (extent[1, i] < y1) & (extent[2, i] > x0) & (extent[3, i] > y0)
+@kernel
+def _place_windows(
+    layout: Layout, storey: int, points: NDArray[np.float64], windows: NDArray[np.void]
+) -> None:
+    """Centre a window on each point, or on a roomier place just beside it."""
+    for number in range(len(points)):
+        x, y, window = points[number, 0], points[number, 1], windows[number]
+        window["level"] = math.floor(
+            (points[number, 2] - storey * layout.height) / HEIGHT_STEP + 0.5
         )
-    return count
+        clearance, dx, dy = nearest_piece(layout, storey, x, y, 2 * WINDOW)
+        window["x"], window["y"], step = x, y, MIN_WINDOW - clearance
+        for turn in WAYS_BACK:
+            if clearance > 0.99 * MIN_WINDOW:
+                break
+            bearing = math.atan2(dy, dx) + turn
+            ux, uy = math.cos(bearing), math.sin(bearing)
+            room = nearest_piece(layout, storey, x + step * ux, y + step * uy, MIN_WINDOW)[0]
+            in_the_way = next_piece(layout, storey, (x, y, ux, uy), 0.0, step, i64(-1))[0]
+            if room > clearance and in_the_way < 0:
+                window["x"], window["y"], clearance = x + step * ux, y + step * uy, room
+        window["half_width"] = min(max(SHORT_OF_WALL * clearance, 1e-12), WINDOW)
+
+
+def index_beams(tree: RayTree, storeys: int) -> BeamIndex:
+    """Beams with the same doors come together, so that they reach a receiver as one path."""
+    used = tree.beams[: tree.used[0]]
+    order, boxes = np.empty(len(used), np.int32), np.empty((len(used), 4), np.float32)
+    index = BeamIndex(order, np.zeros(storeys + 1, np.int64), boxes)
+    _index_beams(used, np.zeros((storeys, tree.doors.used[0]), np.int32), index)
+    return index
+
+
+@kernel
+def _index_beams(used: NDArray[np.void], places: NDArray[np.int32], index: BeamIndex) -> None:
+    """A counting sort. `places` is zero for each (storey, set of doors)."""
+    for number in range(len(used)):
+        places[used[number]["storey"], used[number]["doors"]] += 1
+    total = 0
+    for storey in range(places.shape[0]):
+        for doors in range(places.shape[1]):
+            count, places[storey, doors] = places[storey, doors], total
+            total += count
+        index.storey_start[storey + 1] = total
+    for number in range(len(used)):
+        beam = used[number]
+        place = places[beam["storey"], beam["doors"]]
+        places[beam["storey"], beam["doors"]] += 1
+        index.order[place] = number
+        near_x, far_x = beam["x"] + beam["near"] * beam["ux"], beam["x"] + beam["far"] * beam["ux"]
+        near_y, far_y = beam["y"] + beam["near"] * beam["uy"], beam["y"] + beam["far"] * beam["uy"]
+        near, far = (
+            2 * WINDOW + beam["near"] * beam["flare"],
+            2 * WINDOW + beam["far"] * beam["flare"],
+        )
+        index.boxes[place, 0] = min(near_x - near, far_x - far)
+        index.boxes[place, 1] = min(near_y - near, far_y - far)
+        index.boxes[place, 2] = max(near_x + near, far_x + far)
+        index.boxes[place, 3] = max(near_y + near, far_y + far)
+
+
+@inline
+def _covered(beam: np.void, receiver: np.void) -> tuple[float, float, bool]:
+    """The width of a receiver's window that a beam covers, the whole width, and whether any is."""
+    dx, dy = receiver["x"] - beam["x"], receiver["y"] - beam["y"]
+    window = min(
+        np.float64(receiver["half_width"]), 0.25 * (abs(dx) + abs(dy))
+    )  # clear of the source
+    to_right = min(beam["right_x"] * dy - beam["right_y"] * dx, window)
+    to_left = min(dx * beam["left_y"] - dy * beam["left_x"], window)
+    # The middle of the covered part must lie between the beam's two ends.
+    aside = 0.5 * (to_left - to_right)
+    dx, dy = dx - aside * beam["uy"], dy + aside * beam["ux"]
+    after_start = beams.beyond(beams.start_line(beam), dx, dy) >= 0
+    before_stop = beams.beyond(beams.stop_line(beam), dx, dy) < 0
+    covered = to_right + to_left
+    return covered, 2 * window, (covered > 0) & after_start & before_stop
+
+
+@inline
+def _in_beam(beam: np.void, block: ReceiverGrid, near: NDArray[np.uint32]) -> int:
+    """List the receivers whose windows a beam touches. No branch depends on a single one."""
+    strip, count = strip_round(block.grid, beam, WINDOW), np.uint64(0)
+    bottom, top = rows_near(block.grid, strip)
+    for row in range(bottom, top):
+        first, last = cells_near(block.grid, strip, row)
+        for receiver in range(block.cell_start[first], block.cell_start[last]):
+            near[count] = receiver
+            count += np.uint64(_covered(beam, block.windows[receiver])[2])
+    return i64(count)
+
+
+@inline
+def _flush(
+    tree: RayTree,
+    number: int,
+    lit: NDArray[np.uint32],
+    count: int,
+    gains: NDArray[np.float64],
+    found: Paths,
+) -> None:
+    """Add the gains at `count` lit receivers as one path, with the doors of the given beam."""
+    first, doors = found.used[FACTORS], i64(tree.beams[number]["doors"])
+    while doors:
+        add_factor(found, i64(tree.doors.sets[doors]["required"]), 0.0)
+        doors = i64(tree.doors.sets[doors]["previous"])
+    path = add_path(found, first, i64(REFLECTION), number)
+    for slot in range(count):
+        arrive(found, path, i64(lit[slot]), gains[lit[slot]])
+        gains[lit[slot]] = 0.0
 
 
 @kernel
 def receive(
-    layout: Layout,
-    storey: int,
     tree: RayTree,
-    receivers: ReceiverGrid,
-    clearance: NDArray[np.float64],
-    table: NDArray[np.float32],
-    weight: float,
+    index: BeamIndex,
+    source: Source,
+    images: FloorImages,
+    block: ReceiverGrid,
     found: Paths,
 ) -> None:
-    """Add the tree's reflected rays to `found`. `table` is the receivers' `tabulate`."""
-    chosen, near = np.empty(BATCH, np.int32), np.empty(BLOCK + 1, np.int32)
-    for first in range(0, tree.used[0], BATCH):
-        for slot in range(_in_box(tree, first, receivers.box, chosen)):
-            index = i64(chosen[slot])
-            ray = tree.rays[index]
-            count = _near_ray(layout, ray, tree.spread, receivers, near)
-            if not count:
+    """Add the tree's beams to `found`: one path for each set of doors, or if it lists all, each."""
+    size, grid, boxes = len(block.windows), block.grid, index.boxes
+    near, lit, gains = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32), np.zeros(size)
+    x1, y1 = grid.x + grid.width * grid.columns, grid.y + grid.depth * grid.rows
+    count, previous, last = i64(0), i64(0), index.storey_start[block.storey + 1]
+    for slot in range(index.storey_start[block.storey], last + 1):
+        number = previous
+        if slot < last:
+            inside_x = (boxes[slot, 0] < x1) & (boxes[slot, 2] > grid.x)
+            if not inside_x & (boxes[slot, 1] < y1) & (boxes[slot, 3] > grid.y):
                 continue
-            path, power = _path_of(tree, index, i64(CLEAR), found), bins.load(tree.power, index)
-            for place in range(count):
-                receiver = i64(near[place] & (2 * BLOCK - 1))  # so it is known to be positive
-                x, y = receivers.xy[receiver, 0], receivers.xy[receiver, 1]
-                along, across = _place(ray, x, y)
-                wedge, window = along * tree.spread / 2, min(WINDOW, clearance[receiver])
-                covered = min(wedge, across + window) - max(-wedge, across - window)
-                if covered <= 0:
-                    continue
-                way, past_its_ends = path, (along <= ray["start"]) | (along >= ray["stop"])
-                if past_its_ends | (across > clearance[receiver]):
-                    between = _sideways(layout, storey, ray, x, y, along)
-                    if between == WALLED:
-                        continue
-                    if between != CLEAR:
-                        way = _path_of(tree, index, between, found)
-                length = math.sqrt(along * along + across * across)
-                share = weight * covered / (2 * window)
-                gain = look_up(table, receivers.level[receiver], length, share)
-                arrive(found, way, receiver, bins.total(bins.times(gain, power)))
+            number = i64(index.order[slot])
+        beam = tree.beams[number]
+        same_doors = beam["doors"] == tree.beams[previous]["doors"]
+        if count and (slot == last or found.lists_all or not same_doors):
+            _flush(tree, previous, lit, count, gains, found)
+            count = 0
+        if slot == last:
+            break
+        previous, power = number, simd.load(tree.power, beam["power"])
+        for place in range(_in_beam(beam, block, near)):
+            receiver = block.windows[near[place]]
+            covered, window, _ = _covered(beam, receiver)
+            dx, dy = (
+                block.points[near[place], 0] - beam["x"],
+                block.points[near[place], 1] - beam["y"],
+            )
+            length = math.sqrt(dx * dx + dy * dy)
+            family, level = i64(beam["family"]), i64(receiver["level"])
+            gain = received(images, source, family, power, length, level) * covered / window
+            lit[count] = near[place]
+            count += (gains[near[place]] == 0) & (gain > 0)
+            gains[near[place]] += gain

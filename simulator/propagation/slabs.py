@@ -1,20 +1,31 @@
-"""Tables of the power that walls, floors and ceilings pass and reflect, by angle."""
+"""Tables of the power that walls, floor slabs and furniture tops pass and reflect, by angle."""
 
-from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline
-from simulator.propagation.elevation_bins import SIN2_ELEVATION, Bins, interpolate
+from simulator.propagation import simd
+from simulator.propagation.elevation_bins import BINS, SINES
 from simulator.propagation.materials import MATERIALS, slab_fields
+from simulator.propagation.simd import Vector
 from simulator.scenario.elements import Construction
 
-STEPS = 128
+STEPS = 128  # in the cosine of incidence; interpolating between them errs by under 0.01 dB
 ROWS = STEPS + 2  # the spare row lets a cosine of exactly 1 interpolate
 COSINES = np.clip(np.arange(ROWS) / STEPS, 1e-6, 1)
+LEVEL = STEPS  # the row of a beam's tables that is for a level sheet
 MIN_TRANSMISSION = 1e-15  # metal would underflow
+
+
+class SlabTables(NamedTuple):
+    """By surface, which is a construction's number."""
+
+    through: NDArray[np.float32]  # (surface, cosine in the plan or `LEVEL`, elevation bin)
+    back: NDArray[np.float32]  # the same, for reflection
+    polarized: NDArray[np.float64]  # transmission as (surface, cosine of incidence, TE or TM)
 
 
 def slab_power(
@@ -37,30 +48,49 @@ def slab_power(
 
 
 @lru_cache(maxsize=1024)
-def _wall_table(construction: Construction, frequency_ghz: float) -> NDArray[np.float32]:
-    cos, sin2 = COSINES[:, None], np.array(SIN2_ELEVATION)
-    cos_incidence = cos * np.sqrt(1 - sin2)
+def _tables_of(construction: Construction, frequency_ghz: float) -> SlabTables:
+    sines = SINES[BINS // 2 :]  # the bins that slope down mirror these
+    cos = (np.arange(STEPS)[:, None] + 0.5) / STEPS
+    cos_incidence = cos * np.sqrt(1 - sines**2)
     # The share of a vertical antenna's field that lies in the plane of incidence.
-    tm = sin2 * cos**2 / np.maximum(1 - cos_incidence**2, 1e-12)
-    return (
-        slab_power(construction, frequency_ghz, cos_incidence, tm).astype(np.float32).reshape(-1, 4)
-    )
+    tm = (sines * cos) ** 2 / (1 - cos_incidence**2)
+    cos_incidence, tm = np.vstack([cos_incidence, sines]), np.vstack([tm, np.ones_like(sines)])
+    rising = slab_power(construction, frequency_ghz, cos_incidence, tm)
+    rising[rising <= MIN_TRANSMISSION] = 0  # products of these would be denormal, and slow
+    through, back = np.concatenate([rising[..., ::-1], rising], axis=2).astype(np.float32)
+    both = np.column_stack([COSINES, COSINES])
+    polarized = slab_power(construction, frequency_ghz, both, np.array([0.0, 1.0]))[0]
+    return SlabTables(through, back, polarized)
 
 
-def wall_tables(constructions: Sequence[Construction], frequency_ghz: float) -> NDArray[np.float32]:
-    """Bins by surface, by transmission or reflection, and by the in-plane cosine, as rows."""
-    tables = [_wall_table(construction, frequency_ghz) for construction in constructions]
-    return np.concatenate([*tables, np.empty((0, 4), np.float32)])
+def slab_tables(constructions: list[Construction], frequency_ghz: float) -> SlabTables:
+    """The tables of one or more constructions."""
+    each = [_tables_of(construction, frequency_ghz) for construction in constructions]
+    return SlabTables(*map(np.array, zip(*each, strict=True)))
 
 
 @inline
-def transmission(slabs: NDArray[np.float32], surface: int, cos: float) -> Bins:
-    return interpolate(slabs, 2 * surface * ROWS, abs(cos) * STEPS)
+def upright_row(cos: float) -> int:
+    """The row for a beam that meets an upright sheet at this cosine, in the plan."""
+    return min(int(abs(cos) * STEPS), STEPS - 1)
 
 
 @inline
-def reflection(slabs: NDArray[np.float32], surface: int, cos: float) -> Bins:
-    return interpolate(slabs, (2 * surface + 1) * ROWS, abs(cos) * STEPS)
+def coefficients(slabs: SlabTables, surface: int, row: int) -> tuple[Vector, Vector]:
+    """The shares of power that are transmitted and reflected, by elevation bin."""
+    place = surface * (STEPS + 1) + row
+    return simd.load(slabs.through, place), simd.load(slabs.back, place)
+
+
+@inline
+def transmission(slabs: SlabTables, surface: int, cos: float, uz: float, level: bool) -> float:
+    """What one ray keeps through a sheet. `uz` is the sine of its elevation."""
+    cos = min(abs(cos), 1.0)
+    tm = 1.0 if level else min((uz * cos) ** 2 / ((1 - uz * uz) * (1 - cos * cos) + 1e-15), 1.0)
+    row, table = int(cos * STEPS), slabs.polarized
+    low = (1 - tm) * table[surface, row, 0] + tm * table[surface, row, 1]
+    high = (1 - tm) * table[surface, row + 1, 0] + tm * table[surface, row + 1, 1]
+    return low + (high - low) * (cos * STEPS - row)
 
 
 def cost231_wall(construction: Construction) -> Construction:
@@ -73,4 +103,5 @@ def cost231_wall(construction: Construction) -> Construction:
 
 
 def cost231_floors_db(floors: NDArray[np.int64]) -> NDArray[np.float64]:
+    """COST 231's loss through a count of floor slabs."""
     return 18.3 * floors ** ((floors + 2) / (floors + 1) - 0.46)

@@ -14,14 +14,14 @@ class Propagation(Settings):
         Literal["ray_tracing", "multi_wall", "log_distance"], BeforeValidator(keyword)
     ] = "ray_tracing"
     """`multi_wall` is the direct ray alone, with COST 231 losses; `log_distance` ignores walls."""
-    reflections: int = Field(default=12, ge=0, le=100)
-    """Most wall reflections on one path."""
+    reflections: int = Field(default=100, ge=0, le=10_000)
+    """Most wall reflections on one path. Paths end sooner, by their power, but in bare metal."""
     diffraction: bool = True
     """Whether waves bend round door jambs, corners and free wall ends."""
-    rays: int = Field(default=720, ge=16, le=100_000)
-    """Rays that each access point launches in the plane."""
-    cutoff_db: float = Field(default=30.0, ge=0, le=100)
-    """Paths this far below the power that surrounds them are sampled more thinly."""
+    rays: int = Field(default=120, ge=16, le=100_000)
+    """Beams that each access point launches in the plan. They split at every corner."""
+    cutoff_db: float = Field(default=23.0, ge=0, le=100)
+    """The pruning threshold: beams this far below the power around them play Russian roulette."""
     exponent: float = Field(default=3.0, ge=1, le=8)
     """Of `log_distance`, beyond free space over the first metre."""
     clutter_db_per_m: float = Field(default=0.0, ge=0, le=5)

@@ -43,6 +43,7 @@ def random_plan():
         box = [[0, 0], [15, 0], [15, 15], [0, 15], [0, 0]]
         leaves = [
             {"name": f"d{n}", "points": [a + 0.4 * (b - a), a + 0.55 * (b - a)], "material": kind}
+            | {"swing": [None, "left", "right"][n % 3]}
             for n, ((a, b), kind) in enumerate(
                 zip(lines[:doors], rng.choice(materials, doors), strict=True)
             )

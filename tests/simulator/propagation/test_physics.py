@@ -115,7 +115,7 @@ def test_power_is_continuous_across_the_shadow_boundary(plan, dbm, construction,
         "corner": [[25, -12], [5, 0], [5, -50]],
         "open door": [[5, 50], [5, -50]],
     }[shape]
-    doors = [{"name": "d", "points": [[5, 0], [5, 0.9]]}] * (shape == "open door")
+    doors = [{"name": "d", "points": [[5, 0], [5, 0.9]], "height": 3}] * (shape == "open door")
     scenario = plan([{"points": line, **construction}], doors=doors, propagation={"reflections": 0})
     points = [[10, y, 1.5] for y in np.linspace(-1, 3, 2000)]
     found = dbm(scenario, points, *scenario.door_names)
@@ -124,7 +124,7 @@ def test_power_is_continuous_across_the_shadow_boundary(plan, dbm, construction,
 
 
 def test_a_door_switches_between_the_three_regimes(plan, friis):
-    door = {"name": "d", "points": [[5, -1], [5, 1]], "loss_db": 60}
+    door = {"name": "d", "points": [[5, -1], [5, 1]], "loss_db": 60, "height": 3}
     radio_map = trace(plan([screen(5, loss_db=70)], doors=[door]), [[8, 0, 1.5], [8, 3, 1.5]])
     rss, regime = radio_map.rss([[False], [True]]), radio_map.regime([[False], [True]])
     assert regime[..., 0].values.tolist() == [
@@ -159,18 +159,23 @@ def storeys(plan, walls=(), **settings):
     return plan([*far, *walls], **settings)
 
 
-def test_a_deck_costs_its_slab_loss(plan, dbm, friis):
-    through, back = slab_power("concrete", 0.2, 1.0)[:, 1]
-    echo = through * back**2 / 9**2 + through * back / 6**2
-    expected = friis(1) + 10 * np.log10(through / 3**2 + echo)
-    assert dbm(storeys(plan), [[0, 0, 4.5]]) == pytest.approx(expected, abs=0.02)
+def direct_dbm(scenario, point):
+    paths = trace(scenario, [point]).paths(0, "ap", scenario.door_state(), most=1000)
+    return next(p.power_dbm for p in paths if p.mechanism in ("penetration", "line_of_sight"))
 
 
-def test_a_ray_between_storeys_meets_the_walls_of_each_where_it_is_in_it(plan, dbm):
-    point, clear = [[10, 0, 4.5]], storeys(plan, propagation=DIRECT)
+def test_a_floor_slab_costs_its_slab_loss(plan, friis):
+    through = slab_power("concrete", 0.2, 0.6)[0, 1]
+    expected = friis(5) + 10 * np.log10(through)
+    assert direct_dbm(storeys(plan), [4, 0, 4.5]) == pytest.approx(expected, abs=0.01)
+
+
+def test_a_ray_between_storeys_meets_the_walls_of_each_where_it_is_in_it(plan):
+    point = [10, 0, 4.5]
+    clear = direct_dbm(storeys(plan, propagation=DIRECT), point)
     for x, floor, loss in [(2, 0, 10), (2, 1, 0), (8, 0, 0), (8, 1, 10), (8, 2, 0)]:
         walled = storeys(plan, [screen(x, loss_db=10, floor=floor)], propagation=DIRECT)
-        assert dbm(clear, point) - dbm(walled, point) == pytest.approx(loss, abs=0.001)
+        assert clear - direct_dbm(walled, point) == pytest.approx(loss, abs=0.001)
 
 
 def test_multi_wall_is_cost_231(plan, dbm, friis):

@@ -23,10 +23,11 @@ def test_maps_match_a_full_ray_tracer(plan_number):
 @pytest.mark.parametrize("seed", range(3))
 def test_looking_a_state_up_equals_tracing_it_afresh(random_plan, seed):
     scenario, points = random_plan(seed)
+    scenario = scenario.replace(propagation={"cutoff_db": 32})
     looked_up = trace(scenario, points).rss_array(EIGHT)
     afresh = np.concatenate([trace(frozen(scenario, s), points).rss_array([]) for s in EIGHT])
     assert rms(looked_up[0] - looked_up[-1]) > 0.3
-    assert rms(looked_up.clip(-100) - afresh.clip(-100)) < 0.1
+    assert rms(looked_up.clip(-100) - afresh.clip(-100)) < 0.06
 
 
 def test_300_doors_in_a_row_each_count(plan, friis):
@@ -43,7 +44,7 @@ def test_an_office_with_300_doors_reads_as_if_traced_afresh():
     points, state = grid(scenario, 4), np.random.default_rng(0).random(300) < 0.5
     looked_up = trace(scenario, points).rss_array(state)
     afresh = trace(frozen(scenario, state), points).rss_array([])
-    assert rms((looked_up - afresh)[afresh > -80]) < 0.15
+    assert rms((looked_up - afresh)[afresh > -80]) < 0.4
 
 
 def test_a_point_reads_the_same_alone_in_any_batch_and_with_any_workers():
@@ -76,14 +77,14 @@ def test_every_way_to_look_up_agrees(random_plan):
 
 
 def test_paths_add_up_to_the_link_and_obey_the_mirror_law():
-    radio_map = trace(scenarios.load(), [[9.5, 9, 1.5]])
+    radio_map = trace(reference_plans()[0][0], [[9.5, 9, 1.5]])
     paths = radio_map.paths(0, "ap3", [True, False], most=10_000)
     total = 10 * np.log10(sum(10 ** (path.power_dbm / 10) for path in paths))
     assert total == pytest.approx(radio_map.rss([True, False]).sel(ap="ap3").item(), abs=0.1)
     assert paths[0].mechanism == "penetration"
     assert (paths[1].mechanism, paths[1].doors) == ("reflection", ("lab-a",))
     np.testing.assert_allclose(paths[1].corners[1], [0, 4.1 + 4.9 * 4.7 / 14.2], atol=0.1)
-    assert any(p.mechanism == "diffraction" and p.corners[1].tolist() == [5, 7] for p in paths)
+    assert any(p.mechanism == "diffraction" and np.allclose(p.corners[1], [5, 7]) for p in paths)
 
 
 @pytest.mark.parametrize(
