@@ -40,16 +40,34 @@ NotHeard = Annotated[
 TimeFormat = Annotated[
     str | None, typer.Option(metavar="FORMAT", help="Of dates, such as '%d/%m/%Y %H:%M'.")
 ]
+RssUnit = Annotated[
+    str | None,
+    typer.Option(metavar="unsigned|percent", help="How to read positive signal values."),
+]
+XyScale = Annotated[
+    float | None, typer.Option(metavar="METRES", help="In one unit of a table's x and y.")
+]
+Positions = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TABLE=FILE", help="A file with the position of each row of a table."),
+]
 
-_NAMES = ("columns", "ignore", "sheet", "decimal", "encoding", "signal", "not_heard", "time_format")
+_ANY_TABLE = ("columns", "ignore", "sheet", "decimal", "encoding", "xy_scale")
+_SCAN_TABLE = ("signal", "not_heard", "rss_unit", "positions", "time_format")
 
 
 def reading_options(arguments: Mapping[str, Any]) -> Reading:
     """The table options among a command's `arguments`, as the readers take them."""
-    reading = {name: arguments[name] for name in _NAMES if arguments.get(name) not in (None, [])}
+    reading = {
+        name: arguments[name]
+        for name in _ANY_TABLE + _SCAN_TABLE
+        if arguments.get(name) not in (None, [])
+    }
     if "columns" in reading:
         chosen = pairs("--column", reading["columns"], "ROLE=NAME")
         reading["columns"] = {role.lower(): name for role, name in chosen}
+    if "positions" in reading:
+        reading["positions"] = dict(pairs("--positions", reading["positions"], "TABLE=FILE"))
     if "not_heard" in reading:
         markers = [marker for marker in reading["not_heard"] if marker.lower() != "none"]
         try:

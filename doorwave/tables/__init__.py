@@ -1,9 +1,13 @@
-"""Scan tables and other flat tables, read as people save them and written safely."""
+"""Scan tables and other flat tables, read as people save them and written safely.
+
+`reading` turns any file into a tidy frame, `scans` and `points` give its columns their meaning,
+and `writing` goes the other way.
+"""
 
 from doorwave.tables.points import read_access_points, read_points
 from doorwave.tables.reading import read_table
-from doorwave.tables.scans import read_scans, scans_frame
-from doorwave.tables.writing import table_format, write_table
+from doorwave.tables.scans import read_scans
+from doorwave.tables.writing import scans_frame, table_format, write_table
 
 __all__ = [
     "read_access_points",

@@ -1,26 +1,20 @@
 """Tables of positions: receiver points and access points."""
 
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
-from functools import partial
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from doorwave.tables import cells
-from doorwave.tables.names import column_option, find_roles, key, listed
-from doorwave.tables.reading import naming, read_table
-from doorwave_base.errors import InputError
+from doorwave.tables.coordinates import lacking, position_roles, read_positions
+from doorwave.tables.reading import naming, read_frame
+from doorwave.tables.roles import POSITION_ROLES, chosen_roles, find_roles, quoted
+from doorwave_base.errors import inform, warn
 
-PLACE = ("x", "y", "z", "floor")
-_SETTINGS = {
-    "power": "power_dbm",
-    "frequency": "frequency_ghz",
-    "antenna": "antenna",
-    "azimuth": "azimuth_deg",
-}
+MAX_GHZ = 100  # a larger frequency is in MHz
+
+_SETTINGS = {"power": "power_dbm", "frequency": "frequency_ghz", "azimuth": "azimuth_deg"}
 
 
 def read_points(
@@ -28,6 +22,7 @@ def read_points(
     *,
     columns: Mapping[str, str] | None = None,
     ignore: Iterable[str] = (),
+    xy_scale: float | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
     """A table with `x` and `y` in metres, and `z` and `floor` if it has them, under those names.
@@ -38,23 +33,25 @@ def read_points(
     ----------
     path : path
         A CSV, Excel or Parquet file.
-    columns, ignore, **reading
+    columns, ignore, xy_scale, **reading
         As for `read_scans`.
 
     Returns
     -------
     DataFrame
     """
-    frame = read_table(path, **reading)
     with naming(path):
-        frame = frame.drop(columns=matching(frame.columns, ignore))
-        roles = find_roles(frame.columns, PLACE, columns)
-        values = places(frame, roles)
-        if "x" not in values:
-            raise InputError(_lacking("x", frame))
-    blank = [roles[role] for role in PLACE if role in roles and role not in values]
-    frame = frame.drop(columns=blank + [r for r in values if r in frame and roles[r] != r])
-    return frame.rename(columns={roles[role]: role for role in values}).assign(**values)
+        frame = read_frame(path, ignore, **reading)
+        roles, used, values = _positions(frame, (), columns, xy_scale, project=True)
+    blank = [
+        name for role, name in roles.items() if role in POSITION_ROLES and frame[name].isna().all()
+    ]
+    replaced = [role for role in values if role in frame and role not in used.values()]
+    frame = frame.drop(columns=list({*blank, *replaced}))
+    as_lengths = {"longitude": "x", "latitude": "y"}
+    frame = frame.rename(columns={name: as_lengths.get(role, role) for role, name in used.items()})
+    inform(f"Read {path}: {len(frame):,} points, from columns {quoted(used.values())}.")
+    return frame.assign(**values)
 
 
 def read_access_points(
@@ -62,6 +59,7 @@ def read_access_points(
     *,
     columns: Mapping[str, str] | None = None,
     ignore: Iterable[str] = (),
+    xy_scale: float | None = None,
     **reading: Any,
 ) -> list[dict[str, Any]]:
     """A row for each access point, as `import_plan` takes them. Longitude and latitude pass.
@@ -70,64 +68,47 @@ def read_access_points(
     ----------
     path : path
         A table with x and y, and perhaps name, z, floor, power, frequency, antenna and azimuth.
-    columns, ignore, **reading
+    columns, ignore, xy_scale, **reading
         As for `read_scans`.
 
     Returns
     -------
     list of dict
     """
-    frame = read_table(path, **reading)
+    more = ("name", "antenna", *_SETTINGS)
     with naming(path):
-        frame = frame.drop(columns=matching(frame.columns, ignore))
-        roles = find_roles(frame.columns, (*PLACE, "name", *_SETTINGS), columns)
-        values = places(frame, roles, degrees=True)
-        if "x" not in values:
-            raise InputError(_lacking("x", frame))
+        frame = read_frame(path, ignore, **reading)
+        roles, used, values = _positions(frame, more, columns, xy_scale, project=False)
         table = pd.DataFrame(values)
-        if "name" in roles:
-            table["name"] = cells.labels(frame[roles["name"]])
-        for role in _SETTINGS.keys() & roles.keys():
-            read = cells.labels if role == "antenna" else partial(cells.numbers, blanks=True)
-            table[_SETTINGS[role]] = read(frame[roles[role]])
+        for role in (role for role in more if role in roles):
+            used[role] = roles[role]
+            if role in _SETTINGS:
+                table[_SETTINGS[role]] = cells.numbers(frame[roles[role]], blanks=True)
+            else:
+                table[role] = cells.labels(frame[roles[role]])
     if "frequency_ghz" in table:
         given = table.frequency_ghz
-        table["frequency_ghz"] = given.where(given < 100, given / 1000)  # from MHz
+        table["frequency_ghz"] = given.where(given < MAX_GHZ, given / 1000)
+    inform(f"Read {path}: {len(table):,} access points, from columns {quoted(used.values())}.")
+    if left_out := [name for name in frame.columns if name not in used.values()]:
+        warn(f"{path}: left out {quoted(left_out)}")
     rows = table.to_dict("records")
     return [{k: v for k, v in row.items() if v != "" and not pd.isna(v)} for row in rows]
 
 
-def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    """The names that equal a pattern, or fit its `*` and `?`, in any letter case."""
-    wanted = [p.strip().casefold() for p in ([patterns] if isinstance(patterns, str) else patterns)]
-    return [
-        name
-        for name in names
-        if any(name.casefold() == p or fnmatchcase(name.casefold(), p) for p in wanted)
-    ]
-
-
-def places(
-    frame: pd.DataFrame, roles: Mapping[str, str], degrees: bool = False
-) -> dict[str, np.ndarray]:
-    """Whichever of x, y, z and floor the table fills in."""
-    given = {r: frame[roles[r]] for r in PLACE if r in roles and frame[roles[r]].notna().any()}
-    if ("x" in given) != ("y" in given):
-        raise InputError(_lacking("y" if "x" in given else "x", frame))
-    values = {
-        role: cells.floors(column) if role == "floor" else cells.metres(column)
-        for role, column in given.items()
-    }
-    if "x" in values and not degrees and key(roles["x"]) in ("longitude", "lon", "lng"):
-        # UJIIndoorLoc uses these names for projected coordinates.
-        x, y = values["x"], values["y"]
-        if np.abs(x).max() <= 180 and np.abs(y).max() <= 90 and np.ptp(x) + np.ptp(y) < 0.5:
-            raise InputError(
-                f"columns {roles['x']!r} and {roles['y']!r} are in degrees; add x and y in "
-                "metres, or leave them out with `ignore`"
-            )
-    return values
-
-
-def _lacking(role: str, frame: pd.DataFrame) -> str:
-    return f"no {role} values among {listed(frame.columns)}; name them with {column_option(role)}"
+def _positions(
+    frame: pd.DataFrame,
+    more_roles: Iterable[str],
+    columns: Mapping[str, str] | None,
+    xy_scale: float | None,
+    project: bool,
+) -> tuple[dict[str, str], dict[str, str], dict[str, Any]]:
+    """All roles that were found, those of position that were read, and x, y, z and floor."""
+    chosen = chosen_roles(frame.columns, columns)
+    roles = find_roles(frame.columns, (*POSITION_ROLES, *more_roles), chosen)
+    used = position_roles(frame, roles, chosen)
+    found = read_positions(frame, used, xy_scale, project=project)
+    if "xy" not in found:
+        raise lacking("x", frame)
+    values = {"x": found["xy"][:, 0], "y": found["xy"][:, 1]}
+    return roles, used, values | {role: found[role] for role in ("z", "floor") if role in found}

@@ -1,32 +1,67 @@
-"""Scan tables to and from `Scans`."""
+"""A table file as `Scans`."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from doorwave.tables import cells, long_form, signals
-from doorwave.tables.names import find_roles, key, listed, split_unit
-from doorwave.tables.points import PLACE, matching, places
-from doorwave.tables.reading import naming, read_table
-from doorwave_base.errors import InputError, warn
+from doorwave.tables import cells, long_form, matrices, readings, signals, times
+from doorwave.tables.bursts import with_distinct_bursts
+from doorwave.tables.coordinates import position_roles, read_positions
+from doorwave.tables.reading import naming, read_frame
+from doorwave.tables.roles import (
+    POSITION_ROLES,
+    ROLES,
+    chosen_roles,
+    column_option,
+    find_roles,
+    has_role,
+    key,
+    matching,
+    quoted,
+    split_unit,
+)
+from doorwave.tables.summary import report_scans
+from doorwave_base import positions as geometry
+from doorwave_base.errors import InputError, listed, unknown, warn
+from doorwave_base.names import name_key, repeated_name
 from doorwave_base.scans import Scans
 
-LABELS = (*PLACE, "time", "device", "burst")
+File = str | PathLike[str]
+
+LABEL_ROLES = (*POSITION_ROLES, "time", "device", "burst")
+MAX_STOREY_SPAN_M = 6.0  # heights that spread this far without a gap are not on one floor
 
 _DOOR = re.compile(r"(?is)door\s*([:_ ])\s*(.+)")
 
 
+@dataclass(frozen=True)
+class _Signal:
+    """The readings of a table, and what they leave for its labels."""
+
+    rss: readings.Readings
+    access_points: Sequence[str]
+    markers: readings.Markers
+    roles: dict[str, str]
+    rows: pd.DataFrame
+    """A row for each scan, without the columns of readings."""
+
+
 def read_scans(
-    path: str | PathLike[str],
+    path: File,
     *,
     columns: Mapping[str, str] | None = None,
     ignore: Iterable[str] = (),
     signal: Iterable[str] = (),
     not_heard: Collection[float] | None = None,
+    rss_unit: str = "dbm",
+    xy_scale: float | None = None,
+    positions: File | Mapping[str, File] | None = None,
     time_format: str | None = None,
     **reading: Any,
 ) -> Scans:
@@ -37,96 +72,208 @@ def read_scans(
     Parameters
     ----------
     path : path
-        A CSV, Excel or Parquet file.
+        A CSV, Excel, Parquet or MATLAB file. `FILE#NAME` chooses a sheet or a variable in it.
     columns : dict, optional
         The column for a role, such as `{"x": "Ost"}`.
     ignore, signal : list of str
         Columns to leave out, and columns that are access points. `*` is a wildcard.
     not_heard : list of float, optional
         The values that mean not heard, in place of those that would be inferred.
+    rss_unit : {"dbm", "unsigned", "percent"}
+        How positive readings are read: as dBm without the minus sign, or as signal quality.
+    xy_scale : float, optional
+        The metres in one unit of x and y, such as a pixel.
+    positions : path, or dict of them by `path`, optional
+        A second file, with the position of each row. A headerless `*rss*` file takes the `*crd*`
+        file beside it by default.
     time_format : str, optional
         The layout of dates, as for `strptime`.
     **reading
-        `sheet`, `decimal` and `encoding`, as for `read_table`.
+        `sheet`, `decimal` ("point" or "comma") and `encoding`.
 
     Returns
     -------
     Scans
+
+    Examples
+    --------
+    >>> survey = dw.read_scans("survey.csv")
+    >>> survey.rss.shape, survey.access_points
     """
-    frame = read_table(path, **reading)
+    if (rss_unit := rss_unit.lower()) not in readings.RSS_UNITS:
+        raise InputError(f"`rss_unit`: {unknown('unit', rss_unit, readings.RSS_UNITS)}")
+    precise = {name_key(name) for name in (columns or {}).values()}
+
+    def is_coarse(name: str) -> bool:
+        return not has_role(name, *ROLES) and name_key(name) not in precise
+
     with naming(path):
-        frame = frame.drop(columns=matching(frame.columns, ignore))
+        frame = read_frame(path, ignore, is_coarse, **reading)
+        frame = _with_positions(frame, Path(path), positions, bool(columns or ignore), reading)
+        chosen = chosen_roles(frame.columns, columns)
         forced = matching(frame.columns, signal)
-        free = [name for name in frame.columns if name not in forced]
-        doors = _door_columns(frame, free)
-        free = [name for name in free if name not in doors]
-        roles = find_roles(free, ("bssid", "rssi"), columns)
-        if _is_long(frame, roles):
-            roles = find_roles(free, ("bssid", "rssi", "scan", *LABELS), columns)
-            rss, names, frame = long_form.gather(frame, roles, doors, not_heard)
+        doors = _door_columns(frame, [name for name in frame.columns if name not in forced])
+        free = [name for name in frame.columns if name not in doors and name not in forced]
+        if not forced and (links := long_form.find_link_columns(frame, free, chosen)):
+            roles = find_roles(free, ("scan", *LABEL_ROLES), links)
+            found = _long(frame, roles, doors, "bssid" in chosen, not_heard, rss_unit)
         else:
-            roles = find_roles(_not_readings(frame, free), LABELS, columns)
-            found = signals.signal_columns(frame, [n for n in free if n not in roles.values()])
-            chosen = {*found, *forced} - set(roles.values())
-            names = [name for name in frame.columns if name in chosen]
-            rss = signals.readings(frame, names, not_heard)
-            names = _without_unit(names)
-            free = [name for name in free if name not in chosen]
-        if not names:
+            roles = find_roles(_not_readings(frame, free), LABEL_ROLES, chosen)
+            found = _wide(frame, roles, free, forced, not_heard, rss_unit)
+        del frame
+        rows, roles = found.rows, found.roles
+        places = position_roles(rows, roles, chosen)
+        labels = read_positions(rows, places, xy_scale) | _labels(rows, roles, time_format)
+        scans = Scans(found.rss, tuple(found.access_points), **labels, **_doors(rows, doors))
+    scans = with_distinct_bursts(_with_floors(scans, places, str(path)), str(path))
+    used = {*places.values(), *doors}
+    used |= {name for role, name in roles.items() if role not in POSITION_ROLES}
+    left_out = [name for name in rows.columns if name not in used and key(name) != "date"]
+    report_scans(str(path), scans, found.markers, rows[left_out])
+    return scans
+
+
+def _with_positions(
+    frame: pd.DataFrame,
+    path: Path,
+    positions: File | Mapping[str, File] | None,
+    is_described: bool,
+    reading: Mapping[str, Any],
+) -> pd.DataFrame:
+    """Name the columns of a headerless table, and add those of its file of positions."""
+    if isinstance(positions, Mapping):
+        files = (
+            file for table, file in positions.items() if Path(table).resolve() == path.resolve()
+        )
+        positions = next(files, None)
+    if frame.attrs.get("is_bare"):
+        positions = positions or matrices.positions_beside(path)
+    if not frame.attrs.get("has_header", True) and not is_described:
+        frame = _as_access_points(frame)
+    if positions is None:
+        return frame
+    with naming(positions):
+        places = read_frame(positions, **reading)
+        if not places.attrs.get("has_header", True):
+            matrix = np.column_stack([cells.numbers(places[name]) for name in places])
+            places = pd.DataFrame(matrices.position_columns(matrix, str(positions)))
+        if len(places) != len(frame):
+            raise InputError(f"has {len(places):,} rows, and the readings {len(frame):,}")
+    if shared := [name for name in places if name in frame]:
+        raise InputError(f"both it and {positions} have {quoted(shared)}; `ignore` one's")
+    return pd.concat([places.set_axis(frame.index), frame], axis=1)
+
+
+def _as_access_points(frame: pd.DataFrame) -> pd.DataFrame:
+    """A headerless table, all of whose columns must then be readings of one kind."""
+    names = matrices.numbered_access_points(frame.shape[1])
+    renamed = frame.set_axis(names, axis=1)
+    fits = max(
+        signals.access_point_columns(renamed, names),
+        signals.unsigned_columns(renamed, names),
+        key=len,
+    )
+    if len(fits) < len(names):
+        other = frame.columns[next(index for index, name in enumerate(names) if name not in fits)]
+        raise InputError(
+            f"no header, and {other} does not hold readings; add a first row that names each "
+            f"column, or give roles as in {column_option('x', other)}, or `ignore={[other]}`"
+        )
+    return renamed
+
+
+def _long(
+    frame: pd.DataFrame,
+    roles: dict[str, str],
+    doors: Collection[str],
+    is_chosen: bool,
+    not_heard: Collection[float] | None,
+    rss_unit: str,
+) -> _Signal:
+    column = frame[roles["rssi"]]
+    is_positive = cells.is_numeric(column) and not (column < signals.MAX_TYPICAL_DBM).any()
+    if is_positive and rss_unit == "dbm":
+        readings.refuse_unsigned(frame, [roles["rssi"]])
+    values, markers = readings.to_dbm(
+        frame, [roles["rssi"]], not_heard, rss_unit if is_positive else "dbm"
+    )
+    rss, names, rows = long_form.gather(frame, values[:, 0], roles, doors, is_chosen)
+    return _Signal(rss, names, markers, roles, rows)
+
+
+def _wide(
+    frame: pd.DataFrame,
+    roles: dict[str, str],
+    free: Sequence[str],
+    forced: Sequence[str],
+    not_heard: Collection[float] | None,
+    rss_unit: str,
+) -> _Signal:
+    free = [name for name in free if name not in roles.values()]
+    if any(has_role(name, "bssid") and not cells.is_numeric(frame[name]) for name in free):
+        free = [name for name in free if not has_role(name, "rssi")]  # of the connected network
+    names = [*forced, *signals.access_point_columns(frame, free)]
+    is_dbm = any(
+        signals.content_of(frame[name]) is not signals.Content.SILENCE
+        and _has_negative(frame[name])
+        for name in names
+    )
+    if not is_dbm and (unsigned := signals.unsigned_columns(frame, forced or free)):
+        is_silent = frame[unsigned].isin([0, signals.MIN_MARKER, np.nan]).all(axis=None)
+        if rss_unit == "dbm" and not is_silent:
+            readings.refuse_unsigned(frame, unsigned)
+        names = list(forced or unsigned)
+    if not names:
+        raise InputError(
+            f"no readings in dBm (negative numbers) among {quoted(frame.columns)}; for a row per "
+            "reading, give `columns={'bssid': 'NAME', 'rssi': 'NAME'}`"
+        )
+    kept = set(names) - set(roles.values())
+    names = [name for name in frame.columns if name in kept]
+    if len(names) == 1 and not forced:
+        _refuse_hidden_long_form(frame, free, names[0])
+    rss, markers = readings.to_dbm(frame, names, not_heard, "dbm" if is_dbm else rss_unit)
+    return _Signal(rss, _without_unit(names), markers, roles, frame.drop(columns=names))
+
+
+def _has_negative(column: pd.Series) -> bool:
+    return not cells.is_numeric(column) or bool((column < -1).any())
+
+
+def _refuse_hidden_long_form(frame: pd.DataFrame, names: Sequence[str], signal: str) -> None:
+    """One column of readings beside one of names may be long form, under unknown headers."""
+    for name in () if signals.is_access_point(signal) else names:
+        if name != signal and not cells.is_numeric(frame[name]) and frame[name].nunique() > 1:
             raise InputError(
-                f"no readings in dBm (negative numbers) among {listed(frame.columns)}; for a row "
-                "per reading, give `columns={'bssid': 'NAME', 'rssi': 'NAME'}`"
+                f"column {name!r} may name access points; if so, give "
+                f"`columns={ {'bssid': name, 'rssi': signal} }`, or else `ignore={[name]}`"
             )
-        labels = _labels(frame, roles, time_format) | _doors(frame, doors)
-    if left_out := [name for name in free if name not in roles.values()]:
-        warn(f"{path}: left out the columns {listed(left_out)}")
-    return Scans(rss, tuple(names), **labels)
 
 
-def scans_frame(scans: Scans) -> pd.DataFrame:
-    """The scan table of `scans`: labels, doors, then a column per access point."""
-    labels: dict[str, Any] = {}
-    if scans.xy is not None:
-        labels["x"], labels["y"] = scans.xy.T
-    for role in LABELS[2:]:
-        if (values := getattr(scans, role)) is not None:
-            labels[role] = values
-    if scans.door_open is not None:
-        for name, states in zip(scans.doors, scans.door_open.T, strict=True):
-            labels[f"door:{name}"] = states.astype(np.int8)
-    rss = pd.DataFrame(scans.rss, columns=list(scans.access_points))
-    return pd.concat([pd.DataFrame(labels, index=rss.index), rss], axis=1)
-
-
-def _holds_readings(column: pd.Series) -> bool:
-    return cells.is_numeric(column) and bool(column.between(signals.WEAKEST, -20).any())
-
-
-def _is_long(frame: pd.DataFrame, roles: Mapping[str, str]) -> bool:
-    if "bssid" not in roles or "rssi" not in roles:
-        return False
-    if sum(map(signals.is_access_point, frame.columns)) > 1:
-        return False  # the connected network, beside a column for each access point
-    if key(roles["rssi"]) == "level" and not _holds_readings(frame[roles["rssi"]]):
-        return False  # a storey, beside the name of the connected network
-    return not pd.to_numeric(frame[roles["bssid"]].head(1000), errors="coerce").lt(0).any()
-
-
-def _not_readings(frame: pd.DataFrame, names: list[str]) -> list[str]:
+def _not_readings(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """Without access points that happen to bear a role's everyday name, such as `east`."""
-    everyday = {"east", "north", "level", "storey", "story", "phone", "height", "date"}
+    keys = set(map(key, names))
 
     def is_reading(name: str) -> bool:
-        if key(name) in ("east", "north") and not {"x", "west", "south"} & set(map(key, names)):
+        if has_role(name, "x", "y"):  # coordinates can be negative too
+            if key(name) not in ("east", "north") or not keys & {"x", "west", "south"}:
+                return False
+        elif not has_role(name, "floor", "device", "time") and key(name) != "height":
             return False
-        return _holds_readings(frame[name].pipe(pd.to_numeric, errors="coerce"))
+        return signals.holds_dbm(
+            pd.to_numeric(frame[name].head(1000), errors="coerce").to_numpy(float)
+        )
 
-    return [name for name in names if key(name) not in everyday or not is_reading(name)]
+    return [name for name in names if not is_reading(name)]
 
 
 def _without_unit(names: list[str]) -> list[str]:
-    bare = [stem if unit == "dbm" else n for n in names for stem, unit in [split_unit(n)]]
-    return bare if len({name.casefold() for name in bare}) == len(names) else names
+    units = [split_unit(name) for name in names]
+    bare = [
+        stem if unit in ("dbm", "%") and name.endswith((")", "]")) else name
+        for name, (stem, unit) in zip(names, units, strict=True)
+    ]
+    return names if bare == names or repeated_name(bare) else bare
 
 
 def _door_columns(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
@@ -143,36 +290,53 @@ def _door_columns(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
 def _doors(frame: pd.DataFrame, doors: Mapping[str, str]) -> dict[str, Any]:
     if not doors:
         return {}
-    states = [cells.door_states(frame[name]) for name in doors]
-    for name, state in zip(doors, states, strict=True):
+    if twice := repeated_name(doors.values()):
+        raise InputError(f"door {twice!r} has two columns; delete one")
+    door_open = np.empty((len(frame), len(doors)), bool)
+    for index, name in enumerate(doors):
+        state = cells.door_states(frame[name])
         if state.isna().any():
             cause = "is not 1 (open) or 0 (closed); correct it, or give `ignore=['door:*']`"
             cells.refuse(frame[name], state.isna(), cause)
-    return {"door_open": np.array(states, bool).T.copy(), "doors": tuple(doors.values())}
+        door_open[:, index] = state
+    return {"door_open": door_open, "doors": tuple(doors.values())}
 
 
 def _labels(frame: pd.DataFrame, roles: Mapping[str, str], time_format: str | None) -> dict:
-    found: dict[str, Any] = places(frame, roles)
-    if "x" in found:
-        found["xy"] = np.column_stack([found.pop("x"), found.pop("y")])
-    if "z" in found and key(roles["z"]).startswith("height") and np.any(found.get("floor", 0)):
-        del found["z"]  # above its own floor, whereas z counts from the ground floor
     given = {role: frame[name] for role, name in roles.items() if frame[name].notna().any()}
-    if "device" in given:
-        found["device"] = cells.labels(given["device"])
-    if "burst" in given:
-        if (bad := given["burst"].isna()).any():
-            cells.refuse(given["burst"], bad, "should name a burst; fill it in, or use `ignore`")
-        found["burst"] = cells.labels(given["burst"], whole=True)
-    if "time" in given:
-        found["time"] = cells.seconds(_with_date(frame, given["time"]), time_format)
+    found = {}
+    for role in given.keys() & {"device", "burst"}:
+        column = given[role]
+        if column.isna().any():
+            cause = f"should name a {role}; fill it in, {cells.or_ignore(column)}"
+            cells.refuse(column, column.isna(), cause)
+        found[role] = cells.labels(column, whole=role == "burst")
+    if (time := given.get("time")) is not None:
+        dates = [name for name in frame.columns if key(name) == "date" and name != time.name]
+        if dates and re.match(r"\d\d?:\d\d", str(time.iloc[0])):
+            time = times.with_date(time, frame[dates[0]])
+        found["time"] = times.seconds(time, time_format)
     return found
 
 
-def _with_date(frame: pd.DataFrame, time: pd.Series) -> pd.Series:
-    """A time of day, joined to the date if that has a column of its own."""
-    dates = [name for name in frame.columns if key(name) == "date" and name != time.name]
-    if not dates or not re.match(r"\d\d?:\d\d", str(time.iloc[0])):
-        return time
-    day = frame[dates[0]].astype("str").str.removesuffix(" 00:00:00")
-    return (day + " " + time.astype("str")).rename(time.name)
+def _with_floors(scans: Scans, places: Mapping[str, str], source: str) -> Scans:
+    """Storeys must never merge, so a table with z alone gets its floors from that."""
+    if scans.z is None:
+        return scans
+    if scans.floor is not None:
+        is_above_own_floor = key(places["z"]) == "height" and scans.floor.any()
+        return replace(scans, z=None) if is_above_own_floor else scans
+    heights = geometry.storey_heights(scans.z)
+    floor = geometry.nearest_storey(scans.z, heights)
+    if np.quantile(np.abs(scans.z - heights[floor]), 0.75) > MAX_STOREY_SPAN_M / 2:
+        raise InputError(
+            f"{source}: column {places['z']!r} spans {np.ptp(scans.z):.3g} m and shows no storeys; "
+            f"add a column floor, or give `ignore={[places['z']]}`"
+        )
+    if len(heights) == 1:
+        return scans
+    warn(
+        f"{source}: no column floor, so z near {listed(f'{z:.1f}' for z in heights)} m was taken "
+        f"for floors 0 to {len(heights) - 1}; if it is one floor, give `ignore={[places['z']]}`"
+    )
+    return replace(scans, floor=floor, floor_heights=tuple(heights.tolist()))

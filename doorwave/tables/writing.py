@@ -3,17 +3,22 @@
 import gzip
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from doorwave_base.errors import InputError
+from doorwave_base.output import new_file
+from doorwave_base.positions import WGS84, reproject
+from doorwave_base.scans import Scans
 
 FORMATS = (".csv", ".csv.gz", ".parquet", ".xlsx")
 FORMULA_START = r"[=+\-@\t\r]"
@@ -31,32 +36,75 @@ def table_format(path: str | PathLike[str]) -> str:
     raise InputError(f"{Path(path).name}: a table's name must end in one of {', '.join(FORMATS)}")
 
 
-def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str]) -> None:
-    """Write a frame, or frames with the same columns one after another, without the index.
+def write_table(
+    frames: Scans | pd.DataFrame | Iterable[pd.DataFrame],
+    path: str | PathLike[str],
+    force: bool = False,
+) -> None:
+    """Write scans or a frame, without its index. The file is whole, or absent.
 
     Parameters
     ----------
-    frames : DataFrame, or an iterable of them
+    frames : Scans, DataFrame, or an iterable of DataFrames with the same columns
     path : path
         Its name ends in `.csv`, `.csv.gz`, `.parquet` or `.xlsx`.
+    force : bool
+        Replace the file if it exists.
+
+    Examples
+    --------
+    >>> dw.write_table(dw.read_scans("survey.csv"), "survey.parquet")
     """
     suffix = table_format(path)
-    parts = iter([frames] if isinstance(frames, pd.DataFrame) else frames)
-    if (frame := next(parts, None)) is None:
-        raise InputError(f"{Path(path).name}: nothing to write")
-    first = _arrow(frame)
-    tables = chain([first], map(_arrow, parts))
-    if suffix == ".parquet":
-        _write_parquet(tables, first.schema, Path(path))
-    elif suffix == ".xlsx":
-        _write_excel(tables, first.column_names, Path(path))
-    else:
-        with Path(path).open("wb") as file:
-            if suffix == ".csv":
-                _write_csv(tables, first.column_names, file)
-            else:  # no name or time inside, so that equal tables give equal bytes
-                with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
-                    _write_csv(tables, first.column_names, packed)
+    if isinstance(frames, Scans):
+        frames = scans_frame(frames)
+    with new_file(path, force) as scratch:
+        parts = iter([frames] if isinstance(frames, pd.DataFrame) else frames)
+        if (frame := next(parts, None)) is None:
+            raise InputError(f"{scratch.name}: nothing to write")
+        first = _arrow(frame)
+        tables = chain([first], map(_arrow, parts))
+        if suffix == ".parquet":
+            _write_parquet(tables, first.schema, scratch)
+        elif suffix == ".xlsx":
+            _write_excel(tables, first.column_names, scratch)
+        else:
+            with scratch.open("wb") as file, _packed(file, suffix) as stream:
+                _write_csv(tables, first.column_names, stream)
+
+
+def scans_frame(scans: Scans) -> pd.DataFrame:
+    """The scan table of `scans`: labels, doors, then a column per access point.
+
+    Parameters
+    ----------
+    scans : Scans
+
+    Returns
+    -------
+    DataFrame
+        Positions that were read as degrees are `longitude` and `latitude` again.
+    """
+    labels: dict[str, Any] = {}
+    if scans.xy is not None and scans.epsg is not None:
+        labels["longitude"], labels["latitude"] = reproject(scans.xy, scans.epsg, WGS84).T
+    elif scans.xy is not None:
+        labels["x"], labels["y"] = scans.xy.T
+    optional = {"z": scans.z, "floor": scans.stated_floor, "time": scans.time}
+    optional |= {"device": scans.device, "burst": scans.burst}
+    labels |= {name: values for name, values in optional.items() if values is not None}
+    if scans.door_open is not None:
+        for name, states in zip(scans.doors, scans.door_open.T, strict=True):
+            labels[f"door:{name}"] = states.astype(np.int8)
+    rss = pd.DataFrame(scans.rss, columns=list(scans.access_points))
+    return pd.concat([pd.DataFrame(labels, index=rss.index), rss], axis=1)
+
+
+def _packed(file: Any, suffix: str) -> AbstractContextManager[Any]:
+    if suffix == ".csv":
+        return nullcontext(file)
+    # No name or time inside, so that equal tables give equal bytes.
+    return gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0)
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:

@@ -25,8 +25,13 @@ def test_access_points(tmp_path):
         "BSSID,AP name,x,y,Height,Tx power (dBm),Frequency (MHz),Vendor\n"
         "aa:01,hall,1,2,2.2,17,5180,Acme\naa:02,lab,3,4,2.4,,,Acme\n"
     )
-    assert read_access_points(path) == [
+    with pytest.warns(UserWarning, match="left out 'BSSID', 'Vendor'"):
+        rows = read_access_points(path)
+    assert rows == [
         {"name": "hall", "x": 1, "y": 2, "z": 2.2, "power_dbm": 17, "frequency_ghz": 5.18},
         {"name": "lab", "x": 3, "y": 4, "z": 2.4},
     ]
-    assert read_access_points(path, columns={"name": "bssid"})[0]["name"] == "aa:01"
+    assert (
+        read_access_points(path, columns={"name": "bssid"}, ignore=["AP name", "v*"])[0]["name"]
+        == "aa:01"
+    )

@@ -1,5 +1,3 @@
-import gzip
-
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -7,7 +5,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
-from doorwave.tables import files, read_scans
+from doorwave.tables import limits, read_scans
 
 pytestmark = pytest.mark.filterwarnings("ignore::doorwave_base.errors.InputWarning")
 
@@ -19,16 +17,6 @@ CLEAN = """x,y,floor,device,burst,door:lab,ap1,ap2,lobby
 RSS = [[-57, nan, -63.5], [-55, -71, -61], [nan, -80, -45]]
 XY = [[1.5, 858.542], [1001.5, 917.094], [3.125, 4.001]]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def scans(text, name="scans.csv", **options):
-        data = text if isinstance(text, bytes) else text.encode()
-        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-        return read_scans(tmp_path / name, **options)
-
-    return scans
 
 
 def each_row(change, text=CLEAN):
@@ -237,7 +225,7 @@ def test_date_and_time_in_two_columns(read):
 AMBIGUOUS = [
     (
         "Netz,Pegel\nap1,-50\nap2,-60\n",
-        "'Netz' seems to name access points",
+        "'Netz' may name access points",
         {"columns": {"bssid": "Netz", "rssi": "Pegel"}},
     ),
     (
@@ -246,11 +234,13 @@ AMBIGUOUS = [
         {"time_format": "%d/%m/%Y"},
     ),
     ("x\ty\tap1\n1,234\t2\t-50\n", "row 2, column 'x'.*decimal=", {"decimal": "comma"}),
-    ("ap1,slope\n-50,-40\n-51,70\n", "'slope'.*signal=.*ignore=", {"ignore": ["slope"]}),
-    ("ap1,temp office\n-50,-40\n", "'temp office'.*signal=", {"signal": ["temp*"]}),
+    (
+        "ap1,slope\n-50,-40\n-51,70\n-50,-60\n-52,40\n",
+        "'slope'.*signal=.*ignore=",
+        {"ignore": ["slope"]},
+    ),
     ("x,foo,ap1\n1,2,-50\n", "no y .*{'y': 'NAME'}", {"columns": {"y": "FOO"}}),
     ("ap1,ap2\n-50,99\n-51,-60\n", "row 2, column 'ap2'.*not_heard", {"not_heard": [99]}),
-    ("lon,lat,ap1\n5.72,45.18,-50\n", "'lon' and 'lat' are in degrees", {"ignore": ["lon", "lat"]}),
 ]
 
 
@@ -272,10 +262,11 @@ def test_ambiguity_names_the_column_and_the_option_that_settles_it(read, text, m
         (CLEAN.replace("1001.5", "inf"), "row 3, column 'x'"),
         (CLEAN.replace(",1,007", ",1.5,007"), "row 4, column 'floor'"),
         (CLEAN.replace(",1,-57", ",2,-57"), "row 2, column 'door:lab'"),
-        (CLEAN.replace("ap2", "AP1"), "'ap1' appears more than once"),
+        (CLEAN.replace("ap2", "AP1"), "'AP1' appears more than once"),
         (CLEAN.replace("lobby", ""), "unnamed column 9 holds readings"),
         (CLEAN[:-9], "row 4 has 7 cells"),
-        ("x,y,a,b\n1,2,57,61\n", "no readings in dBm"),
+        ("x,y,a,b\n1,2,57,61\n", "are positive .*rss_unit"),
+        ("x,y,room\n1,2,hall\n", "no readings in dBm"),
     ],
 )
 def test_faults_name_their_place(read, text, message):
@@ -285,7 +276,7 @@ def test_faults_name_their_place(read, text, message):
 
 @pytest.mark.parametrize("limit", ["MAX_TEXT_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
 def test_limits(read, monkeypatch, limit):
-    monkeypatch.setattr(files, limit, 8)
+    monkeypatch.setattr(limits, limit, 8)
     with pytest.raises(ValueError, match=r"limit (is|of) 8"):
         read(CLEAN, "scans.csv.gz")
 

@@ -26,7 +26,7 @@ def scans():
         floor=np.array([0, 0, -1, 1, 1, 2]),
         time=np.arange(6) * 8.0,
         device=np.array(["=A1", "007", "NA", "b", "b", "b"]),
-        burst=np.array([3, 3, 1, 1, 2, 2]),
+        burst=np.array([5, 4, 3, 1, 2, 2]),
         door_open=random.random((6, 2)) < 0.5,
         doors=("=a", "b c"),
     )
@@ -69,3 +69,19 @@ def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"a\.txt: .*\.parquet"):
         write_table(pd.DataFrame({"x": [1]}), tmp_path / "a.txt")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_is_replaced_only_by_force_and_never_in_part(scans, tmp_path):
+    write_table(scans, path := tmp_path / "a.csv")
+    with pytest.raises(FileExistsError, match="force=True"):
+        write_table(scans.take(slice(2)), path)
+
+    def failing():
+        yield scans_frame(scans.take(slice(1)))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_table(failing(), path, force=True)
+    assert len(read_scans(path)) == 6
+    write_table(scans.take(slice(2)), path, force=True)
+    assert len(read_scans(path)) == 2 and list(tmp_path.iterdir()) == [path]
