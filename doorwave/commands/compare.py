@@ -40,8 +40,11 @@ def command(
     sheet: table_options.Sheet = None,
     decimal: table_options.Decimal = None,
     encoding: table_options.Encoding = None,
+    xy_scale: table_options.XyScale = None,
     signal: table_options.Signal = None,
     not_heard: table_options.NotHeard = None,
+    rss_unit: table_options.RssUnit = None,
+    positions: table_options.Positions = None,
     time_format: table_options.TimeFormat = None,
 ) -> None:
     """Compare localizers on a data set, a scenario, or a survey and a test table."""

@@ -94,6 +94,7 @@ def command(
     sheet: table_options.Sheet = None,
     decimal: table_options.Decimal = None,
     encoding: table_options.Encoding = None,
+    xy_scale: table_options.XyScale = None,
 ) -> None:
     """Turn a DXF, GeoJSON or IMDF floor plan into a scenario, and draw what was understood."""
     from doorwave.importing import write_imported

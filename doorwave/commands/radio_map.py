@@ -37,6 +37,7 @@ def command(
     sheet: table_options.Sheet = None,
     decimal: table_options.Decimal = None,
     encoding: table_options.Encoding = None,
+    xy_scale: table_options.XyScale = None,
 ) -> None:
     """Write the mean received power, without shadowing or noise."""
     import scenarios

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from doorwave_base.errors import InputError, listed, unknown
 from doorwave_base.names import name_key
-from doorwave_base.units import METRES_PER_UNIT, length_unit
+from doorwave_base.units import length_unit
 
 # The spellings of each role, the most trusted first. They are compared by `key`.
 ROLES = {
@@ -46,7 +46,7 @@ _BRACKETED = re.compile(r"(.*\S)\s*[(\[]\s*([^\s()\[\]]{1,12})\s*[)\]]")
 _ROLE_WITH_UNIT = {
     spelling + unit: (spelling, unit)
     for roles, units in [
-        (("x", "y", "z"), (*METRES_PER_UNIT, "feet", "meters", "metres", *PIXELS)),
+        (("x", "y", "z"), ("m", "cm", "mm", "ft", "feet", "meters", "metres", *PIXELS)),
         (("x", "y", "longitude", "latitude", "azimuth"), DEGREES),
         (("time",), ("utc", *SECONDS_PER_UNIT)),
         (("rssi", "power"), ("dbm",)),

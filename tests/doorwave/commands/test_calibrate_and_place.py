@@ -31,7 +31,7 @@ def test_calibrate_writes_a_scenario_that_generate_reads(frame, tmp_path):
 
 
 def test_a_bad_survey_is_named_and_nothing_is_written(frame, tmp_path):
-    write_table(frame.drop(columns=["x", "y"]), tmp_path / "survey.csv")
+    write_table(frame.drop(columns=["x", "y"]), tmp_path / "survey.csv", force=True)
     with pytest.raises(ValueError, match=r"survey\.csv: .*x and y"):
         run("calibrate", "two-labs", tmp_path / "survey.csv", "-o", tmp_path / "fit.toml")
     assert [path.name for path in tmp_path.iterdir()] == ["survey.csv"]

@@ -12,7 +12,7 @@ def data_with(name):
     return generate(scenarios.load().replace(access_points=aps, **small))
 
 
-@pytest.mark.parametrize("name", ["noise", "Signal"])
+@pytest.mark.parametrize("name", ["noise", "mag_z"])
 def test_a_name_that_would_be_lost_on_reading_is_refused(tmp_path, name):
     with pytest.raises(ValueError, match=f"'{name}' would be read as metadata"):
         write_dataset(data_with(name), tmp_path / "d.csv")
