@@ -88,10 +88,11 @@ def map_errors(plan: Scenario, fitted: Scenario, survey: Scans, spot, used) -> l
     maps = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
     bare = plan.replace(propagation={"model": "log_distance"})
     bare = calibrate(bare, survey.take(used[spot])).scenario
-    maps["log-distance and residual"] = trace(bare, points).rss_array(plan.door_state())[
-        0
-    ] + residual_db(bare.residual, plan.ap_names, points)
-    radio_map, residual = trace(fitted, points), residual_db(fitted.residual, plan.ap_names, points)
+    maps["log-distance and residual"] = trace(bare, points).rss_array(plan.door_state())[0]
+    radio_map, residual = (
+        trace(fitted.without_residual(), points),
+        residual_db(fitted.residual, plan.ap_names, points),
+    )
     for state, doors in ("closed", []), ("open", plan.door_names):
         physics = radio_map.rss_array(plan.door_state(doors))[0]
         maps[f"physics, doors {state}"] = physics

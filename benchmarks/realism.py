@@ -1,73 +1,134 @@
-"""The default noise beside ten days of real scans: python -m benchmarks.realism DATA_FOLDER
+"""Simulated scans beside real ones: python -m benchmarks.realism DATA_FOLDER
 
-The real scans are those of Silva, Pendão and Moreira (2022), doi:10.5281/zenodo.6646008.
+docs/traces.md credits the data sets, and defines the figures. No localizer takes part.
 """
 
 import gzip
 import sys
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-import scenarios
+import doorwave as dw
 from benchmarks.timing import show
-from simulator import generate
+from simulator.measurement.statistics import STRONG_DBM, scan_statistics
+from simulator.scenario.noise import PROFILES
 
+SPLITS = "dsi1", "lib1", "tut1", "tut2", "tut3"
+NEAR_METRES = 1.5
 DROP_DB = 10
+CAR_PARK_DAYS = 0, 5, 12, 19, 54, 89  # on which each of its surveys began
+
+Pair = tuple[dw.Scans, dw.Scans | None]
 
 
-def uminho(folder: Path) -> NDArray:
-    """Readings (link, time)."""
-
-    def lines(name: str) -> list[str]:
-        with gzip.open(folder / "real" / "uminho" / f"{name}.csv.gz", "rt") as file:
-            return file.read().splitlines()
-
-    scans = [dict(item.split(":") for item in row.split(",") if item) for row in lines("rssis")]
-    receivers = pd.DataFrame(scans).astype(float).groupby(np.array(lines("coordinates")))
-    return np.concatenate([readings.to_numpy().T for _, readings in receivers])
-
-
-def simulated() -> NDArray:
-    """The built-in office with its doors shut, scanned as often and for as long."""
-    office = scenarios.load("office")
-    doors = [door.model_dump(exclude_unset=True) | {"state": "closed"} for door in office.doors]
-    scenario = office.replace(doors=doors, survey={"hours": 240, "rate_hz": 1 / 1200})
-    rss = generate(scenario)["survey"]["rss"].transpose("point", "ap", "time").values
-    return rss.reshape(-1, rss.shape[-1])
-
-
-def statistics(links: NDArray) -> dict[str, float]:
-    links = links[np.isfinite(links).mean(axis=1) >= 0.1]
-    level, missed = np.nanmedian(links, axis=1), np.isnan(links).mean(axis=1)
-    usual = links[missed <= 0.5] - level[missed <= 0.5, None]
-    dropped = usual < -DROP_DB
-    calm = np.where(dropped, np.nan, usual)
-    step = np.diff(calm, axis=1)
-    per_link = np.sort(dropped.sum(axis=1))[::-1]
-    starts = dropped[:, 0].sum() + (dropped[:, 1:] & ~dropped[:, :-1]).sum()
-    spread, jitter = np.nanstd(calm, axis=1), np.nanstd(step, axis=1) / np.sqrt(2)
-    figures = {
-        "links": len(usual),
-        "SD without drops, dB": np.median(spread),
-        "SD of steps / sqrt 2, dB": np.median(jitter),
-        "lag-1 correlation": np.median(1 - (jitter / spread) ** 2),
-        "repeated values, %": 100 * np.mean(step[np.isfinite(step)] == 0),
-        "readings in drops, %": 100 * dropped.sum() / np.isfinite(usual).sum(),
-        "drop length, scans": dropped.sum() / starts,
-        "median drop, dB": -np.median(usual[dropped]),
-        "drops on the worst tenth of links, %": 100
-        * per_link[: len(usual) // 10].sum()
-        / dropped.sum(),
+def real_sets(real: Path) -> dict[str, Pair]:
+    files = {name: (f"splits/{name}-survey", f"splits/{name}-test") for name in SPLITS}
+    files |= {name: (f"{name}/survey", f"{name}/test") for name in ("cetc331", "hcxy", "car-park")}
+    files["uji"] = "ujiindoorloc/trainingData", "ujiindoorloc/validationData"
+    files["ble-flat"] = "ble-flat/survey", "ble-flat/test"
+    sets: dict[str, Pair] = {
+        name: (dw.read_scans(real / f"{survey}.csv.gz"), dw.read_scans(real / f"{test}.csv.gz"))
+        for name, (survey, test) in files.items()
     }
-    for centre in -50, -78, -90:
-        figures[f"missed near {centre} dBm, %"] = 100 * missed[abs(level - centre) <= 3].mean()
-    return figures
+    return sets | {"uminho": (uminho(real / "uminho"), None)}
+
+
+def uminho(folder: Path) -> dw.Scans:
+    with gzip.open(folder / "rssis.csv.gz", "rt") as file:
+        rows = file.read().splitlines()
+    scans = [dict(item.split(":") for item in row.split(",") if item) for row in rows]
+    table = pd.DataFrame(scans).astype(np.float32)
+    xy = np.loadtxt(folder / "coordinates.csv.gz", delimiter=",")[:, :2]
+    return dw.Scans(table.to_numpy(), tuple(table.columns), xy)
+
+
+def building() -> dw.Scenario:
+    """An office floor that is large and lossy enough for links of every level. Doors stay shut."""
+    office = dw.office(doors=48, seed=1, access_points=32).model_dump(exclude_unset=True)
+    office["doors"] = [door | {"state": "closed"} for door in office["doors"]]
+    office["access_points"] = [ap | {"power_dbm": 10} for ap in office["access_points"]]
+    return dw.Scenario.from_dict(office).replace(propagation={"clutter_db_per_m": 0.5})
+
+
+def simulated(office: dw.Scenario, device: str) -> Pair:
+    survey: dict = {"device": device, "scans": 30, "rate_hz": 0.25}
+    if device == "fixed_receiver":  # as at UMinho: every 20 minutes for ten days
+        survey |= {"count": 30, "scans": 720, "rate_hz": 1 / 1200}
+    data = dw.generate(office.replace(survey=survey, test={"count": 400, "devices": [device]}))
+    test = None if device == "fixed_receiver" else dw.to_scans(data, "test")
+    return dw.to_scans(data), test
+
+
+def figures(survey: dw.Scans, test: dw.Scans | None) -> dict[str, float]:
+    found = scan_statistics(survey)
+    table = pd.DataFrame(survey.rss)
+    deviation = table - table.groupby(list(survey.xy.T)).transform("median")
+    if found["scans per point"] >= 5:
+        found["readings in a drop, %"] = (
+            100 * (deviation < -DROP_DB).sum().sum() / table.count().sum()
+        )
+    return found | (survey_to_test(survey, test) if test else {})
+
+
+def survey_to_test(survey: dw.Scans, test: dw.Scans) -> dict[str, float]:
+    """Between each test scan and one survey scan from the nearest reference point."""
+    places = [
+        np.column_stack(
+            [scans.xy, np.zeros(len(scans)) if scans.floor is None else 99 * scans.floor]
+        )
+        for scans in (survey, test)
+    ]
+    metres, nearest = KDTree(places[0]).query(places[1])
+    near = metres <= NEAR_METRES
+    before, after = survey.rss[nearest[near]], test.heard_by(survey.access_points).rss[near]
+    gaps = np.where((before + after) / 2 > STRONG_DBM, after - before, np.nan)
+    return {
+        "survey-to-test scatter, dB": float(np.nanstd(gaps) / np.sqrt(2)),
+        "test hears the survey's -75 dBm, %": 100
+        * np.isfinite(after[abs(before + 75) <= 5]).mean(),
+    }
+
+
+def change_db(sessions: dw.Scans, day: np.ndarray) -> dict[str, float]:
+    """The standard deviation of a link's mean on each day, less its mean in the first session."""
+    means = pd.DataFrame(sessions.rss).groupby([day, *sessions.xy.T]).mean()
+    return {
+        f"day {later}": float(np.nanstd(means.loc[later] - means.loc[0]))
+        for later in CAR_PARK_DAYS[1:]
+    }
+
+
+def ageing(real: Path, office: dw.Scenario) -> list[dict[str, object]]:
+    first, later = (
+        dw.read_scans(real / "car-park" / f"{name}.csv.gz") for name in ("survey", "later-surveys")
+    )
+    both = replace(first, rss=np.vstack([first.rss, later.rss]), xy=np.vstack([first.xy, later.xy]))
+    days = (np.append(first.time, later.time) - first.time.min()) / 86_400
+    session = np.take(CAR_PARK_DAYS, np.searchsorted(CAR_PARK_DAYS, days + 1) - 1)
+    test = {"days": CAR_PARK_DAYS, "count": 86, "scans": 20, "devices": ["reference"]}
+    data = dw.generate(office.replace(survey={"scans": 1}, test=test))
+    ours = change_db(dw.to_scans(data, "test"), data["test"]["day"].values.repeat(20))
+    return [{"": "car-park"} | change_db(both, session), {"": "Doorwave"} | ours]
+
+
+def main(folder: Path) -> None:
+    office = building()
+    real = pd.DataFrame({name: figures(*pair) for name, pair in real_sets(folder / "real").items()})
+    carried = real.drop(columns=["ble-flat", "uminho"])
+    devices = "reference", *PROFILES
+    ours = pd.DataFrame({device: figures(*simulated(office, device)) for device in devices})
+    ours.insert(0, "real Wi-Fi surveys, median", carried.median(axis=1))
+    for title, table in {"Real": real, "Simulated": ours}.items():
+        rows = [{"": label} | row.dropna().round(1).to_dict() for label, row in table.iterrows()]
+        show(title, rows)
+    show("Change since the first survey, dB", ageing(folder / "real", office))
 
 
 if __name__ == "__main__":
-    real, ours = statistics(uminho(Path(sys.argv[1]))), statistics(simulated())
-    rows = [{"": name, "UMinho": float(real[name]), "Doorwave": float(ours[name])} for name in real]
-    show("Default noise", rows)
+    with warnings.catch_warnings(action="ignore", category=dw.InputWarning):
+        main(Path(sys.argv[1]))

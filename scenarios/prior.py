@@ -68,7 +68,7 @@ def plan_prior(
     area = floor_area(scenario)
     step = max(FINEST_STEP_M, float(np.sqrt(area * len(ap_index) / MAX_PRIOR_LINKS)))
     points = grid(scenario, step, scenario.survey.height if height is None else height)
-    radio_map = trace(scenario, points, progress=progress)
+    radio_map = trace(scenario.without_residual(), points, progress=progress)
     rss, effects = _additive(radio_map, ap_index, door)
     rss[:, ap_index < 0] = np.nan
     return Prior(points[:, :2], scenario.floor_at(points[:, 2]), rss, effects, step, tuple(names))

@@ -1,4 +1,4 @@
-"""The default noise model in vectorized NumPy and SciPy, with NumPy's own generator."""
+"""The noise of two-labs in vectorized NumPy and SciPy, with NumPy's own generator."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +9,17 @@ from simulator import Scenario, trace
 from simulator.measurement.fields import VERY_BAD, link_kinds, shadowing_and_fading_db
 from simulator.measurement.timeline import Timeline
 from simulator.plan.floors import grid
-from simulator.scenario.campaign import Noise
+from simulator.scenario.noise import Noise
 
-SENSITIVITY_DBM = -90.0  # of the reference device
 BLOCK_READINGS = 2**18  # whole points, so that temporaries stay in cache where they can
 
 
 def numpy_survey(scenario: Scenario, seed: int) -> NDArray[np.float32]:
     """Readings (point, time, ap). The building, doors and clutter are those of `generate`."""
     survey, noise, names = scenario.survey, scenario.noise, scenario.ap_names
-    points = grid(scenario, survey.spacing, survey.height)
+    points = grid(scenario, survey.spacing, survey.height, clearance=survey.clearance)
     seconds = np.arange(round(survey.hours * 3600 * survey.rate_hz)) / survey.rate_hz
-    door_open = Timeline(scenario.doors, (), scenario.door_timing, seed).door_open(seconds)
+    door_open = Timeline.of(scenario, seed).door_open(seconds)
     changes = np.append(True, (door_open[1:] != door_open[:-1]).any(axis=1))
     states, state = np.unique(door_open[changes], axis=0, return_inverse=True)
     state = state[changes.cumsum() - 1]
@@ -42,8 +41,10 @@ def numpy_survey(scenario: Scenario, seed: int) -> NDArray[np.float32]:
         level += _fast_noise(rng, level.shape, noise)
         for link in np.argwhere(kinds[rows]):
             _drop(rng, level[tuple(link)], noise, kinds[rows][tuple(link)] == VERY_BAD)
-        heard = (1 - noise.miss_rate) * expit((level - SENSITIVITY_DBM) / noise.miss_width_db)
-        missed = (rng.random(level.shape, np.float32) >= heard) | (level < SENSITIVITY_DBM - 15)
+        heard = (1 - noise.miss_rate) * expit((level - noise.sensitivity_dbm) / noise.miss_width_db)
+        missed = (rng.random(level.shape, np.float32) >= heard) | (
+            level < noise.sensitivity_dbm - 15
+        )
         np.rint(level, out=level)[missed] = np.nan
         out[rows] = level.transpose(0, 2, 1)
     return out

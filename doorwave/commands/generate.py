@@ -67,10 +67,12 @@ def command(
     from simulator import generate
 
     loaded = scenarios.load(scenario)
-    if spacing is not None and loaded.survey.points:
-        raise InputError(f"{scenario} lists its survey points, so `spacing` changes nothing")
+    if spacing is not None and (loaded.survey.points or loaded.survey.count):
+        raise InputError(
+            f"{scenario} lists its survey points or their count, so `spacing` changes nothing"
+        )
     if survey := {k: v for k, v in {"hours": hours, "spacing": spacing}.items() if v is not None}:
-        loaded = loaded.replace(survey=survey)
+        loaded = loaded.replace(survey=survey | ({"scans": None} if hours else {}))
     options: dict = {"uji": uji, "force": force, "workers": workers, "scheduler": scheduler}
     if buildings:
         with terminal.progress(f"Generating {buildings} buildings") as progress:

@@ -54,10 +54,8 @@ def write_buildings(
     folder, suffix = Path(folder), f".{suffix.lower().lstrip('.')}"
     if suffix not in FORMATS:
         raise InputError(f"unknown format {suffix}; choose from {', '.join(FORMATS)}")
-    if like.survey.points or like.test.points:
-        raise InputError(
-            f"{like.name}: its survey or test points fit no other building; remove them"
-        )
+    if like.survey.points or like.test.points or like.walks.routes:
+        raise InputError(f"{like.name}: its points or routes fit no other building; remove them")
     like = like.without_residual()  # it belongs to one building, and stood for the shadowing
     first, first_seed = _building(like, seed, 0)
     size = count * estimate_bytes(
@@ -93,4 +91,5 @@ def _building(like: Scenario, seed: int, number: int) -> tuple[Scenario, int]:
         frequency_ghz=like.frequency_ghz,
     )
     settings = like.model_dump(include={*Campaign.model_fields, "propagation"}, exclude_unset=True)
+    settings["devices"] = [device | {"never_heard": ()} for device in settings.get("devices", ())]
     return office.replace(**settings), own_seed

@@ -101,7 +101,7 @@ def _fit(
     observed = _link_levels(scenario, survey, grouped, links)
 
     heard_aps = tuple(scenario.access_points[ap] for ap in survey.aps)
-    heard = scenario.model_copy(update={"access_points": heard_aps})
+    heard = scenario.model_copy(update={"access_points": heard_aps, "residual": None})
     parameters = find_parameters(heard)
     labels = survey.door_open[links.scan]
     states = {g: DoorStates.of(heard, links, labels, g) for g in guesses(heard, labels)}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from doorwave_base.arrays import distinct_rows
 from simulator.measurement.readings import PIVOT_DBM
-from simulator.scenario.campaign import Device
+from simulator.scenario.noise import Device
 
 # A large survey is sampled, so that a fit takes minutes and under a gigabyte. Each cap is the
 # budget's share, kept within its range.

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from simulator.calibration.detection import MIN_SCANS
 from simulator.calibration.links import ReferencePoints, SurveyLinks
-from simulator.scenario.campaign import Noise
+from simulator.scenario.noise import Noise
 
 MAX_NOISE_READINGS = 5_000_000  # far more than the settings need; bounds the memory
 MIN_PAIRS = 100  # of consecutive readings: a standard deviation to about 7 %

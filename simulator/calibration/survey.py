@@ -11,7 +11,7 @@ from doorwave_base.errors import InputError, listed, warn
 from doorwave_base.names import find_names
 from doorwave_base.scans import Scans
 from simulator.plan.heights import table_points
-from simulator.scenario.campaign import Device
+from simulator.scenario.noise import Device
 from simulator.scenario.scenario import Scenario
 
 MIN_POINTS = 5  # one for each fold of the left-out error
@@ -122,4 +122,6 @@ def _devices(scenario: Scenario, names: NDArray[np.str_]) -> tuple[NDArray[np.in
     order = np.argsort(-np.bincount(merged[index]), kind="stable")
     known = {device.name: device for device in scenario.devices}
     devices = [known.get(name) or Device(name=name) for name in found[order].tolist()]
+    default = {"sensitivity_dbm": scenario.noise.sensitivity_dbm}
+    devices = [d.model_copy(update=default) if d.sensitivity_dbm is None else d for d in devices]
     return np.argsort(order)[merged[index]], devices

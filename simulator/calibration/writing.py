@@ -19,7 +19,7 @@ from simulator.calibration.result import Calibration, Fitted
 from simulator.calibration.survey import MatchedSurvey
 from simulator.calibration.validation import MODELS
 from simulator.measurement.readings import PIVOT_DBM
-from simulator.scenario.campaign import Noise
+from simulator.scenario.noise import Noise
 from simulator.scenario.scenario import Scenario
 
 MIN_FIELD_DB = 0.3  # a smaller residual is lost in rounding to whole dB
@@ -133,6 +133,7 @@ def _shadowing(links: SurveyLinks, physics: PhysicsFit, residual: bool) -> dict[
         places = np.unique(links.points, axis=0)
         distance = min(np.median(KDTree(places).query(places, 2)[0][:, 1]), distance)
     sizes = {"shadowing_db": field, "shadowing_distance": max(distance, 0.5), "fading_db": fading}
+    sizes |= {"visit_db": 0.0, "visit_gain_db": 0.0}  # one survey cannot tell these from fading
     return {key: round(float(size), 2) for key, size in sizes.items()}
 
 

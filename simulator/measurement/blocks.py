@@ -24,6 +24,8 @@ MIN_BLOCK_SCANS = 4 * TILE  # where the trace is that long; repays the setting u
 MAX_BLOCK_SCANS = 64 * TILE  # bounds the door states that one block looks up
 LINKS_TRACED_AT_ONCE = 2**17  # repays launching the rays, and keeps a radio map small
 
+PerScan = Callable[[Receivers, range], Any]
+
 
 def _forget_thread_pools() -> None:
     dask.threaded.default_pool = None
@@ -67,12 +69,6 @@ def _trace(timeline: Timeline, crowd: Crowd, receivers: Receivers, batches: int)
     return Links.of(timeline, crowd, receivers, math.ceil(workers / batches))
 
 
-def _at_times(read: Callable[[Any], Any], receivers: Receivers, scans: range) -> Any:
-    seconds = np.broadcast_to(receivers.seconds(scans), (len(receivers), len(scans)))
-    values = read(seconds.flatten())
-    return values.reshape(*seconds.shape, *values.shape[1:])
-
-
 class Blocks:
     """Makes the lazy arrays of one group. Nothing is traced until one of them is computed.
 
@@ -88,7 +84,7 @@ class Blocks:
         chunks: Mapping[str, int],
         token: str,
     ) -> None:
-        self._receivers, self._aps = receivers, len(timeline.access_points)
+        self._receivers, self._aps = receivers, len(timeline.scenario.access_points)
         points, scans = block_shape(receivers, self._aps, chunks)
         links = points * self._aps * receivers.positions.shape[1]
         batch = points * max(LINKS_TRACED_AT_ONCE // links, 1)
@@ -125,16 +121,16 @@ class Blocks:
         return self._array(name, tasks | self._sources, [self._batches], self._aps, np.float32)
 
     def per_scan(
-        self, name: str, read: Callable[[Any], Any], width: int, dtype: type, together: bool
+        self, name: str, read: PerScan, width: int, dtype: type, together: bool
     ) -> da.Array:
-        """(point, time, width), from a function of time. If `together`, of the first point only."""
+        """(point, time, width), from `read`. If `together`, of the first point only."""
         receivers = self._receivers.take(slice(1)) if together else self._receivers
         max_size = max(BLOCK_READINGS // max(width, 8), 1)
         scans = _even_size(receivers.scans, max_size)
         points = _even_size(len(receivers), max_size // scans)
         cuts = [_cut(len(receivers), points), _cut(receivers.scans, scans)]
         tasks = {
-            self._key(name, i, j, 0): (partial(_at_times, read, receivers.take(_rows(rows)), span),)
+            self._key(name, i, j, 0): (partial(read, receivers.take(_rows(rows)), span),)
             for i, rows in enumerate(cuts[0])
             for j, span in enumerate(cuts[1])
         }

@@ -9,13 +9,14 @@ import numpy as np
 import xarray as xr
 
 from doorwave_base.errors import InputError
-from simulator.measurement.blocks import Blocks
+from simulator.measurement.blocks import Blocks, PerScan
 from simulator.measurement.devices import find_devices
 from simulator.measurement.links import Links
 from simulator.measurement.people import Crowd, people_present
 from simulator.measurement.randomness import named_key
 from simulator.measurement.receivers import Receivers, plan_campaign
 from simulator.measurement.timeline import Timeline
+from simulator.scenario.door_log import with_door_log
 from simulator.scenario.scenario import Scenario
 
 FORMAT_VERSION = 1
@@ -39,6 +40,9 @@ DESCRIPTIONS = {
     "start": ("time of the first scan, on the survey's clock", "s"),
     "x": ("x", "m"),
     "y": ("y", "m"),
+    "true_x": ("x without the survey's position error", "m"),
+    "true_y": ("y without the survey's position error", "m"),
+    "day": ("day of the test session", None),
     "z": ("height above the ground floor", "m"),
     "device_offset_db": ("device's gain at -60 dBm", "dB"),
     "device_slope": ("device's reported dB per true dB", "1"),
@@ -80,8 +84,10 @@ def generate(
     """
     if not 0 <= (seed := operator.index(seed)) < 2**63:
         raise InputError(f"`seed` must be between 0 and 2^63 - 1, not {seed}")
-    groups = plan_campaign(scenario, seed)
-    sizes = [len(group) * group.scans * len(scenario.access_points) for group in groups]
+    scenario = with_door_log(scenario)
+    timeline = Timeline.of(scenario, seed)
+    groups, aps = plan_campaign(timeline.history, seed), len(timeline.scenario.access_points)
+    sizes = [len(group) * group.scans * aps for group in groups]
     if sum(sizes) > MAX_DATASET_READINGS:
         raise InputError(
             f"{scenario.name} asks for {sum(sizes):.2g} readings, about {sum(sizes) / 1e12:,.1f} "
@@ -95,15 +101,14 @@ def generate(
         "seed": seed,
     }
     token = f"{named_key(*attrs.values()):016x}"
-    timeline = Timeline(scenario.doors, scenario.access_points, scenario.door_timing, seed)
-    crowd = Crowd.of(scenario, seed)
+    crowd = Crowd.of(timeline.history.fullest, seed)
     tree = {"/": xr.Dataset(attrs=attrs)}
     for receivers, size in zip(groups, sizes, strict=True):
         blocks = Blocks(timeline, crowd, receivers, chunks or {}, token)
         full_truth = size <= MAX_TRUTH_READINGS if truth is None else truth
         variables = _link_variables(receivers, blocks, full_truth)
-        variables |= _timeline_variables(scenario, timeline, receivers, blocks)
-        group = xr.Dataset(variables, _coordinates(scenario, seed, receivers, blocks))
+        variables |= _timeline_variables(timeline, receivers, blocks)
+        group = xr.Dataset(variables, _coordinates(timeline.scenario, seed, receivers, blocks))
         group.attrs["rate_hz"] = receivers.rate_hz
         _describe(group)
         if scenario.noise.in_effect.whole_db:
@@ -118,29 +123,32 @@ def _link_variables(receivers: Receivers, blocks: Blocks, full_truth: bool) -> d
     if full_truth:
         variables["mean_dbm"] = dims, blocks.per_reading(Links.mean_dbm, np.float32)
         variables["outlier"] = dims, blocks.per_reading(Links.outlier, bool)
-    if receivers.group != "walks":
+    if not receivers.are_walking:
         for read in Links.closed_dbm, Links.clutter_db, Links.drop_rate:
             variables[read.__name__] = ("point", "ap"), blocks.per_link(read)
     return variables
 
 
-def _timeline_variables(
-    scenario: Scenario, timeline: Timeline, receivers: Receivers, blocks: Blocks
-) -> dict[str, Any]:
-    together, people = receivers.group == "survey", scenario.people
+def _timeline_variables(timeline: Timeline, receivers: Receivers, blocks: Blocks) -> dict[str, Any]:
+    scenario = timeline.scenario
+    people = scenario.people
+    together = receivers.group == "survey" and not scenario.survey.interval_seconds
 
-    def variable(name: str, read: Any, dim: str, width: int, dtype: type) -> xr.Variable:
+    def variable(name: str, read: PerScan, dim: str, width: int, dtype: type) -> xr.Variable:
         values = blocks.per_scan(name, read, width, dtype, together)
         return xr.Variable(("point", "time", dim), values)[0 if together else slice(None)]
 
-    def ap_gain_db(seconds: Any) -> Any:
-        return np.nan_to_num(timeline.ap_gain_db(seconds), neginf=np.nan)
+    def ap_gain_db(some: Receivers, scans: range) -> Any:
+        seconds = np.broadcast_to(some.seconds(scans), (len(some), len(scans)))
+        gain_db = timeline.ap_gain_db(seconds.flatten()).reshape(*seconds.shape, -1)
+        return np.nan_to_num(gain_db, neginf=np.nan)
 
-    def head_count(seconds: Any) -> Any:
-        return people_present(people, seconds)[:, None]
+    def head_count(some: Receivers, scans: range) -> Any:
+        seconds = np.broadcast_to(some.seconds(scans), (len(some), len(scans)))
+        return people_present(people, seconds)[..., None]
 
     doors, aps = len(scenario.doors), len(scenario.access_points)
-    variables = {"door_open": variable("door_open", timeline.door_open, "door", doors, bool)}
+    variables = {"door_open": variable("door_open", timeline.doors_met, "door", doors, bool)}
     if timeline.has_ap_events:
         variables["ap_gain_db"] = variable("ap_gain_db", ap_gain_db, "ap", aps, np.float32)
     if people.count:
@@ -151,12 +159,12 @@ def _timeline_variables(
 def _coordinates(
     scenario: Scenario, seed: int, receivers: Receivers, blocks: Blocks
 ) -> xr.Coordinates:
-    moving = receivers.group == "walks"
+    moving = receivers.are_walking
     dims = ("point", "time") if moving else ("point",)
     x, y, z = np.moveaxis(receivers.positions if moving else receivers.positions[:, 0], -1, 0)
-    names = list(dict.fromkeys(receivers.device))
-    devices = dict(zip(names, find_devices(scenario, seed, names), strict=True))
-    coordinates = {
+    used, device = np.unique(receivers.device, return_inverse=True)
+    devices = find_devices(scenario, seed, [receivers.device_names[number] for number in used])
+    coordinates: dict[str, Any] = {
         "point": np.arange(len(receivers)),
         "ap": np.array(scenario.ap_names, object),
         "door": np.array(scenario.door_names, object),
@@ -165,10 +173,15 @@ def _coordinates(
         "z": (dims, z),
         "floor": (dims, scenario.floor_at(z)),
         "start": ("point", receivers.start),
-        "device": ("point", receivers.device),
-        "device_offset_db": ("point", [devices[name].offset_db for name in receivers.device]),
-        "device_slope": ("point", [devices[name].slope for name in receivers.device]),
+        "device": ("point", np.array([d.name for d in devices], object)[device]),
+        "device_offset_db": ("point", np.array([d.offset_db for d in devices])[device]),
+        "device_slope": ("point", np.array([d.slope for d in devices])[device]),
     }
+    if receivers.day is not None:
+        coordinates["day"] = "point", receivers.day
+    if receivers.recorded_xy is not None:
+        coordinates |= {"true_x": (dims, x), "true_y": (dims, y)}
+        coordinates["x"], coordinates["y"] = ((dims, axis) for axis in receivers.recorded_xy.T)
     if receivers.scans <= MAX_INDEXED_SCANS:
         return xr.Coordinates(
             coordinates | {"time": np.arange(receivers.scans) / receivers.rate_hz}

@@ -16,3 +16,17 @@ def detection_probability(
     margin_db = np.subtract(level_dbm, sensitivity_dbm, dtype=float)
     curve = expit(margin_db / np.maximum(width_db, 1e-9))  # which avoids 0 / 0
     return np.subtract(1, miss_rate) * curve
+
+
+def keep_strongest(rss: NDArray[np.floating], count: int) -> None:
+    """Blank all but the `count` strongest readings of each scan (scan, ap), in place.
+
+    Among equal readings, the first access points stay.
+    """
+    if count >= rss.shape[1]:
+        return
+    level = np.nan_to_num(rss, nan=-np.inf)
+    weakest_kept = np.partition(level, -count, axis=1)[:, [-count]]
+    stronger, tied = level > weakest_kept, level == weakest_kept
+    room = count - stronger.sum(axis=1, keepdims=True)
+    rss[~stronger & ~(tied & (tied.cumsum(axis=1) <= room))] = np.nan

@@ -1,4 +1,4 @@
-"""What is fixed about each link: shadowing, small-scale fading, and whether it suffers drops.
+"""What belongs to each link: shadowing, small-scale fading, ageing, and whether it has drops.
 
 Each is a random field over space, so receivers at one point agree, whichever group they are in.
 """
@@ -14,11 +14,17 @@ from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline, kernel
 from simulator.measurement.randomness import named_keys, normals, uniforms
-from simulator.scenario.campaign import Noise
+from simulator.scenario.behaviour import SECONDS_PER_DAY
+from simulator.scenario.noise import Noise
 
 WAVES = 64  # a sum of this many sines is Gaussian to within 1 % of probability
 FADING_DISTANCE = 0.03  # a quarter of a wavelength at 2.4 GHz
 DROP_PATCH_DISTANCE = 1.5  # assumed: next reference points share some of their bad links
+# From a car park that was surveyed six times in three months: most of the change comes in the first
+# week, and 30 % of its variance is common to all links of an access point.
+AGEING_DELAY_DAYS = 1.0  # `drift_db` covers the first day
+AGEING_HALF_DAYS = 0.5, 90.0  # after that, until half of the early and of the late change is there
+AGEING_COMMON_SHARE = 0.3
 STEADY, DROPS, VERY_BAD = range(3)
 
 
@@ -71,6 +77,25 @@ def shadowing_and_fading_db(
         if size:
             total += size * gaussian_field(seed, effect, ap_names, points, distance)
     return total
+
+
+def ageing_db(
+    noise: Noise, seed: int, ap_names: Sequence[str], points: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """The early and the late change of each link, once they are complete: (2, point, ap)."""
+    changes = []
+    for effect in "early ageing", "late ageing":
+        common = normals(named_keys(seed, f"common {effect}", ap_names))
+        local = gaussian_field(seed, effect, ap_names, points, noise.shadowing_distance)
+        share = AGEING_COMMON_SHARE
+        changes.append(noise.ageing_db * (math.sqrt(share) * common + math.sqrt(1 - share) * local))
+    return np.array(changes, float32)
+
+
+def ageing_weights(seconds: NDArray[np.float64]) -> NDArray[np.float32]:
+    """How much of each change of `ageing_db` has come about: (n, 2, time) for times (n, time)."""
+    days = np.maximum(seconds / SECONDS_PER_DAY - AGEING_DELAY_DAYS, 0).astype(float32)
+    return np.stack([days / (days + float32(half)) for half in AGEING_HALF_DAYS], axis=1)
 
 
 def link_kinds(

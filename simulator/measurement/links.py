@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.arrays import distinct_rows
+from simulator.measurement import fields
 from simulator.measurement.devices import ap_gains_db, find_devices
-from simulator.measurement.fields import link_kinds, shadowing_and_fading_db
 from simulator.measurement.people import Crowd
-from simulator.measurement.randomness import named_key, named_keys, subkeys
-from simulator.measurement.readings import LINK, RECEIVER, TILE, sample
+from simulator.measurement.randomness import named_key, named_keys, normals, subkeys
+from simulator.measurement.readings import DEVICE_FIELDS, LINK, RECEIVER, TILE, VISIT, sample
 from simulator.measurement.receivers import Receivers, position_keys
 from simulator.measurement.timeline import Timeline
 from simulator.propagation.radio_map import RadioMap, trace
-from simulator.scenario.residual import residual_db
+from simulator.scenario.radios import radio_names
 from simulator.scenario.scenario import Scenario
 
 Power = tuple[NDArray[np.float32], NDArray[np.uint32]]
@@ -25,16 +25,19 @@ Power = tuple[NDArray[np.float32], NDArray[np.uint32]]
 class Links:
     """Some receivers of one group, and the points at which they scan."""
 
-    scenario: Scenario
     timeline: Timeline
     crowd: Crowd
     receivers: Receivers
     point_index: NDArray[np.intp]
-    """(receiver, time or 1): where each scan is taken, as a row of the next three."""
-    radio_map: RadioMap
-    residual: NDArray[np.float32]
+    """(receiver, time or 1): where each scan is taken, as a point of the radio maps."""
+    since: NDArray[np.float64]
+    """When each of the layouts that these receivers meet begins, in seconds."""
+    radio_maps: tuple[RadioMap, ...]
+    """One for each layout."""
     shadowing: NDArray[np.float32]
-    """With small-scale fading."""
+    """(layout, point, ap), with small-scale fading."""
+    ageing: NDArray[np.float32] | None
+    """(2, point, ap), or None if all scans are too early for it."""
     hardware: NDArray[np.void]
     """(receiver,) of RECEIVER."""
     links: NDArray[np.void]
@@ -44,24 +47,30 @@ class Links:
     def of(
         cls, timeline: Timeline, crowd: Crowd, receivers: Receivers, workers: int | None
     ) -> Self:
-        scenario, seed = crowd.scenario, crowd.seed
-        points = receivers.positions.reshape(-1, 3)
-        first, index = distinct_rows(points)
-        order = np.argsort(first)  # back to the given order, where neighbours are close
-        points = points[first[order]]
-        index = np.argsort(order)[index].reshape(len(receivers), -1)
-        hardware, links = _kernel_records(scenario, seed, receivers)
+        history, scenario, seed = timeline.history, timeline.scenario, timeline.seed
+        noise, radios = scenario.noise.in_effect, radio_names(scenario)
+        points, index = _distinct_points(receivers.positions)
+        first, last = np.searchsorted(
+            history.since, [receivers.start.min(), receivers.end], "right"
+        )
+        layouts, since = (
+            history.layouts[first - 1 : last],
+            np.array(history.since[first - 1 : last]),
+        )
+        radio_maps = tuple(trace(layout, points, workers=workers) for layout in layouts)
+        shadowing = np.array(
+            [
+                fields.shadowing_and_fading_db(
+                    noise, seed, _placed(radios, scenario, layout), points
+                )
+                for layout in layouts
+            ]
+        )
+        has_aged = noise.ageing_db and fields.ageing_weights(np.array([[receivers.end]])).any()
+        ageing = fields.ageing_db(noise, seed, radios, points) if has_aged else None
+        records = _kernel_records(scenario, seed, receivers)
         return cls(
-            scenario,
-            timeline,
-            crowd,
-            receivers,
-            index,
-            trace(scenario, points, workers=workers),
-            residual_db(scenario.residual, scenario.ap_names, points).astype(np.float32),
-            shadowing_and_fading_db(scenario.noise.in_effect, seed, scenario.ap_names, points),
-            hardware,
-            links,
+            timeline, crowd, receivers, index, since, radio_maps, shadowing, ageing, *records
         )
 
     def take(self, rows: slice) -> Self:
@@ -70,23 +79,32 @@ class Links:
             self,
             receivers=self.receivers.take(rows),
             point_index=index.reshape(self.point_index[rows].shape),
-            radio_map=self.radio_map.take(used),
-            residual=self.residual[used],
-            shadowing=self.shadowing[used],
+            radio_maps=tuple(radio_map.take(used) for radio_map in self.radio_maps),
+            shadowing=self.shadowing[:, used],
+            ageing=None if self.ageing is None else self.ageing[:, used],
             hardware=self.hardware[rows],
             links=self.links[rows],
         )
 
     def rss(self, scans: range) -> NDArray[np.float32]:
         """What the devices report: (point, time, ap)."""
-        tiles = _from_tile_start(scans)
-        (power, rows), links = self._power(tiles), self.links.copy()
-        if self.point_index.shape[1] > 1:
-            power += self.shadowing[self._points_of(tiles).T]
+        tiles, links = _from_tile_start(scans), self.links.copy()
+        seconds, points = self.receivers.seconds(tiles), self._points_of(tiles)
+        power, rows = self._power(tiles)
+        # What is fixed for a whole visit goes to the kernel, which adds it at no cost.
+        if self.receivers.are_walking or len(self.since) > 1:
+            power += self.shadowing[self._layout_at(seconds).T, points.T]
         else:
             links["shadowing_db"] = self.clutter_db()
-        noise, rate_hz = self.scenario.noise.in_effect, self.receivers.rate_hz
-        readings = sample(power, rows, self.hardware, links, noise, tiles.start, rate_hz)
+        weights = None
+        if self.ageing is not None and self.receivers.are_walking:
+            early, late = fields.ageing_weights(seconds).transpose(1, 2, 0)[..., None]
+            power += early * self.ageing[0, points.T] + late * self.ageing[1, points.T]
+        elif self.ageing is not None:
+            links["early_ageing_db"], links["late_ageing_db"] = self.ageing[:, points[:, 0]]
+            weights = fields.ageing_weights(seconds)
+        noise, rate_hz = self.timeline.scenario.noise.in_effect, self.receivers.rate_hz
+        readings = sample(power, rows, self.hardware, links, noise, tiles.start, rate_hz, weights)
         return readings[:, -len(scans) :]
 
     def mean_dbm(self, scans: range) -> NDArray[np.float32]:
@@ -98,92 +116,149 @@ class Links:
     def outlier(self, scans: range) -> NDArray[np.bool_]:
         """Which readings are in a drop: those that fall when drops are the only effect."""
         tiles, hardware, links = _from_tile_start(scans), self.hardware.copy(), self.links.copy()
-        hardware["slope"], hardware["noise_db"], links["gain_db"] = 1, 0, 0
-        only_drops = self.scenario.noise.model_copy(update={"enabled": False}).in_effect
+        hardware["slope"] = 1
+        hardware["noise_db"] = hardware["max_listed"] = links["gain_db"] = 0
+        only_drops = self.timeline.scenario.noise.model_copy(update={"enabled": False}).in_effect
         flat, rows = np.zeros((1, *links.shape), np.float32), np.zeros(len(tiles), np.uint32)
         readings = sample(flat, rows, hardware, links, only_drops, tiles.start, 1.0)
         return readings[:, -len(scans) :] != 0
 
     def closed_dbm(self) -> NDArray[np.float32]:
-        """Noise-free power with every door closed: (point, ap)."""
-        closed = np.zeros((1, len(self.scenario.doors)), bool)
-        power = self.radio_map.rss_array(closed, workers=1)[0] + self.residual
-        return power[self.point_index[:, 0]]
+        """Noise-free power with every door closed, as each visit starts: (point, ap)."""
+        closed = np.zeros((1, len(self.timeline.scenario.doors)), bool)
+        power = np.concatenate([part.rss_array(closed, workers=1) for part in self.radio_maps])
+        return power[self._layout_at(self.receivers.start), self.point_index[:, 0]]
 
     def clutter_db(self) -> NDArray[np.float32]:
-        """Shadowing and fading, under the data set's name for them: (point, ap)."""
-        return self.shadowing[self.point_index[:, 0]]
+        """Shadowing and fading as each visit starts, under the data set's name: (point, ap)."""
+        return self.shadowing[self._layout_at(self.receivers.start), self.point_index[:, 0]]
 
     def drop_rate(self) -> NDArray[np.float32]:
         return self.links["drop_rate"].copy()
 
+    def _layout_at(self, seconds: NDArray[np.float64]) -> NDArray[np.intp]:
+        return np.searchsorted(self.since, seconds, "right") - 1
+
     def _points_of(self, scans: range) -> NDArray[np.intp]:
-        moving = self.point_index.shape[1] > 1
+        moving = self.receivers.are_walking
         return self.point_index[:, scans.start : scans.stop] if moving else self.point_index
 
     def _power(self, scans: range) -> Power:
         """Noise-free power as a table (row, point, ap), and the row that each scan reads."""
         seconds, points = self.receivers.seconds(scans), self._points_of(scans)
-        together = len(seconds) == 1 and points.shape[1] == 1
-        power, rows = (self._by_state if together else self._by_scan)(seconds, points)
-        if self.scenario.residual is not None:
-            power += self.residual[points.T]
-        if self.scenario.people.count:
-            loss = self.crowd.loss_db(self.radio_map.points[points], seconds)
+        if len(seconds) == 1 and len(self.since) == 1 and not self.receivers.are_walking:
+            power, rows = self._by_state(seconds[0], points[:, 0])
+        else:
+            power, rows = self._by_scan(scans)
+        if self.timeline.scenario.people.count:
+            loss = self._body_loss_db(seconds, points)
             power, rows = power[rows], np.arange(len(rows), dtype=np.uint32)
             power -= loss.transpose(2, 0, 1)
         return np.ascontiguousarray(power), rows
 
+    def _body_loss_db(self, seconds: NDArray[np.float64], points: NDArray[np.intp]) -> NDArray:
+        """(point, ap, time)."""
+        positions, layout = self.radio_maps[0].points[points], self._layout_at(seconds)
+        loss = None
+        for number in np.unique(layout):
+            found = self.crowd.loss_db(self.radio_maps[number].scenario, positions, seconds)
+            loss = found if loss is None else np.where(layout[:, None] == number, found, loss)
+        assert loss is not None
+        return loss
+
     def _by_state(self, seconds: NDArray[np.float64], points: NDArray[np.intp]) -> Power:
         """For receivers that stand still and scan together: a row per state of the building."""
-        door_open = self.timeline.door_open(seconds[0])
+        door_open = self.timeline.door_open(seconds)
         state = np.packbits(door_open, axis=1)
         if self.timeline.has_ap_events:
-            gain_db = self.timeline.ap_gain_db(seconds[0])
+            gain_db = self.timeline.ap_gain_db(seconds)
             state = np.hstack([state, gain_db.view(np.uint8)])
         first, rows = distinct_rows(state)
-        power = self.radio_map.rss_array(door_open[first], workers=1)
-        if not np.array_equal(points[:, 0], np.arange(power.shape[1])):
-            power = power[:, points[:, 0]]
+        power = self.radio_maps[0].rss_array(door_open[first], workers=1)
+        if not np.array_equal(points, np.arange(power.shape[1])):
+            power = power[:, points]
         if self.timeline.has_ap_events:
             power += gain_db[first, None]
         return power, rows.astype(np.uint32)
 
-    def _by_scan(self, seconds: NDArray[np.float64], points: NDArray[np.intp]) -> Power:
-        seconds, points = np.broadcast_arrays(seconds, points)
-        door_open = self.timeline.door_open(seconds.flatten())
-        power = self.radio_map.rss_at(points.flatten(), door_open, workers=1)
+    def _by_scan(self, scans: range) -> Power:
+        seconds, points = np.broadcast_arrays(self.receivers.seconds(scans), self._points_of(scans))
+        shape, seconds, points = seconds.shape, seconds.flatten(), points.flatten()
+        door_open = self.timeline.doors_met(self.receivers, scans)
+        door_open = door_open.reshape(len(points), door_open.shape[2])
+        if len(self.radio_maps) == 1:
+            power = self.radio_maps[0].rss_at(points, door_open, workers=1)
+        else:
+            layout, power = (
+                self._layout_at(seconds),
+                np.empty((len(points), self.links.shape[1]), "f4"),
+            )
+            for number in np.unique(layout):
+                met = layout == number
+                power[met] = self.radio_maps[number].rss_at(points[met], door_open[met], workers=1)
         if self.timeline.has_ap_events:
-            power += self.timeline.ap_gain_db(seconds.flatten())
-        rows = np.arange(seconds.shape[1], dtype=np.uint32)
-        return power.reshape(*seconds.shape, -1).transpose(1, 0, 2), rows
+            power += self.timeline.ap_gain_db(seconds)
+        return power.reshape(*shape, -1).transpose(1, 0, 2), np.arange(shape[1], dtype=np.uint32)
 
 
 def _from_tile_start(scans: range) -> range:
     return range(scans.start - scans.start % TILE, scans.stop)
 
 
+def _distinct_points(
+    positions: NDArray[np.float64],
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The points to trace, and which of them each position is."""
+    points = positions.reshape(-1, 3)
+    first, index = distinct_rows(points)
+    order = np.argsort(first)  # back to the given order, where neighbours are close
+    return points[first[order]], np.argsort(order)[index].reshape(positions.shape[:2])
+
+
+def _placed(radios: list[str], day_0: Scenario, layout: Scenario) -> list[str]:
+    """Labels for the radios' shadowing, which is new wherever one has been moved to."""
+    return [
+        radio if before.position == now.position else f"{radio} at {now.position}"
+        for radio, before, now in zip(
+            radios, day_0.access_points, layout.access_points, strict=True
+        )
+    ]
+
+
 def _kernel_records(
     scenario: Scenario, seed: int, receivers: Receivers
 ) -> tuple[NDArray[np.void], NDArray[np.void]]:
     """The kernel's records of each receiver and each link."""
-    noise, ap_names, points = scenario.noise.in_effect, scenario.ap_names, receivers.positions[:, 0]
-    names = {name: number for number, name in enumerate(dict.fromkeys(receivers.device))}
-    devices = find_devices(scenario, seed, list(names))
-    which = np.array([names[name] for name in receivers.device])
+    noise, radios = scenario.noise.in_effect, radio_names(scenario)
+    used, which = np.unique(receivers.device, return_inverse=True)
+    devices = find_devices(scenario, seed, [receivers.device_names[number] for number in used])
+
+    def setting(name: str) -> NDArray[np.float64]:
+        return np.array([getattr(device, name) or 0 for device in devices], float)[which]
 
     hardware = np.zeros(len(receivers), RECEIVER)
     hardware["key"], hardware["start"] = receivers.keys, receivers.start
-    for field in "slope", "noise_db", "sensitivity_dbm":
-        hardware[field] = np.take([getattr(device, field) for device in devices], which)
-    stale = [noise.stale_rate if d.stale_rate is None else d.stale_rate for d in devices]
-    hardware["stale_rate"] = np.take(stale, which)
+    for name in DEVICE_FIELDS:
+        hardware[name] = setting(name)
 
-    links = np.zeros((len(receivers), len(ap_names)), LINK)
-    ap_keys, kind = named_keys(seed, "link", ap_names), link_kinds(noise, seed, ap_names, points)
-    links["key"] = subkeys(receivers.keys[:, None], ap_keys)
-    links["drift_key"] = subkeys(position_keys(named_key(seed, "drift"), points)[:, None], ap_keys)
-    links["gain_db"] = np.array([ap_gains_db(device, seed, ap_names) for device in devices])[which]
+    points, keys = receivers.positions[:, 0], receivers.keys[:, None]
+    radio_keys, kind = (
+        named_keys(seed, "link", radios),
+        fields.link_kinds(noise, seed, radios, points),
+    )
+    links = np.zeros(kind.shape, LINK)
+    links["key"] = subkeys(keys, radio_keys)
+    links["name_key"] = subkeys(keys, named_keys(seed, "link", scenario.ap_names))
+    links["drift_key"] = subkeys(
+        position_keys(named_key(seed, "drift"), points)[:, None], radio_keys
+    )
     links["drop_rate"] = np.take([0, noise.drop_rate, noise.very_bad_rate], kind)
     links["drop_db"] = np.take([0, noise.drop_db, noise.very_bad_db], kind)
+
+    visit_db = setting("visit_gain_db")[:, None] * normals(keys, VISIT)
+    if receivers.are_walking:  # each scan is at a new point, with fading of its own
+        hardware["miss_persistence"] = 0
+    elif setting("visit_db").any():
+        visit_db = visit_db + setting("visit_db")[:, None] * normals(links["key"], VISIT)
+    links["gain_db"] = ap_gains_db(scenario, seed, devices)[which] + visit_db
     return hardware, links

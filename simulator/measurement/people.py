@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from doorwave_base.kernels import kernel
 from simulator.measurement.randomness import named_key, uniforms
-from simulator.measurement.routes import STEP, Routes
+from simulator.measurement.routes import Routes
+from simulator.measurement.walkways import STEP
 from simulator.scenario.campaign import People
 from simulator.scenario.scenario import Scenario
 
@@ -33,7 +34,7 @@ class Crowd:
     @classmethod
     def of(cls, scenario: Scenario, seed: int) -> Self:
         floors = scenario.floors[: scenario.people.count]
-        return cls(scenario, seed, {n: Routes.on_floor(scenario, n, seed) for n in floors})
+        return cls(scenario, seed, {n: Routes.on_floors(scenario, [n], seed) for n in floors})
 
     def positions(self, floor: int, seconds: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
         """For each person of a storey, (time, xy); NaN while they are out.
@@ -47,27 +48,31 @@ class Crowd:
         for person in range(floors.index(floor), min(people.count, present.max()), len(floors)):
             key = named_key(self.seed, "person", person)
             leg, part = np.divmod(seconds * people.speed / longest + uniforms(key, 2), 1)
-            xy = routes.position(routes.place(key, leg), routes.place(key, leg + 1), part * longest)
+            origin, goal = routes.destination(key, leg), routes.destination(key, leg + 1)
+            xy = routes.position(origin, goal, part * longest)
             xy[present <= person] = np.nan
             yield xy
 
     def loss_db(
-        self, positions: NDArray[np.float64], seconds: NDArray[np.float64]
+        self, layout: Scenario, positions: NDArray[np.float64], seconds: NDArray[np.float64]
     ) -> NDArray[np.float32]:
         """(point, ap, time), for receivers at (point, time or 1, xyz) at (point or 1, time).
 
         A link is shadowed by the people on its receiver's storey.
         """
         people, scans = self.scenario.people, seconds.shape[1]
-        aps = np.array([ap.position[:2] for ap in self.scenario.access_points])
-        origin = aps.mean(axis=0).round()  # keeps float32 precise on map-sized coordinates
+        aps = np.array([ap.position[:2] for ap in layout.access_points])
+        origin = np.round(
+            self.scenario.bounds[:2]
+        )  # keeps float32 precise on map-sized coordinates
         aps = (aps - origin).astype(float32)
         loss = np.zeros((len(positions), len(aps), scans), float32)
-        storeys = self.scenario.floor_at(positions[:, 0, 2])
-        tracks = (positions[..., :2] - origin).astype(float32).transpose(0, 2, 1)
-        tracks = np.broadcast_to(tracks, (len(positions), 2, scans)).copy()
-        for floor in self.routes.keys() & set(storeys.tolist()):
-            points = np.flatnonzero(storeys == floor)
+        storeys = self.scenario.floor_at(positions[..., 2])
+        for floor in self.routes.keys() & set(np.unique(storeys).tolist()):
+            points = np.flatnonzero((storeys == floor).any(axis=1))
+            here = np.where((storeys == floor)[..., None], positions[..., :2] - origin, np.nan)
+            tracks = np.empty((len(positions), 2, scans), float32)
+            tracks[:] = here.transpose(0, 2, 1)
             clocks = seconds[points] if len(seconds) > 1 else seconds
             for xy in self.positions(floor, clocks.ravel()):
                 body = (xy - origin).reshape(-1, scans, 2).transpose(0, 2, 1)

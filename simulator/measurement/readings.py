@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from doorwave_base.fastmath import log
 from doorwave_base.kernels import inline, kernel
+from simulator.measurement.detection import keep_strongest
 from simulator.measurement.randomness import (
     exponential,
     fill_normal,
@@ -22,33 +23,39 @@ from simulator.measurement.randomness import (
     subkey,
     uniform,
 )
-from simulator.scenario.campaign import Noise
+from simulator.scenario.noise import Noise
 
 TILE = 1024  # scans; drops and stale runs start afresh at each multiple of it
 APS_AT_ONCE = 16  # one cache line of a scan's readings
 PIVOT_DBM = -60.0  # the level that a device's slope leaves unchanged
 WEAKEST_DBM, STRONGEST_DBM = -127.0, 127.0  # what a byte holds
-CUTOFF_DB = 15.0  # under the sensitivity, where the logistic curve's endless tail is cut
 MIN_DROP_DB = 1.0  # a Student-t depth could be negative
 MIN_FILTER_WEIGHT = 0.01  # what is left out is under 0.01 % of the fast noise's variance
-FAST, DEVICE, MISS, DROP_TIMES, DROP_DEPTHS = range(5)  # labels of a link's random streams
+# Labels of a link's random streams.
+FAST, DEVICE, MISS, DROP_TIMES, DROP_DEPTHS, LASTING_MISS, STALE, VISIT = range(8)
 
-RECEIVER = np.dtype(
-    [
-        ("key", "u8"),
-        ("start", "f8"),
-        ("slope", "f4"),
-        ("noise_db", "f4"),
-        ("sensitivity_dbm", "f4"),
-        ("stale_rate", "f4"),
-    ]
-)
+DEVICE_FIELDS = {
+    "slope": "f4",
+    "noise_db": "f4",
+    "sensitivity_dbm": "f4",
+    "weakest_dbm": "f4",
+    "miss_width_db": "f4",
+    "miss_rate": "f4",
+    "miss_persistence": "f4",
+    "stale_rate": "f4",
+    "stale_reading_rate": "f4",
+    "max_listed": "i4",  # 0 for no limit
+}
+RECEIVER = np.dtype([("key", "u8"), ("start", "f8"), *DEVICE_FIELDS.items()])
 LINK = np.dtype(
     [
-        ("key", "u8"),
+        ("key", "u8"),  # shared by the names on one radio
+        ("name_key", "u8"),
         ("drift_key", "u8"),
-        ("gain_db", "f4"),
+        ("gain_db", "f4"),  # of the device and of this visit
         ("shadowing_db", "f4"),
+        ("early_ageing_db", "f4"),
+        ("late_ageing_db", "f4"),
         ("drop_rate", "f4"),
         ("drop_db", "f4"),
     ]
@@ -66,8 +73,6 @@ class _NoiseSettings(NamedTuple):
     drop_scale_db: float
     drop_degrees: float
     misses: float
-    miss_rate: float
-    miss_width_db: float
     whole_db: float
 
 
@@ -79,18 +84,34 @@ def sample(
     noise: Noise,
     first_scan: int,
     rate_hz: float,
+    ageing: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float32]:
     """Readings (point, time, ap) from scan number `first_scan` on, a multiple of TILE.
 
     `power_dbm[rows[time], point, ap]` is the traced power; `receivers` is (point,) of RECEIVER,
-    and `links` is (point, ap) of LINK.
+    and `links` is (point, ap) of LINK. `ageing` is from `ageing_weights`: (point or 1, 2, time).
     """
     out = np.empty((len(links), len(rows), links.shape[1]), float32)
-    shared = _NoiseSettings(*(float(getattr(noise, name)) for name in _NoiseSettings._fields))
+    settings = _NoiseSettings(*(float(getattr(noise, name)) for name in _NoiseSettings._fields))
+    ageing = np.empty((1, 2, 0), float32) if ageing is None else ageing
     # The padding keeps rows from sharing cache sets.
     levels = np.empty((APS_AT_ONCE, TILE + 16), float32)
     scratch = np.empty((4, 2 * TILE + 16), float32)
-    _sample(out, power_dbm, rows, receivers, links, shared, first_scan, rate_hz, levels, scratch)
+    _sample(
+        out,
+        power_dbm,
+        rows,
+        receivers,
+        links,
+        settings,
+        ageing,
+        first_scan,
+        rate_hz,
+        levels,
+        scratch,
+    )
+    for point in np.flatnonzero(receivers["max_listed"]):
+        keep_strongest(out[point], receivers["max_listed"][point])
     return out
 
 
@@ -167,7 +188,7 @@ def _add_drops(level: Any, link: Any, scan: Any, noise: Any) -> None:
 @inline
 def _apply_device(level: Any, link: Any, receiver: Any, scan: Any) -> None:
     """reading = pivot + slope * (level - pivot) + device gain + white noise."""
-    slope, size, key = receiver.slope, receiver.noise_db, subkey(link.key, DEVICE)
+    slope, size, key = receiver.slope, receiver.noise_db, subkey(link.name_key, DEVICE)
     offset = link.gain_db + float32(PIVOT_DBM) * (float32(1) - slope)
     for t in range(len(level)):
         level[t] = slope * level[t] + offset
@@ -177,14 +198,24 @@ def _apply_device(level: Any, link: Any, receiver: Any, scan: Any) -> None:
 
 
 @inline
-def _miss(level: Any, key: Any, scan: Any, sensitivity: Any, noise: Any, draws: Any) -> None:
-    """Keep a reading if it reaches the level at which `detection_probability` is a uniform draw."""
-    width, at_best = float32(noise.miss_width_db), float32(1 - noise.miss_rate)
-    cutoff = sensitivity - float32(CUTOFF_DB)
-    fill_uniform(draws[: len(level)], key, scan)
+def _miss(level: Any, link: Any, receiver: Any, scan: Any, draws: Any) -> None:
+    """Keep a reading if it reaches the level at which `detection_probability` is a uniform draw.
+
+    A share of the links keeps one draw for all scans. That makes misses persist, and leaves the
+    probability as it is.
+    """
+    lasting_key = subkey(link.key, LASTING_MISS)
+    if uniform(lasting_key, 0) < receiver.miss_persistence:
+        lasting = uniform(lasting_key, 1)
+        for t in range(len(level)):
+            draws[t] = lasting
+    else:
+        fill_uniform(draws[: len(level)], subkey(link.name_key, MISS), scan)
+    sensitivity, weakest = receiver.sensitivity_dbm, receiver.weakest_dbm
+    width, at_best = receiver.miss_width_db, float32(1) - receiver.miss_rate
     for t in range(len(level)):
         u = draws[t]
-        threshold = max(sensitivity + width * log(u / (at_best - u)), cutoff)
+        threshold = max(sensitivity + width * log(u / (at_best - u)), weakest)
         level[t] = level[t] if (u < at_best) & (level[t] >= threshold) else float32(np.nan)
 
 
@@ -197,11 +228,43 @@ def _report(level: Any, whole_db: Any) -> None:
 
 
 @inline
-def _repeat_stale(scans: Any, receiver: Any, scan: Any) -> None:
+def _repeat_stale_readings(level: Any, key: Any, scan: Any, rate: Any, draws: Any) -> None:
+    fill_uniform(draws[: len(level)], key, scan)
+    for t in range(1, len(level)):
+        level[t] = level[np.uint64(t - (draws[t] < rate))]  # no branch to mispredict
+
+
+@inline
+def _repeat_stale_scans(scans: Any, receiver: Any, scan: Any) -> None:
     for t in range(1, len(scans)):
         if uniform(receiver.key, scan + t) < receiver.stale_rate:
             for ap in range(scans.shape[1]):
                 scans[t, ap] = scans[t - 1, ap]
+
+
+@inline
+def _add_ageing(level: Any, link: Any, early: Any, late: Any) -> None:
+    early_db, late_db = link.early_ageing_db, link.late_ageing_db
+    for t in range(len(level)):
+        level[t] += early[t] * early_db + late[t] * late_db
+
+
+@inline
+def _receive(level: Any, link: Any, receiver: Any, noise: Any, scan: Any, scratch: Any) -> None:
+    """Everything that is one receiver's own, from fast noise to what it reports."""
+    draws, spare = scratch[0], scratch[1]
+    if noise.fast_db > 0:
+        key = subkey(link.key, FAST)
+        _add_fast_noise(level, key, scan, noise.fast_db, noise.fast_correlation, draws, spare)
+    if link.drop_rate > 0:
+        _add_drops(level, link, scan, noise)
+    _apply_device(level, link, receiver, scan)
+    if noise.misses:
+        _miss(level, link, receiver, scan, draws)
+    _report(level, noise.whole_db > 0)
+    if receiver.stale_reading_rate > 0:
+        key = subkey(link.key, STALE)
+        _repeat_stale_readings(level, key, scan, receiver.stale_reading_rate, draws)
 
 
 @kernel
@@ -212,6 +275,7 @@ def _sample(
     receivers: Any,
     links: Any,
     noise: Any,
+    ageing: Any,
     first_scan: int,
     rate_hz: float,
     levels: Any,
@@ -220,13 +284,12 @@ def _sample(
     points, scans, aps = out.shape
     knot_seconds = noise.drift_hours * 3600
     step, drift_db = 1 / (rate_hz * knot_seconds), float32(noise.drift_db)
-    draws, spare = scratch[0], scratch[1]
     for tile in range(0, scans, TILE):
         scan, count = first_scan + tile, min(TILE, scans - tile)
         tile_rows, earlier, later = rows[tile:], scratch[2][:count], scratch[3][:count]
         for p in range(points):
             receiver, readings = receivers[p], out[p][tile : tile + count]
-            start = receiver.start / knot_seconds
+            start, ages = receiver.start / knot_seconds, ageing[min(p, len(ageing) - 1)]
             if p == 0 or receiver.start != receivers[p - 1].start:
                 _drift_weights(earlier, later, start, scan, step)
             for first in range(0, aps, APS_AT_ONCE):
@@ -236,23 +299,14 @@ def _sample(
                     shadowing_db, ap = link.shadowing_db, np.uint64(first + column)
                     for t in range(count):
                         level[t] = power_dbm[tile_rows[t], p, ap] + shadowing_db
+                    if ages.size:
+                        _add_ageing(level, link, ages[0][tile:], ages[1][tile:])
                     if drift_db > 0:
                         key = link.drift_key
                         _add_drift(level, key, drift_db, earlier, later, start, scan, step)
-                    if noise.fast_db > 0:
-                        key, size = subkey(link.key, FAST), noise.fast_db
-                        _add_fast_noise(
-                            level, key, scan, size, noise.fast_correlation, draws, spare
-                        )
-                    if link.drop_rate > 0:
-                        _add_drops(level, link, scan, noise)
-                    _apply_device(level, link, receiver, scan)
-                    if noise.misses:
-                        key = subkey(link.key, MISS)
-                        _miss(level, key, scan, receiver.sensitivity_dbm, noise, draws)
-                    _report(level, noise.whole_db > 0)
+                    _receive(level, link, receiver, noise, scan, scratch)
                 for t in range(count):
                     for column in range(width):
                         readings[t, np.uint64(first + column)] = levels[column, t]
             if receiver.stale_rate > 0:
-                _repeat_stale(readings, receiver, scan)
+                _repeat_stale_scans(readings, receiver, scan)

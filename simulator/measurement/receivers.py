@@ -1,46 +1,69 @@
 """The campaigns: who scans, where and when."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
-from simulator.measurement.devices import other_devices
-from simulator.measurement.randomness import Keys, named_key, named_keys, subkeys, uniforms
-from simulator.measurement.routes import CLEARANCE, Routes
-from simulator.plan.floors import footprint, grid
-from simulator.plan.heights import table_points
+from simulator.measurement import walks as walking
+from simulator.measurement.devices import other_devices, with_population
+from simulator.measurement.points import given_points, points_by_triangle, random_points
+from simulator.measurement.randomness import Keys, named_key, named_keys, normals, subkeys
+from simulator.measurement.walkways import distances_along
+from simulator.plan.floors import grid
+from simulator.scenario.behaviour import SECONDS_PER_DAY
+from simulator.scenario.campaign import DEFAULT_WALK_SECONDS
+from simulator.scenario.changes import History
 from simulator.scenario.scenario import Scenario
 
 MAX_SCANS_PER_POINT = 2**31 - 2**12  # the kernels count scans in 32 bits
 MAX_WALK_SCANS = 10_000_000  # each is a point to trace
+MAX_RECEIVERS = 2_500_000  # in a group; each takes about 300 bytes before any work starts
 
 
 @dataclass(frozen=True)
 class Receivers:
-    """One group of a data set. Arrays have a row per receiver."""
+    """One group of a data set. Arrays have a row per receiver, which is one visit or one walk."""
 
     group: str
     positions: NDArray[np.float64]
     """(receiver, time, xyz) for walks, else (receiver, 1, xyz)."""
-    device: NDArray[np.object_]
+    device_names: tuple[str, ...]
+    device: NDArray[np.intp]
+    """Index into `device_names`."""
     start: NDArray[np.float64]
     """Time of the first scan, in seconds."""
     keys: Keys
     """Of their noise. A key stays the same when other receivers are added."""
     scans: int
     rate_hz: float
+    recorded_xy: NDArray[np.float64] | None = None
+    """Where a survey with `position_error` says that they were."""
+    day: NDArray[np.float64] | None = None
+    """Of each burst's session."""
+    held_door: NDArray[np.int16] | None = None
+    """(receiver, time): the door that each walker holds open, or NO_DOOR."""
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def are_walking(self) -> bool:
+        return self.group == "walks"
+
+    @property
+    def end(self) -> float:
+        """When the last scan is over, in seconds."""
+        return self.start.max() + self.scans / self.rate_hz
+
     def take(self, rows: slice) -> Self:
-        arrays = "positions", "device", "start", "keys"
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        taken: dict[str, Any] = {k: v[rows] for k, v in values.items() if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
 
     def seconds(self, scans: range) -> NDArray[np.float64]:
         """When these scans are taken: (receiver, time), or (1, time) if all start together."""
@@ -48,75 +71,135 @@ class Receivers:
         return start[:, None] + np.arange(scans.start, scans.stop) / self.rate_hz
 
 
-def plan_campaign(scenario: Scenario, seed: int) -> list[Receivers]:
+def plan_campaign(history: History, seed: int) -> list[Receivers]:
     """The survey, then the test bursts and the walks if the scenario has any."""
+    scenario = history.fullest
     if (height := scenario.survey.height) >= scenario.ceiling_height and (
         scenario.ceiling or len(scenario.floors) > 1
     ):
         raise InputError(f"{scenario.name}: survey, height: {height:g} m is not under the ceiling")
-    groups = [_survey(scenario, seed)]
+    groups = [survey := _survey(history.layouts[0], seed)]
     if scenario.test.points or scenario.test.count:
-        groups.append(_bursts(scenario, seed))
-    if scenario.walks.count:
-        groups.append(_walks(scenario, seed))
+        groups.append(_bursts(scenario, seed, survey.end))
+    if scenario.walks.count or scenario.walks.routes:
+        groups.append(_walks(scenario, seed, survey.end))
     return groups
 
 
-def position_keys(key: np.uint64, points: NDArray[np.float64]) -> Keys:
+def position_keys(key: np.uint64 | Keys, points: NDArray[np.float64]) -> Keys:
     """A key per point that depends on its coordinates alone."""
     return subkeys(key, *(points + 0.0).view(np.uint64).T)
 
 
 def _survey(scenario: Scenario, seed: int) -> Receivers:
     survey = scenario.survey
-    scans = _count_scans("survey", survey.hours * 3600, survey.rate_hz)
+    scans = survey.scans or _count_scans("survey", survey.hours * 3600, survey.rate_hz)
+    points = _reference_points(scenario, seed)
+    number = np.arange(len(points))
+    names = tuple(with_population(scenario, survey.devices or [survey.device]))
+    device, start = number % len(names), number * survey.interval_seconds
+    keys = _number_repeats(position_keys(named_keys(seed, "survey", names)[device], points))
+    receivers = Receivers(
+        "survey", points[:, None], names, device, start, keys, scans, survey.rate_hz
+    )
+    if not survey.position_error:
+        return receivers
+    error = survey.position_error * normals(keys[:, None], named_key("position error"), [0, 1])
+    return replace(receivers, recorded_xy=(points[:, :2] + error).round(3))
+
+
+def _reference_points(scenario: Scenario, seed: int) -> NDArray[np.float64]:
+    survey = scenario.survey
     if survey.points:
-        points = _given_points(scenario, "survey", survey.points)
-    elif not len(points := grid(scenario, survey.spacing, survey.height)):
+        return given_points(scenario, "survey, points", survey.points)
+    if survey.count:
+        return random_points(scenario, named_key(seed, "reference points"), survey.count)
+    points = grid(
+        scenario,
+        survey.spacing,
+        survey.height,
+        clearance=survey.clearance,
+        max_points=MAX_RECEIVERS,
+    )
+    if not len(points):
         raise InputError(f"survey: a spacing of {survey.spacing:g} m puts no point in the building")
-    keys = _number_repeats(position_keys(named_key(seed, "survey", survey.device), points))
-    device, start = np.full(len(points), survey.device, object), np.zeros(len(points))
-    return Receivers("survey", points[:, None], device, start, keys, scans, survey.rate_hz)
+    return points
 
 
-def _bursts(scenario: Scenario, seed: int) -> Receivers:
+def _bursts(scenario: Scenario, seed: int, survey_end: float) -> Receivers:
+    """Session by session, then point by point, then device by device."""
     test = scenario.test
     rate_hz = test.rate_hz or scenario.survey.rate_hz
-    points = (
-        _given_points(scenario, "test", test.points)
-        if test.points
-        else _random_points(scenario, seed, test.count)
-    )
-    turns = [[name] for name in test.devices or [scenario.survey.device]]
+    scans = test.scans or _count_scans("test", test.seconds, rate_hz)
+    # At each point, one device of each list scans. The devices of a list take turns.
+    lists = [with_population(scenario, [name]) for name in test.devices or [scenario.survey.device]]
     if not test.devices and (others := other_devices(scenario)):
-        turns.append(others)
-    device = np.column_stack([np.resize(np.array(names, object), len(points)) for names in turns])
-    device, visited = device.ravel(), np.arange(len(points)).repeat(len(turns))
-    keys = position_keys(named_key(seed, "test"), points)[visited]
-    keys = _number_repeats(subkeys(keys, named_keys(seed, "device", device)))
-    start = test.start_hours * 3600 + visited * test.interval_seconds
-    scans = _count_scans("test", test.seconds, rate_hz)
-    return Receivers("test", points[visited, None], device, start, keys, scans, rate_hz)
+        lists.append(others)
+    shape = len(test.days), len(test.points or ()) or test.count, len(lists)
+    if math.prod(shape) > MAX_RECEIVERS:
+        raise InputError(f"test: {math.prod(shape):,} bursts, and the limit is {MAX_RECEIVERS:,}")
+    if test.points:
+        points = given_points(scenario, "test, points", test.points)
+    else:
+        draw = random_points if test.stay_put else points_by_triangle
+        points = draw(scenario, named_key(seed, "test points"), test.count)
+
+    session, point, turn = np.indices(shape).reshape(3, -1)
+    names, sizes = tuple(name for names in lists for name in names), np.array([*map(len, lists)])
+    device = (sizes.cumsum() - sizes)[turn] + point % sizes[turn]
+    day = np.array(test.days)[session]
+    start = _start(day, test.start_hours, survey_end) + point * test.interval_seconds
+    keys = position_keys(named_key(seed, "test"), points)[point]
+    keys = np.where(day > 0, position_keys(keys, day[:, None]), keys)
+    keys = _number_repeats(subkeys(keys, named_keys(seed, "device", names)[device]))
+    return Receivers(
+        "test", points[point, None], names, device, start, keys, scans, rate_hz, day=day
+    )
 
 
-def _walks(scenario: Scenario, seed: int) -> Receivers:
+def _walks(scenario: Scenario, seed: int, survey_end: float) -> Receivers:
     walks = scenario.walks
-    scans = _count_scans("walks", walks.seconds, walks.rate_hz)
-    if scans * walks.count > MAX_WALK_SCANS:
+    given = walking.given_tracks(scenario) if walks.routes else []
+    count, scans = walks.count or len(given), _count_walk_scans(scenario, given)
+    if scans * count > MAX_WALK_SCANS:
         raise InputError(
-            f"walks: {scans * walks.count:,} scans in all, and the limit is {MAX_WALK_SCANS:,}"
+            f"walks: {scans * count:,} scans in all, and the limit is {MAX_WALK_SCANS:,}"
         )
-    floors = scenario.floors[: walks.count]
-    routes = [Routes.on_floor(scenario, floor, seed) for floor in floors]
-    number, positions = np.arange(walks.count), np.empty((walks.count, scans, 3))
     metres = np.arange(scans) / walks.rate_hz * walks.speed
-    for walk, track in enumerate(positions):
-        track[:, :2] = routes[walk % len(floors)].walk(named_key(seed, "walk", walk), metres)
-        track[:, 2] = floors[walk % len(floors)] * scenario.ceiling_height + scenario.survey.height
-    device = np.resize(np.array(walks.devices or [scenario.survey.device], object), walks.count)
-    start = walks.start_hours * 3600 + number * walks.interval_seconds
+    length = metres[-1] + walking.DOOR_HELD_SECONDS * walks.speed  # to the door that is next
+    if given:
+        tracks = (walking.repeated(given[walk % len(given)], length) for walk in range(count))
+    else:
+        tracks = walking.random_tracks(scenario, seed, count, length)  # type: ignore[assignment]
+    positions, doorways = np.empty((count, scans, 3)), walking.Doorways(scenario)
+    held_door = np.empty((count, scans), np.int16) if walks.open_doors else None
+    for walk, track in enumerate(tracks):
+        positions[walk] = walking.positions_on(track, metres).round(3)
+        if held_door is not None:
+            held_door[walk] = doorways.held(track, metres)
+    number = np.arange(count)
+    names = tuple(with_population(scenario, walks.devices or [scenario.survey.device]))
+    start = _start(0.0, walks.start_hours, survey_end) + number * walks.interval_seconds
     keys = subkeys(named_key(seed, "walks"), number)
-    return Receivers("walks", positions.round(3), device, start, keys, scans, walks.rate_hz)
+    device, rate_hz = number % len(names), walks.rate_hz
+    return Receivers(
+        "walks", positions, names, device, start, keys, scans, rate_hz, held_door=held_door
+    )
+
+
+def _count_walk_scans(scenario: Scenario, given: Sequence[walking.Track]) -> int:
+    walks = scenario.walks
+    if given and not walks.seconds:
+        longest = max(distances_along(track)[-1] for track in given)
+        return _count_scans("walks", longest / walks.speed + 1 / walks.rate_hz, walks.rate_hz)
+    return _count_scans("walks", walks.seconds or DEFAULT_WALK_SECONDS, walks.rate_hz)
+
+
+def _start(day: Any, start_hours: float | None, survey_end: float) -> Any:
+    """When a session begins, in seconds."""
+    if start_hours is None:
+        return np.maximum(day * SECONDS_PER_DAY, survey_end)
+    return day * SECONDS_PER_DAY + start_hours * 3600
 
 
 def _count_scans(group: str, seconds: float, rate_hz: float) -> int:
@@ -128,42 +211,10 @@ def _count_scans(group: str, seconds: float, rate_hz: float) -> int:
     return scans
 
 
-def _given_points(
-    scenario: Scenario, group: str, points: tuple[tuple[float, ...], ...]
-) -> NDArray[np.float64]:
-    """`[x, y]` is on the lowest storey."""
-    lowest = scenario.floors[0] * scenario.ceiling_height + scenario.survey.height
-    xyz = np.array([(*point, lowest)[:3] for point in points], float)
-    try:
-        return table_points(scenario, xyz[:, :2], xyz[:, 2])
-    except InputError as error:
-        raise InputError(f"{scenario.name}: {group}, points: {error}") from None
-
-
-def _random_points(scenario: Scenario, seed: int, count: int) -> NDArray[np.float64]:
-    """Points spread evenly over all floor area, clear of walls. More of them extend the list."""
-    triangles: list[shapely.Polygon] = []
-    heights: list[float] = []
-    for floor in scenario.floors:
-        area = footprint(scenario, floor)
-        walls = shapely.linestrings(scenario.wall_segments(floor))
-        free = area - shapely.union_all(shapely.buffer(walls, CLEARANCE, cap_style="square"))
-        mesh = shapely.constrained_delaunay_triangles(area if free.is_empty else free)
-        triangles += list(shapely.get_parts(mesh))
-        z = floor * scenario.ceiling_height + scenario.survey.height
-        heights += [z] * (len(triangles) - len(heights))
-    areas = shapely.area(triangles).cumsum()
-    which, u, v = uniforms(named_key(seed, "test points"), np.arange(count), np.c_[:3])
-    chosen = np.searchsorted(areas, which * areas[-1])
-    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[chosen, :3]
-    weights = np.column_stack([np.minimum(u, v), abs(u - v), 1 - np.maximum(u, v)])
-    xy = (weights[..., None] * corners).sum(axis=1)
-    return np.column_stack([xy, np.take(heights, chosen)]).round(3)
-
-
 def _number_repeats(keys: Keys) -> Keys:
     """Number the repeats of a key, so that two receivers at one point have their own noise."""
     order = np.argsort(keys, kind="stable")
+    in_order = keys[order]
     repeat = np.empty(len(keys), int)
-    repeat[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    repeat[order] = np.arange(len(keys)) - np.searchsorted(in_order, in_order)
     return subkeys(keys, repeat)

@@ -16,7 +16,9 @@ from doorwave_base.progress import Progress
 from simulator.propagation import lookup
 from simulator.propagation.engine import Transmitter, Workspace, make_blocks
 from simulator.propagation.packed import PackedScenario
-from simulator.propagation.terms import Terms, assemble, compress, select
+from simulator.propagation.terms import MIN_MW, Terms, assemble, compress, select
+from simulator.scenario.radios import radio_of
+from simulator.scenario.residual import residual_db
 from simulator.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from simulator.propagation.explain import Path
 
 MAX_LINKS = 200_000_000
+MAX_GAIN_DB = 200.0  # from a residual; more would overflow single precision
 FURTHEST_POINT = 10_000.0
 BLOCKS_PER_JOB = 32
 FEW_STATES = 8  # below this, vector lanes would stand mostly empty
@@ -40,7 +43,8 @@ def trace(
 ) -> "RadioMap":
     """Trace every access point to some points, once for all door states.
 
-    The result is mean power: paths add without phase, and there is no shadowing or noise.
+    The result is mean power: paths add without phase, and there is no shadowing or noise. It
+    includes a calibrated residual, if the scenario has one.
     A point's values do not depend on the other points, or on `workers`.
 
     Parameters
@@ -66,25 +70,47 @@ def trace(
     (2, 1, 10)
     """
     points = _checked_points(scenario, points)
-    packed, aps = PackedScenario(scenario), len(scenario.access_points)
+    packed = PackedScenario(scenario)
+    radios, radio = np.unique(radio_of(scenario), return_inverse=True)
     blocks, workspace = make_blocks(packed, points), Workspace()
 
     # Several jobs for one access point repeat its tree, but keep cores busy and Ctrl-C quick.
-    shares = max(math.ceil(len(blocks) / BLOCKS_PER_JOB), (workers or cores()) // aps)
+    shares = max(math.ceil(len(blocks) / BLOCKS_PER_JOB), (workers or cores()) // len(radios))
     size = math.ceil(len(blocks) / shares)
-    jobs = [(ap, first) for ap in range(aps) for first in range(0, len(blocks), size)]
+    jobs = [
+        (number, first) for number in range(len(radios)) for first in range(0, len(blocks), size)
+    ]
 
     def links_of(job: tuple[int, int]) -> list[tuple[NDArray[np.int64], Terms]]:
-        ap, first = job
+        number, first = job
+        ap = int(radios[number])
         transmitter, doors = Transmitter(packed, ap, workspace), len(scenario.doors)
         power_mw = 10 ** (scenario.access_points[ap].power_dbm / 10)
         return [
-            (block.points * aps + ap, compress(transmitter.paths(block), doors, power_mw))
+            (
+                block.points * len(radios) + number,
+                compress(transmitter.paths(block), doors, power_mw),
+            )
             for block in blocks[first : first + size]
         ]
 
     parts = chain.from_iterable(stream_in_threads(links_of, jobs, workers, progress))
-    return RadioMap(scenario, points, assemble(parts, len(points) * aps))
+    terms = assemble(parts, len(points) * len(radios))
+    if len(radios) < len(radio) or scenario.residual is not None:
+        terms = select(terms, (len(radios) * np.arange(len(points))[:, None] + radio).ravel())
+        power_dbm = np.array([ap.power_dbm for ap in scenario.access_points])
+        correction_db = residual_db(scenario.residual, scenario.ap_names, points)
+        _amplify(terms, (power_dbm - power_dbm[radios[radio]] + correction_db).ravel())
+    return RadioMap(scenario, points, terms)
+
+
+def _amplify(terms: Terms, gain_db: NDArray[np.float64]) -> None:
+    """Scale each link in place. The links' entries must lie in order, as `select` leaves them."""
+    gain = 10 ** (gain_db.clip(-MAX_GAIN_DB, MAX_GAIN_DB) / 10)
+    terms.constant[:] *= gain
+    power = terms.entries["power"]
+    scaled = power * gain.repeat(terms.last - terms.first)
+    power[:] = np.where(power > 0, scaled.clip(MIN_MW), power)  # a power above 0 ends a term
 
 
 def _checked_points(scenario: Scenario, points: ArrayLike) -> NDArray[np.float64]:
@@ -305,7 +331,9 @@ class RadioMap:
         from simulator.propagation.explain import strongest_paths
 
         (state,) = self._checked_states(door_open)
-        return strongest_paths(self.scenario, self.points[point], ap, state)[:most]
+        found = strongest_paths(self.scenario, self.points[point], ap, state)[:most]
+        correction_db = residual_db(self.scenario.residual, [ap], self.points[[point]]).item()
+        return [replace(path, power_dbm=path.power_dbm + correction_db) for path in found]
 
     def _labelled(self, values: NDArray, name: str, **attrs: str) -> "xr.DataArray":
         import xarray as xr

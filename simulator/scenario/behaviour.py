@@ -1,11 +1,13 @@
 """How doors and access points change over time. Hours count from the start of the survey."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from doorwave_base.errors import InputError
+from doorwave_base.names import name_key
 from simulator.scenario.schema import Settings, keyword
 
 
@@ -15,7 +17,11 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
-Hour = Annotated[float, Field(ge=0, le=1e7)]
+SECONDS_PER_DAY = 86_400
+MAX_HOURS = 1e7  # a thousand years
+MOTION_KEYS = "open_seconds", "closed_seconds", "busy_share", "schedule", "repeat_hours"
+
+Hour = Annotated[float, Field(ge=0, le=MAX_HOURS)]
 Span = Annotated[tuple[Hour, Hour], AfterValidator(_in_order)]
 Dwell = Annotated[float, Field(ge=1, le=1e9)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -36,6 +42,8 @@ class DoorBehaviour(Settings):
     """Open just during these `[from, to]` hours, in place of random motion."""
     repeat_hours: float | None = Field(default=None, gt=0, le=1e7)
     """The schedule starts again after this long; 24 makes it daily."""
+    group: str | None = Field(default=None, min_length=1, max_length=200)
+    """Doors with one group name open and close together. One of them may say how."""
 
     @model_validator(mode="after")
     def _moves_one_way(self) -> Self:
@@ -48,6 +56,30 @@ class DoorBehaviour(Settings):
             if any(end > self.repeat_hours for _, end in self.schedule):
                 raise InputError(f"its schedule runs past repeat_hours = {self.repeat_hours:g}")
         return self
+
+
+AnyDoor = TypeVar("AnyDoor", bound=DoorBehaviour)
+
+
+def leads(doors: Sequence[AnyDoor]) -> list[AnyDoor]:
+    """For each door, the one whose settings say how it moves: itself, or one of its group."""
+    by_group: dict[str, AnyDoor] = {}
+    for door in doors:
+        if door.group is None:
+            continue
+        lead = by_group.setdefault(name_key(door.group), door)
+        if _motion(door) and not _motion(lead):
+            by_group[name_key(door.group)] = door
+        elif _motion(door) and _motion(door) != _motion(lead):
+            raise InputError(
+                f"doors: those of the group {door.group!r} move in different ways; give the dwell "
+                "times, schedule or log of just one"
+            )
+    return [door if door.group is None else by_group[name_key(door.group)] for door in doors]
+
+
+def _motion(door: DoorBehaviour) -> dict[str, object]:
+    return {key: value for key in MOTION_KEYS if (value := getattr(door, key)) is not None}
 
 
 class AccessPointBehaviour(Settings):

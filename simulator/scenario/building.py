@@ -29,6 +29,7 @@ from simulator.scenario.elements import (
     Wall,
     Window,
 )
+from simulator.scenario.radios import one_entry_per_name
 from simulator.scenario.schema import Settings
 
 DEFAULT_CEILING_HEIGHT = 3.0
@@ -67,7 +68,9 @@ class Building(Settings):
     columns: tuple[Annotated[Column, KnownMaterial], ...] = ()
     voids: tuple[Void, ...] = ()
     closed_areas: tuple[ClosedArea, ...] = ()
-    access_points: tuple[AccessPoint, ...] = Field(min_length=1, max_length=MAX_ACCESS_POINTS)
+    access_points: Annotated[
+        tuple[AccessPoint, ...], Field(min_length=1), AfterValidator(one_entry_per_name)
+    ] = Field(max_length=MAX_ACCESS_POINTS)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

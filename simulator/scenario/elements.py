@@ -295,6 +295,10 @@ class AccessPoint(AccessPointBehaviour):
     """Transmitted power."""
     frequency_ghz: Frequency | None = None
     """Defaults to the scenario's."""
+    bands_ghz: tuple[Frequency, ...] | None = Field(None, min_length=1, max_length=8)
+    """In place of that, a radio at each of these frequencies, named as in `NAME-2437`."""
+    ssids: tuple[Name, ...] | None = Field(None, min_length=1, max_length=32)
+    """Networks that each radio announces, named as in `NAME-guest`."""
     antenna: Annotated[Literal["isotropic", "dipole", "directional"], BeforeValidator(keyword)] = (
         "isotropic"
     )
@@ -308,4 +312,12 @@ class AccessPoint(AccessPointBehaviour):
     def _faces_somewhere(self) -> Self:
         if self.antenna == "directional" and self.azimuth_deg is None:
             raise InputError("a directional antenna needs azimuth_deg")
+        return self
+
+    @model_validator(mode="after")
+    def _has_distinct_radios(self) -> Self:
+        if self.bands_ghz and self.frequency_ghz:
+            raise InputError("has both bands_ghz and frequency_ghz; give one or the other")
+        if self.bands_ghz and len({round(f, 3) for f in self.bands_ghz}) < len(self.bands_ghz):
+            raise InputError("bands_ghz holds a frequency twice")
         return self

@@ -7,7 +7,22 @@ from simulator.scenario.schema import keyword
 
 FORMAT_VERSION = 2
 
-FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {}
+FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {
+    "noise": {
+        "fading_db": 1.8,
+        "visit_db": 0.0,
+        "visit_gain_db": 0.0,
+        "fast_db": 1.8,
+        "ageing_db": 0.0,
+        "sensitivity_dbm": -90.0,
+        "miss_width_db": 4.0,
+        "miss_persistence": 0.0,
+    },
+    "devices": {"sensitivity_dbm": -90.0},
+    "survey": {"clearance": 0.0},
+    "test": {"start_hours": 0.0, "stay_put": False},
+    "walks": {"seconds": 300.0, "start_hours": 0.0, "open_doors": False},
+}
 """By table: each key whose default has changed, and each new key whose default changes a result,
 with the value that does what format 1 did. In a list such as `devices`, every entry gets it."""
 

@@ -5,14 +5,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import tomli_w
-from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, unknown
+from doorwave_base.names import find_names
 from doorwave_base.output import new_file
 from simulator.plan.doubled_walls import warn_of_doubled_walls
+from simulator.scenario.behaviour import leads
 from simulator.scenario.building import Building
-from simulator.scenario.campaign import Campaign
+from simulator.scenario.campaign import Campaign, Stairs
+from simulator.scenario.changes import MAX_CHANGES, Change, History
+from simulator.scenario.door_log import with_door_log
 from simulator.scenario.migration import FORMAT_VERSION, migrate
 from simulator.scenario.propagation import Propagation
 from simulator.scenario.residual import Residual, without_residual
@@ -35,6 +40,8 @@ class Scenario(Campaign, Building):
 
     format_version: int = FORMAT_VERSION
     """Of the file format. A file without one is of the current version."""
+    stairs: tuple[Stairs, ...] = ()
+    changes: tuple[Change, ...] = Field((), max_length=MAX_CHANGES)
     propagation: Propagation = Propagation()
     residual: Residual | None = None
 
@@ -59,6 +66,19 @@ class Scenario(Campaign, Building):
             return residual
         return residual.tied_to(info.data["access_points"])
 
+    @model_validator(mode="after")
+    def _campaign_fits_the_building(self) -> Self:
+        leads(self.doors)
+        for number, stairs in enumerate(self.stairs, 1):
+            if stairs.floor not in self.floors[:-1]:
+                raise InputError(f"stairs #{number}: no walls on floor {stairs.floor} and the next")
+        names = History.of(self).layouts[0].ap_names
+        for device in self.devices:
+            for stray in np.flatnonzero(find_names(device.never_heard, names) < 0):
+                cause = unknown("access point", device.never_heard[stray], names)
+                raise InputError(f"devices, {device.name}, never_heard: {cause}")
+        return self
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a scenario file.
@@ -79,10 +99,10 @@ class Scenario(Campaign, Building):
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-        return cls.from_toml(text, str(path))
+        return cls.from_toml(text, str(path), path.parent)
 
     @classmethod
-    def from_toml(cls, text: str, source: str = "scenario") -> Self:
+    def from_toml(cls, text: str, source: str = "scenario", folder: Path = Path()) -> Self:
         """Parse the text of a scenario file.
 
         Parameters
@@ -91,6 +111,8 @@ class Scenario(Campaign, Building):
             TOML.
         source : str
             Names the text in errors.
+        folder : pathlib.Path
+            Where a door log that it names is looked for.
 
         Returns
         -------
@@ -102,12 +124,14 @@ class Scenario(Campaign, Building):
             raise InputError(f"{source}: not valid TOML: {error}") from None
         except RecursionError:
             raise InputError(f"{source}: lists or tables are nested too deeply") from None
-        scenario = cls.from_dict(table, source)
+        scenario = cls.from_dict(table, source, folder)
         warn_of_doubled_walls(scenario, source)
         return scenario
 
     @classmethod
-    def from_dict(cls, table: dict[str, Any], source: str = "scenario") -> Self:
+    def from_dict(
+        cls, table: dict[str, Any], source: str = "scenario", folder: Path = Path()
+    ) -> Self:
         """Make a scenario from nested dicts and lists.
 
         Parameters
@@ -116,13 +140,15 @@ class Scenario(Campaign, Building):
             Keys and tables, as a scenario file would hold them.
         source : str
             Names the table in errors.
+        folder : pathlib.Path
+            Where a door log that it names is looked for.
 
         Returns
         -------
         Scenario
         """
         try:
-            return cls.model_validate(table)
+            return with_door_log(cls.model_validate(table), folder)
         except ValidationError as error:
             raise InputError(f"{source}: {explain(error)}") from None
 

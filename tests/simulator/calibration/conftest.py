@@ -4,6 +4,7 @@ import pytest
 from scenarios.scans import to_scans
 from simulator import Scenario, generate
 from simulator.calibration import calibrate
+from simulator.scenario.migration import FORMAT_1_DEFAULTS
 
 POSITIONS = [[2, 2], [9, 3], [16, 1.5], [3, 10], [10, 8], [17, 10.5]]
 
@@ -29,7 +30,8 @@ def building():
         ]
         plan = Scenario(walls=walls, doors=doors, access_points=aps, floor={"material": "concrete"})
         campaign = {"hours": 8, "rate_hz": 1 / 240, "spacing": 1.5}
-        return plan.replace(survey=campaign, noise={"shadowing_db": 0}).replace(**tables)
+        noise = FORMAT_1_DEFAULTS["noise"] | {"shadowing_db": 0}  # quiet, for narrow tolerances
+        return plan.replace(survey=campaign, noise=noise).replace(**tables)
 
     return make
 

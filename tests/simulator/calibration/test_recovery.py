@@ -153,9 +153,9 @@ def test_generate_counts_shadowing_once(building, survey_of, fit, residual):
     assert likeness > 0.55 if residual else abs(likeness) < 0.3
 
 
-def test_loss_between_floors(survey_of, fit):
+def test_loss_between_floors(building, survey_of, fit):
     plan = scenarios.office(2, floors=2, access_points=4).replace(
-        survey={"hours": 1, "rate_hz": 1 / 240}, noise={"shadowing_db": 0}
+        survey={"hours": 1, "rate_hz": 1 / 240}, noise=building().noise
     )
     truth = plan.replace(floor={"loss_db": 24})
     assert fit(plan, survey_of(truth)).scenario.floor.loss_db == approx(24, abs=1)

@@ -5,6 +5,7 @@ from simulator import generate
 
 EFFECTS_OFF = {
     **dict.fromkeys(["shadowing_db", "fading_db", "fast_db", "drift_db", "drop_links"], 0),
+    "ageing_db": 0,
     "misses": False,
     "whole_db": False,
 }
@@ -14,6 +15,12 @@ EFFECTS_OFF = {
 def labs():
     """two-labs, with a model that costs next to nothing to trace."""
     return scenarios.load("two-labs").replace(propagation={"model": "multi_wall"})
+
+
+@pytest.fixture(scope="session")
+def quiet():
+    """A `[noise]` table for `labs` with every effect off."""
+    return EFFECTS_OFF
 
 
 @pytest.fixture(scope="session")

@@ -11,16 +11,26 @@ from doorwave_base.errors import InputError
 from doorwave_base.scheduler import use_scheduler
 from simulator import Scenario, generate, trace
 
+EVERY_VISIT = {
+    "visit_db": 1,
+    "visit_gain_db": 1,
+    "miss_persistence": 0.5,
+    "stale_reading_rate": 0.2,
+}
+
 
 @pytest.fixture(scope="module")
 def rich(labs, edited):
     """Every effect at once."""
     return labs.replace(
         survey={"hours": 5, "spacing": 5},
-        test={"count": 5},
-        walks={"count": 2, "seconds": 1100, "devices": ["phone1"]},
+        test={"count": 5, "days": [0, 3], "start_hours": 1, "devices": ["phone", "few"]},
+        walks={"count": 2, "seconds": 1100, "devices": ["phone1"], "start_hours": 47.9},
+        devices=[{"name": "few", "max_listed": 4, "bands_ghz": [2.4]}],
+        changes=[{"day": 0.1, "remove": ["ap3"]}, {"day": 2, "move": {"ap2": [5, 5, 2]}}],
         people={"count": 3},
-        noise={"stale_rate": 0.3, "whole_db": False, "drop_links": 0.5, "fast_correlation": 0.8},
+        noise={"stale_rate": 0.3, "whole_db": False, "drop_links": 0.5, "fast_correlation": 0.8}
+        | EVERY_VISIT,
         access_points=edited("access_points", {"uptime_hours": 1}),
     )
 
@@ -53,12 +63,14 @@ def test_longer_and_larger_campaigns_keep_earlier_readings(rich, whole):
     extra = {"name": "new", "position": [3, 3, 2]}
     larger = rich.replace(
         survey={"hours": 7.3, "points": points},
-        test={"count": 9, "seconds": 200},
+        test={"count": 9, "seconds": 200, "days": [0, 3], "devices": ["phone"]},
         walks={"count": 3, "seconds": 1300},
         access_points=[extra, *rich.model_dump(exclude_unset=True)["access_points"]],
     )
     data = generate(larger, 3)
-    for name, first in {"survey": 1, "test": 0, "walks": 0}.items():
+    bursts = data["test"].rss.values.reshape(2, 9, -1, 11)[:, :5, :11, 1:]
+    np.testing.assert_array_equal(bursts.reshape(10, 11, 10), whole["test"].rss[::2])
+    for name, first in {"survey": 1, "walks": 0}.items():
         points, scans, _ = whole[name].rss.shape
         np.testing.assert_array_equal(
             data[name].rss[first:, :, 1:][:points, :scans], whole[name].rss

@@ -4,7 +4,7 @@ import pytest
 from doorwave_base.errors import InputError
 from simulator import generate
 from simulator.measurement.devices import ap_gains_db, find_devices
-from simulator.scenario.campaign import Device
+from simulator.scenario.noise import Device
 
 
 def survey_with(only, **device):
@@ -20,11 +20,14 @@ def test_offset_slope_and_own_noise(only):
     assert set(survey.device_offset_db.values) == {-7}
 
 
-def test_the_term_per_access_point_is_fixed_and_of_the_set_size(only):
+def test_the_term_per_access_point_is_fixed_and_of_the_set_size(only, labs):
     error = survey_with(only, per_ap_db=2).error
     assert (error.max(["point", "time"]) - error.min(["point", "time"])).max() < 1e-4
     assert error[0, 0].std() > 0.5
-    gains = ap_gains_db(Device(name="mine", per_ap_db=2), 0, [f"ap{n}" for n in range(5000)])
+    many = labs.replace(
+        access_points=[{"name": f"ap{n}", "position": [n / 300, 1, 2]} for n in range(5000)]
+    )
+    (gains,) = ap_gains_db(many, 0, [Device(name="mine", per_ap_db=2)])
     assert gains.std() == pytest.approx(2, rel=0.04)
     np.testing.assert_allclose(error[0, 0], gains[1:11], atol=1e-4)
 

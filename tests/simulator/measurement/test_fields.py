@@ -4,7 +4,7 @@ from scipy import stats
 
 from simulator import generate
 from simulator.measurement.fields import DROPS, VERY_BAD, link_kinds, shadowing_and_fading_db
-from simulator.scenario.campaign import Noise
+from simulator.scenario.noise import Noise
 
 NAMES = [f"ap{n}" for n in range(400)]
 POINTS = np.random.default_rng(0).uniform(0, 300, (200, 3))
@@ -50,7 +50,13 @@ def test_clutter_is_fixed_across_time_and_door_states(only):
 
 def test_survey_and_test_share_the_world_but_not_the_noise(labs):
     points = [[x, 3.0] for x in range(1, 20, 2)]
-    test = {"points": points, "seconds": 7200, "interval_seconds": 0, "devices": ["reference"]}
+    test = {
+        "points": points,
+        "seconds": 7200,
+        "interval_seconds": 0,
+        "start_hours": 0,
+        "devices": ["reference"],
+    }
     scenario = labs.replace(survey={"points": points, "hours": 2}, test=test, noise={"drift_db": 0})
     data = generate(scenario).compute()
     for name in "clutter_db", "drop_rate", "mean_dbm":

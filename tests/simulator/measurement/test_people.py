@@ -48,7 +48,7 @@ def test_occupancy_changes_over_the_day(only):
 
 def test_bursts_meet_the_same_people_as_the_survey(labs):
     points = [[2, 2], [12, 8], [17, 4]]
-    test = {"points": points, "interval_seconds": 160, "devices": ["reference"]}
+    test = {"points": points, "interval_seconds": 160, "start_hours": 0, "devices": ["reference"]}
     scenario = labs.replace(
         people={"count": 30}, survey={"points": points, "hours": 0.2}, test=test
     )

@@ -8,7 +8,7 @@ from simulator.measurement.timeline import Timeline
 
 
 def timeline(scenario):
-    return Timeline(scenario.doors, scenario.access_points, scenario.door_timing, 0)
+    return Timeline.of(scenario, 0)
 
 
 def stays(state):
@@ -63,7 +63,10 @@ def test_schedules_and_pinned_doors(labs, edited):
 
 
 def test_groups_share_one_timeline(labs):
-    scenario = labs.replace(test={"interval_seconds": 160}, walks={"count": 2, "rate_hz": 0.125})
+    scenario = labs.replace(
+        test={"interval_seconds": 160, "start_hours": 0},
+        walks={"count": 2, "rate_hz": 0.125, "start_hours": 0, "open_doors": False},
+    )
     data = generate(scenario)
     for group in data["test"], data["walks"]:
         expected = data["survey"].door_open.compute().sel(time=(group.start + group.time).variable)
@@ -82,10 +85,10 @@ def test_access_points_fail_and_change_power(only, edited):
 
 
 def test_outages_reach_test_bursts(labs, edited):
-    scenario = labs.replace(access_points=edited("access_points", {"outages": [[0, 4]]}))
+    scenario = labs.replace(access_points=edited("access_points", {"outages": [[0, 12]]}))
     test = generate(scenario)["test"].compute()
     heard = test.rss[..., 0].notnull().any("time")
-    np.testing.assert_array_equal(heard, test.start >= 4 * 3600)
+    np.testing.assert_array_equal(heard, test.start >= 12 * 3600)
 
 
 def test_random_failures_have_the_set_lengths(labs, edited):
