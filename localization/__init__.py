@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from doorwave_base.scans import Scans
     from localization.estimator import Estimate, Localizer
     from localization.joint import JointLocalizer
+    from localization.learners.regression import ExtraTrees, NeuralNetwork
+    from localization.learners.tuned_knn import TunedKNN
     from localization.papers.baselines import KNN, SSD, WKNN, Horus, Sorensen
     from localization.papers.mfnb import MFNB
     from localization.papers.reconstructions import FCLocLike, TILocLike
@@ -21,13 +23,16 @@ __all__ = [
     "SSD",
     "WKNN",
     "Estimate",
+    "ExtraTrees",
     "FCLocLike",
     "Horus",
     "JointLocalizer",
     "Localizer",
+    "NeuralNetwork",
     "Scans",
     "Sorensen",
     "TILocLike",
+    "TunedKNN",
 ]
 
 __getattr__, __dir__ = lazy_names(__name__, __file__)

@@ -44,6 +44,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "ssd": partial(_ours, "SSD"),
     "rss-cs": partial(_ours, "RSSCS"),
     "sorensen": partial(_ours, "Sorensen"),
+    "knn-tuned": partial(_ours, "TunedKNN"),
+    "mlp": partial(_ours, "NeuralNetwork"),
+    "extra-trees": partial(_ours, "ExtraTrees"),
     "fcloc-like": partial(_ours, "FCLocLike"),
     "tiloc-like": partial(_ours, "TILocLike"),
 }

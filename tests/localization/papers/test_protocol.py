@@ -8,7 +8,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from localization import methods
 
-NAMES = [name for name in methods.METHODS if name != "joint"]
+BRIEF = {"mlp": "mlp:steps=300,hidden=(32,)", "extra-trees": "extra-trees:trees=10"}
+NAMES = [BRIEF.get(name, name) for name in methods.METHODS if not name.startswith("joint")]
 each_method = pytest.mark.parametrize("name", NAMES)
 
 
