@@ -21,7 +21,7 @@ def _read(path: Path) -> Scans:
     published = {"LONGITUDE": "x", "LATITUDE": "y", "FLOOR": "floor", "PHONEID": "device"}
     published |= {"ECoord": "x", "NCoord": "y", "FloorID": "floor", "PhoneID": "device"}
     table = pd.read_csv(path).rename(columns=published)
-    rss = table.filter(regex=r"^(ap|WAP|MAC)\d+$")
+    rss = table.filter(regex=r"^(ap|WAP|MAC|rssi_)\d+$")
     doors = table.filter(regex="^door:")
     return Scans(
         rss.mask(rss == 100).to_numpy(np.float32),
@@ -39,7 +39,7 @@ def load(folder: Path | str, name: str) -> tuple[Scans, Scans]:
         files = f"worlds/{name.rsplit('-', 2)[0]}-survey", f"worlds/{name}"
     elif name == "ujiindoorloc":
         files = f"real/{name}/trainingData", f"real/{name}/validationData"
-    elif name == "hcxy":
+    elif name in ("hcxy", "cetc331", "ble-flat", "car-park"):
         files = f"real/{name}/survey", f"real/{name}/test"
     else:
         files = f"real/splits/{name}-survey", f"real/splits/{name}-test"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from doorwave.importing import write_imported
     from doorwave.maps import map_table, write_map
     from doorwave.paths import link_paths
+    from doorwave.locating import locate
     from doorwave.report import write_report
     from doorwave.tables import read_access_points, read_points, read_scans, write_table
     from doorwave_base.errors import InputError, InputWarning
@@ -59,6 +60,7 @@ __all__ = [
     "imported_figure",
     "link_paths",
     "load",
+    "locate",
     "map_table",
     "office",
     "open_dataset",

@@ -8,7 +8,6 @@ import typer
 from doorwave.commands import table_options
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import reading_options
-from doorwave_base.errors import InputError
 
 
 def command(
@@ -50,38 +49,19 @@ def command(
     time_format: table_options.TimeFormat = None,
 ) -> None:
     """Locate scans from a survey: a row for each burst, or for each scan without bursts."""
-    from contextlib import ExitStack
-
-    from doorwave.locating import locate_table, prepare
-    from doorwave.tables import read_scans, table_format, write_table
+    from doorwave.locating import locate
+    from doorwave.tables import table_format, write_table
     from doorwave.terminal import console, progress
-    from doorwave_base.output import new_file, refuse_input
+    from doorwave_base.output import new_file
 
     reading = reading_options(locals())
     table_format(output)
-    if save and save.suffix.lower() != ".npz":
-        raise InputError(f"--save {save}: a model's name must end in .npz")
-    for target in filter(None, (output, save)):
-        refuse_input(target, survey, scans)
-
-    with ExitStack() as files:
-        table_path = files.enter_context(new_file(output, force))
-        model_path = save and files.enter_context(new_file(save, force))
-        fit = prepare(survey, method, plan, walk=walk, saving=bool(save), reading=reading)
-        queries = read_scans(scans, **reading)
-        if walk and queries.time is None:
-            raise InputError(f"{scans}: --walk needs a column time")
-        with progress("Learning the survey"):
-            estimator = fit()
-        if plan and not estimator.plan_trust_:
-            console.print(f"The survey does not agree with the plan {plan}, so it was not used.")
-        with progress("Locating"):
-            table = locate_table(estimator, queries)
-        write_table(table, table_path)
-        if model_path:
-            estimator.save(model_path)
+    options = {"plan": plan, "walk": walk, "save": save, "force": force, **reading}
+    with new_file(output, force, inputs=[survey, scans]) as path, progress("Locating") as advance:
+        table = locate(survey, scans, method, progress=advance, **options)
+        write_table(table, path)
     located = int(table["x"].notna().sum())
-    kind = "scans" if queries.burst is None else "bursts"
+    kind = "bursts" if "burst" in table else "scans"
     console.print(f"Located {located:,} of {len(table):,} {kind}: {output}")
     if located < len(table):
         console.print("The others heard none of the survey's access points, and have no position.")

@@ -17,7 +17,9 @@ REVISIT_PRIOR_BURSTS = 10  # the map's own share of revisits counts as this many
 EM_ITERATIONS = 30
 
 
-def adapt(scorer: Scorer, queries: Queries, device: NDArray[np.int64]) -> tuple[Scorer, Queries]:
+def adapt_to_scans(
+    scorer: Scorer, queries: Queries, device: NDArray[np.int64]
+) -> tuple[Scorer, Queries]:
     """Answer once, and return the scorer and queries for a second pass that has learnt from it."""
     first = scorer.answer(queries)
     at_point = first.at_reference_point[queries.heard.any(axis=1)]

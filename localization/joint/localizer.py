@@ -9,11 +9,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
+from doorwave_base.output import new_file
+from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
 from localization.joint import storage
-from localization.joint.adaptation import adapt
+from localization.joint.adaptation import adapt_to_scans
 from localization.joint.likelihood import Answers
 from localization.joint.prior import Prior
 from localization.joint.scoring import BurstMeans, average_bursts
@@ -22,7 +24,7 @@ from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
 
 PARTS = "doors", "gain", "hearing", "holdout", "pooling", "trend", "weights", "zones"
-_SAVED = "n_features_in_", "n_outputs_", "has_floors_", "survey_names_", "_single_output"
+_SAVED = "n_features_in_", "n_outputs_", "has_floors_", "_single_output"
 
 
 class JointLocalizer(Localizer):
@@ -40,6 +42,10 @@ class JointLocalizer(Localizer):
         Treat each device's scans as a walk, and follow it through their times.
     speed : float
         Of that walk, in the survey's units a second.
+    adapt : "auto" or bool
+        Also learn from the unlabelled scans that are located together: each device's gain and
+        offsets, and which access points have gone. "auto" does so when it is told the scans'
+        devices, as `locate` on a table does, but never in a comparison with other methods.
     true_state : bool
         Be told the door state with each query, which gives an upper bound on accuracy.
     without : str or tuple of str
@@ -48,7 +54,14 @@ class JointLocalizer(Localizer):
     """
 
     uses_device = True
-    _rules = OneOf("walk", (False, True)), Number("speed", 0), OneOf("true_state", (False, True))
+    progress: Progress = None
+    """Set this to be told how locating goes."""
+    _rules = (
+        OneOf("walk", (False, True)),
+        Number("speed", 0),
+        OneOf("adapt", ("auto", False, True)),
+        OneOf("true_state", (False, True)),
+    )
 
     def __init__(
         self,
@@ -56,12 +69,14 @@ class JointLocalizer(Localizer):
         *,
         walk: bool = False,
         speed: float = 1.2,
+        adapt: bool | str = "auto",
         true_state: bool = False,
         without: str | tuple[str, ...] = (),
     ) -> None:
         self.prior = prior
         self.walk = walk
         self.speed = speed
+        self.adapt = adapt
         self.true_state = true_state
         self.without = without
 
@@ -70,17 +85,30 @@ class JointLocalizer(Localizer):
         return self.true_state
 
     @property
+    def uses_other_scans(self) -> bool:
+        return self.walk or self._may_adapt
+
+    @property
+    def uses_plan(self) -> bool:
+        return self.plan_trust_ > 0 if hasattr(self, "model_") else self.prior is not None
+
+    @property
+    def _may_adapt(self) -> bool:
+        return bool(self.adapt) and not self.parts_left_out & {"pooling", "gain"}
+
+    @property
     def plan_trust_(self) -> float:
         """The plan's weight in the map, from 0 (none given, or set aside) to 1."""
         return float(self.model_.plan_weight.mean())
 
     @property
-    def _left_out(self) -> frozenset[str]:
+    def parts_left_out(self) -> frozenset[str]:
+        """The names in `without`."""
         return frozenset(map(str, np.atleast_1d(self.without)))
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        if not self._left_out <= set(PARTS):
+        if not self.parts_left_out <= set(PARTS):
             raise InputError(f"without takes any of {', '.join(PARTS)}, not {self.without!r}")
         if not isinstance(self.prior, Prior | None):
             raise InputError("prior must be what plan_prior returns")
@@ -98,7 +126,9 @@ class JointLocalizer(Localizer):
         self.n_outputs_ = survey.xy.shape[1]
         self.has_floors_ = survey.floor is not None
         with threadpool_limits(1, "blas"):  # its threads only spin between many small systems
-            self.model_ = train(survey, self.prior, self._left_out)
+            self.model_ = train(survey, self.prior, self.parts_left_out)
+        if self.prior is not None and not self.uses_plan:
+            warn("the survey does not agree with the plan, so the plan was not used")
 
     def locate_bursts(self, scans: Scans) -> Estimate:
         assert scans.burst is not None
@@ -114,10 +144,10 @@ class JointLocalizer(Localizer):
         device = np.zeros(len(first), np.int64)
         if scans.device is not None:
             device = pd.factorize(scans.device[first], use_na_sentinel=False)[0]
-        if "gain" in self._left_out:
+        if "gain" in self.parts_left_out:
             queries.gain_prior[:, 1] = 1e-6  # a prior that allows no gain but zero
-        elif (self.walk or scans.device is not None) and "pooling" not in self._left_out:
-            scorer, queries = adapt(scorer, queries, device)
+        if self._may_adapt and (self.adapt != "auto" or self.walk or scans.device is not None):
+            scorer, queries = adapt_to_scans(scorer, queries, device)
 
         if not self.walk:
             return self._estimate(bursts, scorer.answer(queries))
@@ -140,27 +170,30 @@ class JointLocalizer(Localizer):
             gain_db=known * answers.gain[:, 0],
         )
 
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the fitted model, which already holds what it needs of the plan.
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the fitted model with all its parameters.
 
         Parameters
         ----------
         path : path
             The file to write, a NumPy archive (.npz).
-        overwrite : bool
+        force : bool
             Replace the file if it exists.
         """
         check_is_fitted(self)
-        notes: dict[str, Any] = {
-            name: getattr(self, name) for name in _SAVED if hasattr(self, name)
-        }
+        notes: dict[str, Any] = {name: getattr(self, name) for name in _SAVED}
+        if hasattr(self, "feature_names_in_"):
+            notes["feature_names_in_"] = self.feature_names_in_.tolist()
+            notes["survey_names_"] = notes["feature_names_in_"], ()
+        if hasattr(self, "survey_names_"):
+            notes["survey_names_"] = self.survey_names_
         notes["parameters"] = {
-            "walk": bool(self.walk),
-            "speed": float(self.speed),
-            "true_state": bool(self.true_state),
-            "without": sorted(self._left_out),
+            name: np.asarray(value).tolist()  # NumPy's scalars are no JSON
+            for name, value in self.get_params().items()
+            if name != "prior"
         }
-        storage.write(Path(path), self.model_, notes, overwrite)
+        with new_file(path, force) as scratch:
+            storage.write(scratch, self.model_, self.prior, notes)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -176,10 +209,15 @@ class JointLocalizer(Localizer):
         JointLocalizer
             Fitted, with the parameters that it was saved with.
         """
-        model, notes = storage.read(Path(path))
-        fitted = cls(**notes["parameters"])
-        fitted.model_, fitted.without = model, tuple(fitted.without)
+        model, prior, notes = storage.read(Path(path))
+        fitted = cls(prior, **notes["parameters"])
+        if isinstance(fitted.without, list):
+            fitted.without = tuple(fitted.without)
+        fitted.model_ = model
         for name in notes.keys() & _SAVED:
-            value = notes[name]
-            setattr(fitted, name, tuple(map(tuple, value)) if isinstance(value, list) else value)
+            setattr(fitted, name, notes[name])
+        if "feature_names_in_" in notes:
+            fitted.feature_names_in_ = np.array(notes["feature_names_in_"], object)
+        if "survey_names_" in notes:
+            fitted.survey_names_ = tuple(map(tuple, notes["survey_names_"]))
         return fitted

@@ -1,6 +1,5 @@
 """A fitted model as a NumPy archive of plain arrays. Nothing in it is pickled, so none can run."""
 
-import io
 import json
 import zipfile
 import zlib
@@ -8,15 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from doorwave_base.errors import InputError
 from localization.joint.doors import CellDoors
 from localization.joint.mapping import CellMap
+from localization.joint.prior import Prior
 from localization.joint.scoring import Scorer, Tuning
 from localization.joint.training import JointModel
 
-FORMAT, FORMAT_VERSION = "doorwave joint localizer", 1
+FORMAT, FORMAT_VERSION = "doorwave joint localizer", 2
 _ARRAYS = "origin", "ap_column", "door_column", "plan_weight", "heights"
+_PRIOR_ARRAYS = "xy", "floor", "rss"
+_CSR_ARRAYS = "data", "indices", "indptr"
 # The names in the file are part of the format. These fields have another one in the code.
 _STORED_AS = {
     "position": "place",
@@ -35,7 +38,7 @@ _STORED_AS = {
 }
 
 
-def write(path: Path, model: JointModel, notes: dict[str, Any], overwrite: bool) -> None:
+def write(path: Path, model: JointModel, prior: Prior | None, notes: dict[str, Any]) -> None:
     """`notes` is whatever else the estimator keeps, as JSON."""
     header = {
         "format": FORMAT,
@@ -48,27 +51,29 @@ def write(path: Path, model: JointModel, notes: dict[str, Any], overwrite: bool)
     arrays = model.scorer.cells._asdict() | model.scorer.doors._asdict()
     arrays |= {name: getattr(model, name) for name in _ARRAYS}
     arrays = {_STORED_AS.get(name, name): array for name, array in arrays.items()}
-    archive = io.BytesIO()
-    np.savez(archive, header=np.array(json.dumps(header)), **arrays)
-    with path.open("wb" if overwrite else "xb") as file:
-        file.write(archive.getbuffer())
+    if prior is not None:
+        header["prior"] = {"step": float(prior.step), "doors": prior.doors}
+        arrays |= {f"prior_{name}": getattr(prior, name) for name in _PRIOR_ARRAYS}
+        arrays |= {f"prior_{name}": getattr(prior.effects, name) for name in _CSR_ARRAYS}
+    with path.open("wb") as file:  # given a name, NumPy would add .npz to it
+        np.savez(file, header=np.array(json.dumps(header)), **arrays)
 
 
-def read(path: Path) -> tuple[JointModel, dict[str, Any]]:
+def read(path: Path) -> tuple[JointModel, Prior | None, dict[str, Any]]:
     faults = ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile, zlib.error
     with path.open("rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
                 header = json.loads(archive["header"].item())
                 version = header["format_version"] if header["format"] == FORMAT else None
-                if version == FORMAT_VERSION:
-                    return _model(header, archive), header["notes"]
+                if version in range(1, FORMAT_VERSION + 1):
+                    return _model(header, archive), _prior(header, archive), header["notes"]
         except (*faults, NotImplementedError):
             version = None
     if version is None:
         raise InputError(f"{path}: not a saved joint localizer, or a damaged one")
     raise InputError(
-        f"{path}: this Doorwave reads models of version {FORMAT_VERSION}, not {version}; fit again"
+        f"{path}: this Doorwave reads models up to version {FORMAT_VERSION}, not {version}; fit again"
     )
 
 
@@ -86,6 +91,18 @@ def _model(header: dict[str, Any], archive: Any) -> JointModel:
     if not _is_sound(model, header["notes"]["n_features_in_"]):
         raise ValueError("inconsistent arrays")
     return model
+
+
+def _prior(header: dict[str, Any], archive: Any) -> Prior | None:
+    """Only a new fit needs it. Version 1 did not keep it."""
+    if "prior" not in header:
+        return None
+    xy, floor, rss = (archive[f"prior_{name}"] for name in _PRIOR_ARRAYS)
+    doors = tuple(header["prior"]["doors"])
+    entries = tuple(archive[f"prior_{name}"] for name in _CSR_ARRAYS)
+    effects = sparse.csr_array(entries, shape=(len(rss), len(doors) * rss.shape[1]))
+    effects.check_format()
+    return Prior(xy, floor, rss, effects, float(header["prior"]["step"]), doors)
 
 
 def _is_sound(model: JointModel, columns: int) -> bool:

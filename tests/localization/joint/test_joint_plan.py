@@ -19,6 +19,7 @@ def test_a_plan_carries_a_tenth_of_the_points(site, survey, test):
     assert planned < 0.65 * site.error(JointLocalizer(), test, tenth)
 
 
+@pytest.mark.filterwarnings("ignore:the survey does not agree")
 @pytest.mark.parametrize("fault", ["shuffled", "mirrored", "elsewhere", "shifted", "two swapped"])
 def test_a_wrong_plan_does_no_harm(site, survey, test, fitted, fault):
     right = site.prior()

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from doorwave.tables import read_scans
+from doorwave.locating import locate
 from localization import JointLocalizer, methods
 
 DATA = Path(__file__).parents[2] / "data"
@@ -33,15 +34,38 @@ def test_a_loaded_model_answers_the_same(saved, fitted, test):
     assert loaded.get_params() == fitted.get_params()
 
 
+def test_every_parameter_and_the_column_names_are_kept(site, survey, test, tmp_path):
+    parameters = {"speed": np.float32(0.5), "adapt": False, "without": "holdout"}
+    model = JointLocalizer(site.prior(), **parameters)
+    model.fit(pd.DataFrame(survey.rss, columns=survey.access_points), survey.xy)
+    model.save(tmp_path / "model.npz")
+    loaded = JointLocalizer.load(tmp_path / "model.npz")
+    assert parameters.items() <= loaded.get_params().items()
+    np.testing.assert_array_equal(loaded.prior.rss, model.prior.rss)
+    assert (loaded.prior.effects != model.prior.effects).nnz == 0
+    frame = pd.DataFrame(test.rss, columns=test.access_points)
+    with pytest.raises(ValueError, match="feature names"):
+        loaded.predict(frame.iloc[:, ::-1])
+    table = locate(tmp_path / "model.npz", test.heard_by(test.access_points[::-1]))
+    np.testing.assert_array_equal(table[["x", "y"]], model.locate(frame, burst=test.burst).xy)
+
+
+def test_a_saved_model_changes_only_the_parameters_that_are_named(saved, fitted, test):
+    table = locate(saved, test, "joint:without=pooling")
+    np.testing.assert_array_equal(table[["x", "y"]], fitted.locate(test.rss, burst=test.burst).xy)
+    with pytest.raises(ValueError, match="already fitted"):
+        locate(saved, test, "joint:without=zones")
+
+
 def test_a_file_is_not_replaced_unasked(saved, fitted):
     with pytest.raises(FileExistsError):
         fitted.save(saved)
-    fitted.save(saved, overwrite=True)
+    fitted.save(saved, force=True)
 
 
 def test_another_version_is_named(saved):
     rewrite(saved, header=lambda text: json.dumps(json.loads(text.item()) | {"format_version": 9}))
-    with pytest.raises(ValueError, match="version 1, not 9"):
+    with pytest.raises(ValueError, match="version 2, not 9"):
         JointLocalizer.load(saved)
 
 
