@@ -2,7 +2,6 @@
 
 import re
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -104,7 +103,7 @@ def locate(
         if model_path:
             estimator.save(model_path)
         if isinstance(estimator, JointLocalizer):
-            estimator = copy(estimator)
+            vars(estimator).pop("feature_names_in_", None)  # `survey_names_` matches the columns
             estimator.progress = part_of(progress, 0.1, 1)
         return locate_table(estimator, scans)
 
