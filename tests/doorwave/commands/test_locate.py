@@ -101,7 +101,7 @@ def test_walk_follows_the_times(truth, joint, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--method", "wknn", "--plan", "two-labs"], "`plan` is for the joint localizer"),
+        (["--method", "wknn", "--plan", "two-labs"], "--plan is for the joint localizer"),
         (["--method", "nearest"], "unknown method"),
         (["--save", "model.pkl"], r"must end in \.npz"),
         (["--walk"], "needs a column time"),
