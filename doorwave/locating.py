@@ -13,11 +13,13 @@ from sklearn.base import clone
 
 from doorwave.tables import read_scans
 from doorwave_base.errors import InputError
+from doorwave_base.names import report_matches
 from doorwave_base.output import new_file
+from doorwave_base.positions import WGS84, reproject
 from doorwave_base.progress import Progress, part_of
 from doorwave_base.scans import Scans
 from localization import methods
-from localization.estimator import number_bursts
+from localization.bursts import number_bursts
 from localization.joint import JointLocalizer
 
 if TYPE_CHECKING:
@@ -95,11 +97,16 @@ def locate(
             estimator.set_params(walk=True)
         needed = "time" if isinstance(estimator, JointLocalizer) and estimator.walk else "rss"
         scans = _read(scans, reading, needed, "following a walk needs a column time")
+        names = survey.access_points if isinstance(survey, Scans) else estimator.survey_names_[0]
+        scans, own_names = scans.heard_by(names), scans.access_points
+        report_matches(own_names, names, "the survey")
         if isinstance(survey, Scans):
+            survey = survey.without_strays()
             if plan:
                 survey, prior = _trace_plan(plan, survey, part_of(progress, 0, 0.1))
                 estimator.set_params(prior=prior)
             estimator = methods.fit(estimator, survey)
+            estimator.epsg_ = survey.epsg
         if model_path:
             estimator.save(model_path)
         if isinstance(estimator, JointLocalizer):
@@ -141,10 +148,10 @@ def _trace_plan(
 
     scenario = plan if isinstance(plan, Scenario) else load(plan)
     assert survey.xy is not None
-    z = table_points(scenario, survey.xy, survey.z, survey.floor)[:, 2]
+    z = table_points(scenario, survey.xy, survey.z, survey.stated_floor)[:, 2]
     floor = scenario.floor_at(z)
     height = float(np.median(z - floor * scenario.ceiling_height))
-    if survey.floor is None and len(scenario.floors) > 1:
+    if survey.stated_floor is None and len(scenario.floors) > 1:
         survey = replace(survey, floor=floor)
     prior = plan_prior(
         scenario, survey.access_points, survey.doors, height=height, progress=progress
@@ -155,8 +162,11 @@ def _trace_plan(
 def locate_table(estimator: Any, scans: Scans) -> pd.DataFrame:
     """A row for each burst in input order: what a fitted method infers, and its labels."""
     estimate = methods.locate(estimator, scans)
-    first = np.unique(number_bursts(scans.burst, len(scans)), return_index=True)[1]
+    first = np.unique(number_bursts(scans.burst, len(scans), scans.device), return_index=True)[1]
     table: dict[str, Any] = {"x": estimate.xy[:, 0], "y": estimate.xy[:, 1]}
+    if epsg := getattr(estimator, "epsg_", None):
+        degrees = reproject(estimate.xy, epsg, WGS84)
+        table["longitude"], table["latitude"] = np.where(np.isfinite(degrees), degrees, np.nan).T
     if estimate.floor is not None:
         table["floor"] = pd.array(estimate.floor.round(), "Int64")
     if estimate.radius is not None:

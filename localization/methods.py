@@ -33,6 +33,7 @@ def _ours(class_name: str, **parameters: Any) -> Any:
 
 METHODS: dict[str, Callable[..., Any]] = {
     "joint": partial(_ours, "JointLocalizer"),
+    "joint-adaptive": partial(_ours, "JointLocalizer", adapt=True),
     "mf-nb": partial(_ours, "MFNB"),
     "mf-nb-mixture": partial(_ours, "MFNB", classifier="mixture"),
     "mf-nb-true-state": partial(_ours, "MFNB", classifier="true-state"),

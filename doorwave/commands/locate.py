@@ -47,6 +47,9 @@ def command(
     signal: table_options.Signal = None,
     not_heard: table_options.NotHeard = None,
     time_format: table_options.TimeFormat = None,
+    xy_scale: table_options.XyScale = None,
+    rss_unit: table_options.RssUnit = None,
+    positions: table_options.Positions = None,
 ) -> None:
     """Locate scans from a survey: a row for each burst, or for each scan without bursts."""
     from doorwave.locating import locate

@@ -28,6 +28,7 @@ Methods = str | Iterable[Any] | Mapping[str, Any]
 
 DEFAULT_METHODS = (
     "joint",
+    "joint-adaptive",
     "mf-nb",
     "mf-nb-mixture",
     "rssd-cs",

@@ -24,7 +24,7 @@ from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
 
 PARTS = "doors", "gain", "hearing", "holdout", "pooling", "trend", "weights", "zones"
-_SAVED = "n_features_in_", "n_outputs_", "has_floors_", "_single_output"
+_SAVED = "n_features_in_", "n_outputs_", "has_floors_", "epsg_", "_single_output"
 
 
 class JointLocalizer(Localizer):
@@ -53,7 +53,6 @@ class JointLocalizer(Localizer):
         "hearing", "holdout", "pooling", "trend", "weights" or "zones".
     """
 
-    uses_device = True
     progress: Progress = None
     """Set this to be told how locating goes."""
     _rules = (
@@ -124,6 +123,9 @@ class JointLocalizer(Localizer):
                 )
         assert survey.xy is not None
         self.n_outputs_ = survey.xy.shape[1]
+        self.epsg_ = None  # `locate` notes here how a table in degrees was projected
+        if self.n_outputs_ == 2:
+            survey = survey.without_strays()
         self.has_floors_ = survey.floor is not None
         with threadpool_limits(1, "blas"):  # its threads only spin between many small systems
             self.model_ = train(survey, self.prior, self.parts_left_out)
@@ -181,7 +183,7 @@ class JointLocalizer(Localizer):
             Replace the file if it exists.
         """
         check_is_fitted(self)
-        notes: dict[str, Any] = {name: getattr(self, name) for name in _SAVED}
+        notes: dict[str, Any] = {name: getattr(self, name, None) for name in _SAVED}
         if hasattr(self, "feature_names_in_"):
             notes["feature_names_in_"] = self.feature_names_in_.tolist()
             notes["survey_names_"] = notes["feature_names_in_"], ()
