@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from doorwave.editor import edit
     from doorwave.figures.imported import imported_figure
     from doorwave.importing import write_imported
+    from doorwave.locating import locate
     from doorwave.maps import map_table, write_map
     from doorwave.paths import link_paths
-    from doorwave.locating import locate
     from doorwave.report import write_report
     from doorwave.tables import read_access_points, read_points, read_scans, write_table
     from doorwave_base.errors import InputError, InputWarning

@@ -73,7 +73,7 @@ def read(path: Path) -> tuple[JointModel, Prior | None, dict[str, Any]]:
     if version is None:
         raise InputError(f"{path}: not a saved joint localizer, or a damaged one")
     raise InputError(
-        f"{path}: this Doorwave reads models up to version {FORMAT_VERSION}, not {version}; fit again"
+        f"{path}: this Doorwave reads models up to version {FORMAT_VERSION}, not {version}"
     )
 
 

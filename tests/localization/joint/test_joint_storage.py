@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from doorwave.tables import read_scans
 from doorwave.locating import locate
+from doorwave.tables import read_scans
 from localization import JointLocalizer, methods
 
 DATA = Path(__file__).parents[2] / "data"
