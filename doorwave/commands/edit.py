@@ -29,6 +29,7 @@ def command(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="To listen on.")] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
     columns: table_options.Columns = None,
+    xy_scale: table_options.XyScale = None,
     sheet: table_options.Sheet = None,
     decimal: table_options.Decimal = None,
     encoding: table_options.Encoding = None,
@@ -37,7 +38,6 @@ def command(
     from doorwave.editor import edit
 
     reading, points = reading_options(locals()), None
-    reading.pop("scale", None)  # here it is the picture's
     if survey is not None:
         from doorwave.tables import read_points
 

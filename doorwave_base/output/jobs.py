@@ -187,7 +187,10 @@ class _Destination:
 
 
 def _resolved(inputs: Inputs) -> list[Path]:
-    return [Path(path).resolve() for path in inputs if path and Path(path).exists()]
+    """The files that exist. An input may name a sheet of one, as in `book.xlsx#survey`."""
+    names = [os.fspath(path) for path in inputs if path]
+    paths = map(Path, {*names, *(name.rpartition("#")[0] for name in names if "#" in name)})
+    return [path.resolve() for path in paths if path.exists()]
 
 
 def _holds_input(path: Path, inputs: Sequence[Path]) -> bool:

@@ -88,6 +88,13 @@ def test_an_earlier_file_that_is_this_job_s_input_stays(tmp_path):
         job(tmp_path, {"results.csv": "newer"}, force=True, inputs=[tmp_path / "results.csv"])
 
 
+def test_a_workbook_is_an_input_when_one_of_its_sheets_is(tmp_path):
+    write(tmp_path, {"book.xlsx": "mine"})
+    book = tmp_path / "book.xlsx"
+    with pytest.raises(InputError, match="input too"), new_file(book, True, inputs=[f"{book}#a"]):
+        pytest.fail("the work began")
+
+
 def test_a_copied_folder_is_still_known_as_ours(tmp_path):
     job(tmp_path / "a", {"results.csv": "old"})
     shutil.copytree(tmp_path / "a", tmp_path / "b", copy_function=shutil.copy)
