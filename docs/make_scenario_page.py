@@ -61,8 +61,14 @@ position = [1, 5, 2.5]
 hours = 1
 ```
 
-The built-in scenarios are `two-labs` (the MF-NB paper's site), `office` (16 doors, 5 GHz) and
-`three-floors`. To start from one, or from a generated office, write it out:
+| Built-in scenario | Has |
+|---|---|
+| `two-labs` | The MF-NB paper's site: two rooms and a corridor, with two steel doors |
+| `office` | 16 rooms with a door and a window each, and some furniture, at 5 GHz |
+| `three-floors` | Three storeys of eight rooms |
+| `atrium` | Three storeys round an atrium, with a stairwell, double doors and columns |
+
+To start from one, or from a generated office, write it out:
 
 ```python
 import doorwave as dw

@@ -18,7 +18,7 @@ def load(scenario: str | PathLike[str] = "two-labs") -> Scenario:
     ----------
     scenario : str or path
         A file if there is one at that path, or else the name of a built-in scenario: `two-labs`,
-        `office` or `three-floors`.
+        `office`, `three-floors` or `atrium`.
 
     Returns
     -------

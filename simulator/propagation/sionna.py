@@ -20,9 +20,10 @@ from doorwave_base.errors import InputError
 from doorwave_base.output import new_folder
 from simulator.plan.floors import footprint
 from simulator.plan.storeys import storey_geometry, void_area
-from simulator.propagation.antennas import BACK_LOBE_DB
+from simulator.propagation.antennas import BACK_LOBE_DB, pattern
 from simulator.propagation.materials import MATERIALS, Material, slab_fields
-from simulator.scenario.elements import TOLERANCE, Construction
+from simulator.propagation.packed import radiating_points
+from simulator.scenario.elements import Construction
 from simulator.scenario.scenario import Scenario
 
 FILES = ("scene.xml", "scene.json", "meshes", "load_scene.py")
@@ -203,18 +204,16 @@ def _loader_materials(
 
 
 def _beam(beamwidth_deg: float) -> dict[str, float]:
-    """A directional antenna's settings, with the gain at which it radiates all its power."""
-    azimuth = np.linspace(-179.75, 179.75, 720)[:, None]
-    elevation = np.linspace(-89.75, 89.75, 360)
-    down_db = np.minimum(12 * (azimuth**2 + elevation**2) / beamwidth_deg**2, BACK_LOBE_DB)
-    mean = np.average((10 ** (-down_db / 10)).mean(axis=0), weights=np.cos(np.radians(elevation)))
-    gain_dbi = -10 * np.log10(mean)
+    """A directional antenna's settings, with the gain that the engine gives it."""
+    beam = pattern("directional", 0.0, beamwidth_deg)
+    gain_dbi = 10 * np.log10(beam.around.max() * beam.upward.max())
     return {"beamwidth_deg": beamwidth_deg, "gain_dbi": gain_dbi, "back_lobe_db": BACK_LOBE_DB}
 
 
 def _groups(scenario: Scenario, constructions: dict[str, Construction]) -> list[dict[str, Any]]:
+    positions = (radiating_points(scenario) - (*scenario.bounds[:2], 0)).round(6)
     groups = defaultdict(list)
-    for ap, position in zip(scenario.access_points, _positions(scenario).tolist(), strict=True):
+    for ap, position in zip(scenario.access_points, positions.tolist(), strict=True):
         beamwidth_deg = ap.beamwidth_deg if ap.antenna == "directional" else None
         key = ap.frequency_ghz or scenario.frequency_ghz, ap.antenna, beamwidth_deg
         entry = {"name": ap.name, "position": position, "power_dbm": ap.power_dbm}
@@ -225,14 +224,3 @@ def _groups(scenario: Scenario, constructions: dict[str, Construction]) -> list[
         | {"materials": _loader_materials(constructions, frequency_ghz), "access_points": aps}
         for (frequency_ghz, antenna, beamwidth_deg), aps in groups.items()
     ]
-
-
-def _positions(scenario: Scenario) -> NDArray[np.float64]:
-    """Of the access points, in the scene. One on a sheet moves to the side that it serves."""
-    positions = np.array([ap.position for ap in scenario.access_points])
-    positions[:, :2] -= scenario.bounds[:2]
-    base = scenario.ap_floors * scenario.ceiling_height
-    for slab_z, inwards in ((base, 1), (base + scenario.ceiling_height, -1)):
-        on_slab = abs(positions[:, 2] - slab_z) < TOLERANCE
-        positions[on_slab, 2] = slab_z[on_slab] + inwards * 2 * TOLERANCE
-    return positions

@@ -144,10 +144,6 @@ class Building(Settings):
         between = [floor or DEFAULT_FLOOR_SLAB] * (len(self.floors) - 1)
         return floor, *between, ceiling
 
-    @property
-    def decks(self) -> tuple[Construction | None, ...]:
-        return self.floor_slabs
-
     def wall_segments(self, floor: int) -> NDArray[np.float64]:
         """Ends of one storey's straight wall pieces, doors not cut out: (segment, end, xy)."""
         ends = [pair for w in self.walls if w.floor == floor for pair in pairwise(w.points)]

@@ -82,6 +82,14 @@ def test_what_sionna_lacks_is_refused_unless_it_is_to_be_left_out(tmp_path, chan
     assert (tmp_path / "scene.xml").exists()
 
 
+def test_an_access_point_on_a_wall_and_the_ceiling_moves_into_its_room(tmp_path):
+    dw.export_sionna(TWO_STOREYS.replace(access_points=[AP | {"position": [7, 6, 3]}]), tmp_path)
+    (group,) = json.loads((tmp_path / "scene.json").read_text())["groups"]
+    _, y, z = group["access_points"][0]["position"]
+    assert 5.9 < y < 5.9995
+    assert 2.9 < z < 2.9995
+
+
 @pytest.mark.parametrize("beamwidth_deg", [30, 90])
 def test_a_beam_has_the_gain_that_the_engine_gives_it(tmp_path, beamwidth_deg):
     beam = AP | {"antenna": "directional", "azimuth_deg": 0, "beamwidth_deg": beamwidth_deg}
