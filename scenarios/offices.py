@@ -20,6 +20,7 @@ ROOM_DEPTHS = 4.5, 7.0
 AP_HEIGHT = 2.6
 MARGIN = 0.3  # from a room's corner to a door, at least
 COLUMN_WIDTH, COLUMN_SPACING = 0.4, 6.0
+STAIRS_LENGTH = 3.6
 CABINET_SIZE = 0.4, 1.6
 CABINET_SHARE = 0.3  # of rooms
 ROOMS_PER_AP = 2.5  # dense, as in a building that is equipped for localization
@@ -117,6 +118,10 @@ def office(
                 entries += _columns(Room(west, length, front, back))
             if index % 2 and back < depth:
                 entries.append(("walls", {"points": [[west, back], [length, back]], **BRICK}))
+        if floor < floors - 1:  # at the east end of the first corridor
+            y = round(rows[0][0] + CORRIDOR / 2, 1)
+            xs = round(length - MARGIN - STAIRS_LENGTH, 1), round(length - MARGIN, 1)
+            entries.append(("stairs", {"points": [[x, y] for x in xs]}))
         for table, entry in entries:
             tables[table].append(entry | {"floor": floor})
     tables["doors"] = [{"name": f"d{n}", **door} for n, door in enumerate(tables["doors"], 1)]

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.names import name_key
 from doorwave_base.progress import Progress
 from simulator import Scenario, trace
@@ -92,7 +92,7 @@ def place(
     if not -120 <= coverage_dbm <= 0:
         raise InputError(f"`coverage_dbm` must be between -120 and 0 dBm, not {coverage_dbm}")
     if not keep:
-        scenario = scenario.without_residual()  # it belongs to the old access points
+        scenario = _forget_access_points(scenario)
     kept = scenario.access_points if keep else ()
     area = sum(standing_area(scenario, floor).area for floor in scenario.floors)
     if not area:
@@ -120,6 +120,22 @@ def place(
     ]
     placed = scenario.replace(access_points=[*kept, *new])
     return Placement(placed, float(error[chosen[-1]]), float(coverage[chosen[-1]]))
+
+
+def _forget_access_points(scenario: Scenario) -> Scenario:
+    """Without what belongs to the old access points, lest it pass to new ones of the same names."""
+    arrivals = [piece for change in scenario.changes for piece in change.furniture]
+    furniture = {name_key(piece.name) for piece in (*scenario.furniture, *arrivals) if piece.name}
+    changes = []
+    for change in scenario.changes:
+        remove = tuple(name for name in change.remove if name_key(name) in furniture)
+        if remove or change.furniture:
+            changes.append(change.model_copy(update={"remove": remove, "move": {}, "replace": {}}))
+    devices = [device.model_copy(update={"never_heard": ()}) for device in scenario.devices]
+    if (tuple(changes), tuple(devices)) != (scenario.changes, scenario.devices):
+        warn("left out the changes and never_heard lists that name the old access points")
+        scenario = scenario.replace(changes=changes, devices=devices)
+    return scenario.without_residual()
 
 
 def _mounts(scenario: Scenario, area: float, wanted: int) -> NDArray[np.float64]:

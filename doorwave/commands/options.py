@@ -10,7 +10,8 @@ from doorwave_base.errors import InputError
 ScenarioName = Annotated[
     str,
     typer.Argument(
-        metavar="SCENARIO", help="A scenario file, or built in: two-labs, office, three-floors."
+        metavar="SCENARIO",
+        help="A scenario file, or built in: two-labs, office, three-floors, atrium.",
     ),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]

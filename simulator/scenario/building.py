@@ -11,7 +11,6 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 from doorwave_base.errors import unknown
 from doorwave_base.names import find_names
 from simulator.scenario.checks import check_building
-from simulator.scenario.elements import DOOR_REACH as DOOR_REACH
 from simulator.scenario.elements import (
     TOLERANCE,
     AccessPoint,

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
+import shapely
 
 import scenarios
 from doorwave_base.errors import InputError
+from simulator import generate
 
 
 def test_a_folder_is_no_scenario_and_hides_no_built_in(tmp_path, monkeypatch):
@@ -11,3 +14,19 @@ def test_a_folder_is_no_scenario_and_hides_no_built_in(tmp_path, monkeypatch):
     assert scenarios.load("office").doors
     with pytest.raises(InputError, match="a folder, not a scenario file"):
         scenarios.load("data.zarr")
+
+
+@pytest.mark.parametrize("name", ["three-floors", "atrium", "generated"])
+def test_walks_take_the_stairs_and_nobody_scans_in_a_void_or_furniture(name):
+    scenario = scenarios.office(8, floors=3) if name == "generated" else scenarios.load(name)
+    scenario = scenario.replace(
+        propagation={"model": "log_distance"},
+        survey={"hours": 0.01},
+        walks={"count": 1, "seconds": 900, "rate_hz": 0.2},
+    )
+    data = generate(scenario)
+    assert len(np.unique(data["walks"]["floor"])) > 1
+    for group in ("survey", "test"):
+        x, y, floor = (data[group][key].to_numpy() for key in ("x", "y", "floor"))
+        for area in (*scenario.voids, *scenario.solids, *scenario.closed_areas):
+            assert not (shapely.intersects_xy(area.polygon, x, y) & (floor == area.floor)).any()

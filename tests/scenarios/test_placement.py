@@ -62,6 +62,19 @@ def test_positions_are_indoors_clear_of_walls_and_repeatable():
         assert shapely.distance(shapely.linestrings(plan.wall_segments(floor)), spot).min() > 0.35
 
 
+def test_new_access_points_inherit_no_history_from_old_ones_of_the_same_name():
+    box = {"points": [[1, 1], [2, 1], [2, 2]], "height": 1, "material": "wood"}
+    old = cells(2).ap_names[0]
+    scenario = cells(2).replace(
+        changes=[{"day": 1, "move": {old: [1, 2, 2]}}, {"day": 2, "furniture": [box]}],
+        devices=[{"name": "phone", "never_heard": [old]}],
+    )
+    with pytest.warns(UserWarning, match="old access points"):
+        placed = place(scenario, 2).scenario
+    assert [change.day for change in placed.changes] == [2]
+    assert placed.devices[0].never_heard == ()
+
+
 def test_none_hangs_in_an_atrium_or_a_column():
     outline = [[0, 0], [12, 0], [12, 6], [0, 6], [0, 0]]
     scenario = cells(1).replace(

@@ -76,7 +76,9 @@ def test_clicks_change_the_map_and_names_stay_text(browser, tmp_path):
 def test_seventy_doors_on_two_floors_far_from_the_origin(browser, tmp_path):
     office = scenarios.office(70, floors=2, access_points=3)
     table, far = office.model_dump(exclude_unset=True), np.array([500_000, 4_000_000, 0])
-    for entry in *table["walls"], *table["doors"]:
+    for entry in (
+        e for name in ("walls", "doors", "windows", "furniture", "stairs") for e in table[name]
+    ):
         entry["points"] = (entry["points"] + far[:2]).tolist()
     for entry in table["access_points"]:
         entry["position"] = (entry["position"] + far).tolist()

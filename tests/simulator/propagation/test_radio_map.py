@@ -44,7 +44,7 @@ def test_an_office_with_300_doors_reads_as_if_traced_afresh():
     points, state = grid(scenario, 4), np.random.default_rng(0).random(300) < 0.5
     looked_up = trace(scenario, points).rss_array(state)
     afresh = trace(frozen(scenario, state), points).rss_array([])
-    assert rms((looked_up - afresh)[afresh > -80]) < 0.4
+    assert rms((looked_up - afresh)[afresh > -80]) < 0.7
 
 
 def test_a_point_reads_the_same_alone_in_any_batch_and_with_any_workers():

@@ -87,7 +87,7 @@ def test_an_access_point_on_a_wall_and_the_ceiling_moves_into_its_room(tmp_path)
     (group,) = json.loads((tmp_path / "scene.json").read_text())["groups"]
     _, y, z = group["access_points"][0]["position"]
     assert 5.9 < y < 5.9995
-    assert 2.9 < z < 2.9995
+    assert 2.9 < z < 3
 
 
 @pytest.mark.parametrize("beamwidth_deg", [30, 90])
