@@ -103,6 +103,21 @@ Every command reads a table's `z` and `floor` by one rule.
 Floors 1 to 3 are taken for a building's floors 0 to 2, with a warning. Other floor numbers that the
 building lacks are refused.
 
+## Export to Sionna RT
+
+`doorwave export two-labs --open all -o scene`, or `dw.export_sionna`, writes one door state as
+`scene.xml`, its meshes, `scene.json` and `load_scene.py`. That file's `load()` returns the scene
+for Sionna RT 2.2.0, with its transmitters and a receiver array. Add the powers of the receiver's
+two polarizations to get Doorwave's.
+
+- Coordinates start at the floor plan's lower corner, which `scene.json` records as `origin`.
+- Sionna has one frequency and antenna for a scene, so `load(group)` picks among the combinations.
+- `load()` sets beams, fixed losses and your own materials. In `scene.xml` alone, a fixed loss is
+  the slab that loses as much head-on, and more at an angle.
+- Floor slabs end at the building's bounds, so compare receivers inside it.
+- Sionna has no clutter loss, residual or empirical model. A scenario with one is refused, unless
+  `--geometry-only` asks to leave them out.
+
 ## Versions and limits
 
 A file with `format_version = 1` keeps that version's defaults. Its doors reach the ceiling, so they
