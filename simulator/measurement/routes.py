@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -64,8 +65,12 @@ class Routes:
     def position(self, origin: Any, goal: Any, metres: Any) -> NDArray[np.float64]:
         """(n, xy) after so many metres of each route. Past its end, that is the goal."""
         along = self.along[self.first[origin, goal]] + np.minimum(metres, self.length[origin, goal])
-        corners = self.corners[:, 0] + 1j * self.corners[:, 1]  # one search for both
-        return np.interp(along, self.along, corners)[:, None].view(float)
+        return np.interp(along, self.along, self._complex_corners)[:, None].view(float)
+
+    @cached_property
+    def _complex_corners(self) -> NDArray[np.complex128]:
+        """x + iy, so that one search serves both."""
+        return self.corners[:, 0] + 1j * self.corners[:, 1]
 
     def wander(self, key: Any, metres: float) -> NDArray[np.float64]:
         """(corner, xyz) of a walk of at least this length, unless there is nowhere to go."""

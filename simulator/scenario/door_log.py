@@ -2,13 +2,14 @@
 
 import csv
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from doorwave_base.errors import InputError, MissingFileError, unknown
+from doorwave_base.errors import InputError, MissingFileError, listed, unknown, warn
 from doorwave_base.names import name_key
 from simulator.scenario.behaviour import MAX_HOURS, MOTION_KEYS
 from simulator.scenario.schema import keyword
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 
 MAX_LOG_BYTES = 20_000_000  # its schedules must fit in a scenario file
 UNIX_TIMES_FROM = 1e8  # seconds: three years of campaign, or a date in 1973
-STATES = {"open": True, "opened": True, "1": True, "true": True, "on": True}
-STATES |= {"closed": False, "close": False, "shut": False, "0": False, "false": False, "off": False}
+SERIAL_DATES = 40_000, 55_000  # the years 2009 to 2050, as a spreadsheet counts days
+STATES = {"open": True, "opened": True, "1": True, "1.0": True, "true": True, "on": True}
+STATES |= {"closed": False, "0": False, "0.0": False, "false": False, "off": False}
 
 AnyScenario = TypeVar("AnyScenario", bound="Scenario")
 Event = tuple[float, bool]
@@ -49,20 +51,27 @@ def _read(path: Path, door_names: list[str]) -> dict[str, list[Event]]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
-    header = next((line for line in lines if line.strip()), "")
-    reader = csv.reader(lines, delimiter=max(",;\t", key=header.count), skipinitialspace=True)
+    header = next((line for line in lines if re.search(r"(?i)\btime\b", line)), "")
+    delimiter = max(",;\t", key=header.count)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     events = defaultdict(list)
     try:
         for time, door, state in _cells(rows, door_names):
             if keyword(state) not in STATES:
                 raise InputError(f"the state {state!r} is not open or closed, or 1 or 0")
-            events[door].append((_seconds(time), STATES[keyword(state)]))
+            events[door].append(
+                (_seconds(time, "." if delimiter == ";" else ","), STATES[keyword(state)])
+            )
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
     if not events:
         raise InputError(f"{path}: holds no door states")
     times = [time for door in events.values() for time, _ in door]
+    if SERIAL_DATES[0] < min(times) <= max(times) < SERIAL_DATES[1] and min(times) % 1:
+        raise InputError(
+            f"{path}: its times look like a spreadsheet's day numbers; save them as dates"
+        )
     origin = min(times) if min(times) >= UNIX_TIMES_FROM else 0
     if max(times) - origin > UNIX_TIMES_FROM:
         raise InputError(f"{path}: its times span over three years; give all as seconds or dates")
@@ -78,7 +87,8 @@ def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[s
             raise unknown("door", name, door_names)
         return doors[name_key(name)]
 
-    header = [name_key(name) for name in next(rows, [])]
+    headers = ([name_key(name) for name in row] for row in rows)
+    header = next((row for row in headers if "time" in row), [])  # a title may stand above it
     by_event = {"door", "state"} <= set(header)
     columns = {
         number: door_of(name.removeprefix("door:"))
@@ -87,6 +97,11 @@ def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[s
     }
     if "time" not in header or not (by_event or columns):
         raise InputError("needs the columns time, door and state, or time and one for each door")
+    unused = [
+        n for number, n in enumerate(header) if n not in ("", "time") and number not in columns
+    ]
+    if unused and not by_event and not any(name.startswith("door:") for name in header):
+        warn(f"left out the door log's columns that name no door: {listed(unused)}")
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"the column {repeated[0]!r} is there twice")
     for row in rows:
@@ -99,8 +114,10 @@ def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[s
         yield from ((time, door, row[number]) for number, door in columns.items() if row[number])
 
 
-def _seconds(text: str) -> float:
+def _seconds(text: str, thousands_mark: str) -> float:
     """A number of seconds, or an ISO date and time as Unix time."""
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands_mark}]\d{{3}}", text):
+        raise InputError(f"the time {text!r} may be in thousands; write it without a separator")
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:

@@ -35,7 +35,7 @@ PROFILES: dict[ProfileName, dict[str, float]] = {
         "sensitivity_dbm": -84.0,
         "miss_width_db": 9.0,
         "miss_rate": 0.02,
-        "miss_persistence": 0.6,
+        "miss_persistence": 0.7,
         "weakest_dbm": -97.0,
         "stale_rate": 0.7,
         "stale_reading_rate": 0.65,
@@ -121,7 +121,7 @@ class Noise(Settings):
     """Share of readings missed however strong they are."""
     miss_width_db: Deviation = 5.5
     """Width of the logistic detection curve round a device's sensitivity; 0 is a sharp limit."""
-    miss_persistence: Share = 0.5
+    miss_persistence: Share = 0.6
     """Share of links whose luck in detection lasts a whole visit, not one scan."""
     stale_rate: StaleRate = 0.0
     """Share of scans that repeat the scan before, as phones that cache results do."""

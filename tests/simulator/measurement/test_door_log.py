@@ -17,6 +17,7 @@ def load(labs, folder, text, encoding="utf-8"):
     "text",
     [
         EVENTS,
+        "Doors of the labs\n\n" + EVENTS,
         "\ufeffState; Door ;Time\r\nOpen;LAB-A;600,0;\r\n0;lab-a;1800\r\n\r\nTRUE;lab-b;1200;\r\n",
         "time,x,door:lab-a,lab-b\n0,3,0,0\n600,3,1,\n900,3,1,0\n1200,3,,1\n1800,3,0,1\n",
         "time\tdoor\tstate\n2025-03-14 09:00\tlab-a\toff\n2025-03-14T09:10:00Z\tlab-a\ton\n"
@@ -39,6 +40,8 @@ def test_doors_follow_a_log(labs, tmp_path, text):
         (EVENTS + "5,lab-a,ajar\n", "line 5: the state 'ajar'"),
         (EVENTS + "03/04/2025,lab-a,open\n", "line 5: the time '03/04/2025'"),
         (EVENTS + "2025-03-04,lab-a,open\n", "all as seconds or dates"),
+        (EVENTS + '"1,800",lab-a,open\n', "line 5: the time '1,800' may be in thousands"),
+        ("time,door,state\n45730.375,lab-a,open\n", "a spreadsheet's day numbers"),
         ("when,door,state\n", "needs the columns time, door and state"),
         ("time,door,state\n", "holds no door states"),
     ],
@@ -46,6 +49,11 @@ def test_doors_follow_a_log(labs, tmp_path, text):
 def test_faults_in_a_log_are_named(labs, tmp_path, text, message):
     with pytest.raises(dw.InputError, match=rf"doors\.csv.*{message}"):
         load(labs, tmp_path, text)
+
+
+def test_a_column_that_names_no_door_is_reported(labs, tmp_path):
+    with pytest.warns(dw.InputWarning, match="name no door: lab-c"):
+        load(labs, tmp_path, "time,lab-a,lab-c\n0,1.0,0.0\n")
 
 
 def test_a_log_must_be_utf_8(labs, tmp_path):
