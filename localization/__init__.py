@@ -13,13 +13,14 @@ if TYPE_CHECKING:
     from localization.papers.baselines import KNN, SSD, WKNN, Horus, Sorensen
     from localization.papers.mfnb import MFNB
     from localization.papers.reconstructions import FCLocLike, TILocLike
-    from localization.papers.rssdcs import RSSCS, RSSDCS
+    from localization.papers.rssdcs import RSSCS, RSSDCS, RSSDKNN
 
 __all__ = [
     "KNN",
     "MFNB",
     "RSSCS",
     "RSSDCS",
+    "RSSDKNN",
     "SSD",
     "WKNN",
     "Estimate",

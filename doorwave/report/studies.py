@@ -11,7 +11,8 @@ from doorwave.tables import write_table
 from scenarios.papers import Study
 from scenarios.papers.conditions import AS_BUILT
 from scenarios.papers.mfnb_signals import noisiest_link, two_level_link
-from scenarios.papers.study import MIN_SHARE_TO_COUNT, MIN_SHARE_TO_HOLD
+from scenarios.papers.rssdcs import SELECTED
+from scenarios.papers.study import MAX_SHARE_TO_HOLD, MIN_SHARE_TO_COUNT, MIN_SHARE_TO_HOLD
 
 
 def write_study(study: Study, folder: Path) -> None:
@@ -25,9 +26,10 @@ def _write(study: Study, folder: Path, title: str, source: str, sections: list[S
     facts = {"Scenario": study.scenario.name, "Seeds": len(study.seeds)}
     facts |= {verdict.capitalize(): count for verdict, count in verdicts.items()}
     rule = (
-        f"A claim holds if the effect is clear of zero and reaches {MIN_SHARE_TO_HOLD:.0%} of the "
-        f"published size; it is weaker if it reaches {MIN_SHARE_TO_COUNT:.0%}. Low and high bound "
-        "a 95% interval over test points."
+        f"A claim holds if our effect is {MIN_SHARE_TO_HOLD:.0%} to {MAX_SHARE_TO_HOLD:.0%} of the "
+        f"published one, and is weaker or stronger outside that. Under {MIN_SHARE_TO_COUNT:.0%} it "
+        "does not hold, and it is unclear if the interval includes zero. Low and high bound a 95% "
+        "interval, over test points or over seeds."
     )
     claims = Section("Claims", [Facts(facts), Table("claims", study.claims.round(2), rule)])
     lead = f"{source} Our figures are simulated: they test the method, not the authors' data."
@@ -57,7 +59,7 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
         Picture(
             "figure-4",
             figures.two_levels(two_level_link(signals)),
-            "Figure 4: the link with the largest step; a miss reads -95 dBm. Published: -63 and "
+            "Figure 4: a link with the typical step, among those that show two levels; a miss reads -95 dBm. Published: -63 and "
             "-71 dBm.",
         ),
         Picture(
@@ -135,7 +137,7 @@ def _write_rssd_cs(study: Study, folder: Path) -> None:
         titles = {"same": "Same device", "other": "Other device"}
         return {title: rows[rows["device_group"] == name] for name, title in titles.items()}
 
-    plain = errors[errors["method"].isin(["knn", "ssd"])]
+    plain = errors[errors["method"].isin(["knn", "rssd-knn"])]
     plain = plain.assign(
         method=plain["method"] + ", " + plain["access_points"].astype(str) + " APs"
     )
@@ -143,30 +145,34 @@ def _write_rssd_cs(study: Study, folder: Path) -> None:
         Picture(
             "figure-4",
             figures.two_devices(study.signals),
-            "Figure 4. Published: the devices differ by up to 14.31 dB in RSS, and 1.74 dB in its "
-            "difference.",
+            "Figure 4, for the median pair of access points. Published: the devices differ by up "
+            "to 14.31 dB in RSS, and 1.74 dB in its difference.",
         ),
         Picture(
-            "figure-5", error_cdfs(by_device(plain)), "Figure 5: knn uses RSS, ssd differences."
+            "figure-5",
+            error_cdfs(by_device(plain)),
+            "Figure 5: knn uses RSS, rssd-knn differences.",
         ),
     ]
-    with_all = errors[errors["access_points"] == errors["access_points"].max()]
+    selecting = errors[errors["access_points"] == SELECTED[0]]
     sensing: list[Part] = [
         Picture(
             "figures-6-and-7",
-            error_cdfs(by_device(with_all)),
-            "Figures 6 and 7, and two variants that are not in the paper: centred coarse "
-            "matching, and non-negative recovery.",
+            error_cdfs(by_device(selecting)),
+            f"Figures 6 and 7, with the {SELECTED[0]} strongest access points. Bounded reads "
+            "equation 25 with a noise bound. Centred coarse matching, non-negative recovery and "
+            "ssd, which uses all pairs of access points, are not in the paper.",
         ),
         Table("within", tables["within"], "The shares that the paper's text gives."),
         Table("errors", tables["errors"]),
     ]
     conditions = tables["conditions"]
-    series = {f"{name}_m": name for name in ("knn", "ssd", "rss-cs", "rssd-cs", "rssd-cs, nonneg")}
+    shown = "knn", "rssd-knn", "rssd-cs", "rssd-cs, bounded", "rssd-cs, nonneg"
+    series = {f"{name}_m": name for name in shown}
     why: list[Part] = [
-        "Equation 25 must explain a query exactly, noise and all. The last three rows take away "
-        "the noise, the way to the nearest reference point, or both.",
-        _extremes(conditions, "over_ssd_percent", "RSSD-CS's gain over SSD"),
+        f"One setting at a time is changed, with the {SELECTED[0]} strongest access points. The "
+        "last three rows take away the noise, the way to the nearest reference point, or both.",
+        _extremes(conditions, "over_rssd_knn_percent", "RSSD-CS's gain over KNN on differences"),
         _extremes(conditions, "over_rss_cs_percent", "Its gain over RSS-CS"),
         Picture(
             "conditions",

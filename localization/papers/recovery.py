@@ -5,6 +5,7 @@ their time in set-up. So both are kernels here, and the tests compare them with 
 """
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,37 @@ def minimize_l1(basis: Floats, target: Floats) -> Floats:
     if not _simplex(tableau, values, columns, theta):
         raise ValueError("l1 recovery needs independent rows; orthogonalize them first")
     return theta
+
+
+def minimize_l1_within(basis: Floats, target: Floats, bound: float) -> Floats:
+    """Equation 25 with its noise term: the θ of least l1 norm with |basis θ - target| <= bound.
+
+    That θ is on the lasso's path, which is piecewise linear, where the residual falls to `bound`.
+    """
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lars_path
+
+    if np.linalg.norm(target) <= bound:
+        return np.zeros(basis.shape[1])
+    # It warns of equal columns, and then keeps one of them, which is right.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        path = lars_path(basis, target, method="lasso")[2].T
+    residuals = target - path @ basis.T
+    is_within = np.linalg.norm(residuals, axis=1) <= bound
+    if not is_within.any():
+        return minimize_l1(basis, target)
+    knot = is_within.argmax()
+    start, step = residuals[knot - 1], residuals[knot] - residuals[knot - 1]
+    # The smaller root of |start + share step|² = bound².
+    a, b, c = step @ step, start @ step, start @ start - bound**2
+    share = (-b - math.sqrt(max(b * b - a * c, 0))) / a
+    return path[knot - 1] + share * (path[knot] - path[knot - 1])
+
+
+def noise_bound(sensing: Floats, basis: Floats, covariance: Floats) -> float:
+    """The root mean square of T δ, with T = Q R⁺, for noise δ of this covariance."""
+    transform = np.linalg.pinv(sensing @ basis.T)  # as R = (R Qᵀ) Q
+    return math.sqrt(np.trace(transform @ covariance @ transform.T))
 
 
 def nearest_mixture(sensing: Floats, measured: Floats) -> Floats:

@@ -13,6 +13,7 @@ from localization.papers.fingerprints import (
     SUMMARIES,
     Floats,
     Indices,
+    levels,
     variances,
 )
 from localization.papers.matching import (
@@ -20,10 +21,17 @@ from localization.papers.matching import (
     Weights,
     bursts,
     in_blocks,
+    nearest,
     squared_distances,
     strongest_first,
 )
-from localization.papers.recovery import minimize_l1, nearest_mixture, orthogonalize
+from localization.papers.recovery import (
+    minimize_l1,
+    minimize_l1_within,
+    nearest_mixture,
+    noise_bound,
+    orthogonalize,
+)
 from localization.parameters import Number, OneOf
 
 MAX_CLUSTERED_POINTS = 1000
@@ -88,9 +96,10 @@ class RSSDCS(Localizer):
     ----------
     strongest : int
         How many of the strongest heard access points are used: the paper's M.
-    recovery : {"l1", "nonneg"}
-        `l1` is the paper's equation 25. `nonneg` is least squares over mixtures of reference
-        points, which is not in the paper.
+    recovery : {"l1", "l1-bounded", "nonneg"}
+        `l1` is the paper's equation 25 as an equality. `l1-bounded` allows it the noise that the
+        survey's variances show. `nonneg` is least squares over mixtures of reference points,
+        which is not in the paper.
     alpha : float
         The clustering's preference, as a multiple of the median similarity.
     beta : float
@@ -112,7 +121,7 @@ class RSSDCS(Localizer):
     _differences = True
     _rules = (
         Number("strongest", 1, whole=True),
-        OneOf("recovery", ("l1", "nonneg")),
+        OneOf("recovery", ("l1", "l1-bounded", "nonneg")),
         Number("alpha", 0, 1e6),
         Number("beta", 0, 1e6),
         Number("threshold", 0, 0.999),
@@ -161,27 +170,37 @@ class RSSDCS(Localizer):
     def _weigh(self, online: Floats, heard: NDArray[np.bool_]) -> Weights:
         pair = [online, self.fingerprints_[self.exemplars_].astype(float)]
         if self.coarse == "centred":
-            pair = [levels - levels.mean(axis=1, keepdims=True) for levels in pair]
+            pair = [level - level.mean(axis=1, keepdims=True) for level in pair]
         matched = matching_clusters(similarities(*pair), self.beta)[:, self.labels_]
         order, counts = strongest_first(online, heard), heard.sum(axis=1).clip(1, self.strongest)
-        by_ap = self.fingerprints_.T
+        by_ap, noise = self.fingerprints_.T, self.variances_.mean(axis=0)
         points, weights = [], []
         for level, in_match, aps, count in zip(online, matched, order, counts, strict=True):
             members, aps = in_match.nonzero()[0], aps[:count]
-            chosen, weight = self._fine(by_ap[aps].take(members, axis=1), level[aps])
+            chosen, weight = self._fine(by_ap[aps].take(members, axis=1), level[aps], noise[aps])
             points.append(members[chosen])
             weights.append(weight)
         layout = np.concatenate(weights), np.concatenate(points), np.cumsum([0, *map(len, points)])
         return Weights(layout, shape=matched.shape)
 
-    def _fine(self, sensing: NDArray[Any], measured: Floats) -> tuple[Indices, Floats]:
+    def _fine(
+        self, sensing: NDArray[Any], measured: Floats, variance: NDArray[Any]
+    ) -> tuple[Indices, Floats]:
         """Equations 17 to 26 for one query; failing that, the nearest reference point."""
-        if self._differences and len(measured) > 1:
+        is_differenced = self._differences and len(measured) > 1
+        if is_differenced:
             sensing, measured = differences(sensing), differences(measured)
-        if self.recovery == "l1":
+        if self.recovery == "nonneg":
+            theta = nearest_mixture(sensing, measured)
+        elif self.recovery == "l1":
             theta = minimize_l1(*orthogonalize(sensing, measured))
         else:
-            theta = nearest_mixture(sensing, measured)
+            # The strongest access point's noise is in every difference.
+            covariance = (
+                np.diag(variance[1:]) + variance[0] if is_differenced else np.diag(variance)
+            )
+            basis, target = orthogonalize(sensing, measured)
+            theta = minimize_l1_within(basis, target, noise_bound(sensing, basis, covariance))
         if len(chosen := above_threshold(theta, self.threshold)):
             return chosen, theta[chosen]
         return np.square(sensing.T - measured).sum(axis=1).argmin(keepdims=True), np.ones(1)
@@ -191,3 +210,48 @@ class RSSCS(RSSDCS):
     """The same pipeline on RSS itself, without differences. Parameters as for `RSSDCS`."""
 
     _differences = False
+
+
+class RSSDKNN(Localizer):
+    """The paper's baseline: plain KNN on the differences that RSSD-CS uses (its section 4.2).
+
+    Parameters
+    ----------
+    k : int
+        How many neighbours.
+    strongest : int
+        How many of the strongest heard access points are used.
+    differences : bool
+        Whether to take each less the strongest. Without, it is the paper's KNN on RSS.
+    """
+
+    _rules = (
+        Number("k", 1, whole=True),
+        Number("strongest", 1, whole=True),
+        OneOf("differences", (True, False)),
+    )
+
+    def __init__(self, k: int = 3, *, strongest: int = 10, differences: bool = True) -> None:
+        self.k = k
+        self.strongest = strongest
+        self.differences = differences
+
+    def fit_survey(self, survey: Scans) -> None:
+        self.points_, point = ReferencePoints.of(survey)
+        self.fingerprints_ = levels(survey.rss, point)
+
+    def locate_bursts(self, scans: Scans) -> Estimate:
+        online, heard = levels(scans.rss, bursts(scans)), self.points_.heard(scans)
+        aps = strongest_first(online, heard)[:, : self.strongest]
+
+        def weigh(block: slice) -> Weights:
+            level = np.take_along_axis(online[block], aps[block], axis=1)
+            is_heard = np.take_along_axis(heard[block], aps[block], axis=1)
+            gaps = self.fingerprints_.T[aps[block]] - level[..., None]  # (query, ap, point)
+            if self.differences:  # one access point alone has no difference, and stays as it is
+                gaps -= gaps[:, :1] * is_heard[:, 1:].any(axis=1)[:, None, None]
+            squares = np.einsum("qa,qap->qp", is_heard, gaps**2)
+            return nearest(squares, self.k, weighted=False)
+
+        weights = in_blocks(weigh, len(online), len(self.points_) * aps.shape[1])
+        return self.points_.estimate(weights, scans)

@@ -14,7 +14,13 @@ from localization import MFNB, Scans, methods
 from localization.evaluation.truth import Truth
 from scenarios.builtin import load
 from scenarios.papers import conditions as vary
-from scenarios.papers.mfnb_signals import fingerprint_table, signal_claims, signals
+from scenarios.papers.mfnb_signals import (
+    door_maps,
+    fingerprint_table,
+    signal_claims,
+    signal_findings,
+    signals,
+)
 from scenarios.papers.study import (
     Conditions,
     Study,
@@ -68,13 +74,15 @@ def study_mf_nb(
     errors = run_conditions(
         trial, {vary.AS_BUILT: scenario, **_conditions(scenario)}, seeds, progress
     )
-    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], signals(scenario, seeds[0])
+    as_built = errors[errors["varied"] == vary.AS_BUILT[0]]
+    data = signals(scenario, seeds[0]).assign(map_dbm=door_maps(scenario))
+    findings = [signal_findings(data), *(signal_findings(signals(scenario, s)) for s in seeds[1:])]
     tables = {
         "fingerprints": fingerprint_table(data),
         "errors": _error_table(as_built),
         "conditions": by_condition(errors[errors["matcher"] == "wknn"], _summarize),
     }
-    claims = pd.DataFrame([*signal_claims(data), *_claims(as_built)])
+    claims = pd.DataFrame([*signal_claims(findings, data["map_dbm"]), *_claims(as_built)])
     return Study("mf-nb", scenario, tuple(seeds), claims, tables, errors, data)
 
 
@@ -158,6 +166,14 @@ def _claims(errors: pd.DataFrame) -> list[dict[str, Any]]:
         )
         for matcher in MATCHERS
     ]
+    for database, reading in (
+        ("mixture", "the mixture classifier"),
+        ("true state", "the true state"),
+    ):
+        effect = gain(errors, f"wknn, multi, {database}", "wknn, single")
+        claims.append(
+            claim("Table 3", f"The same with wknn and {reading}", "%", published["wknn"], effect)
+        )
     cause = gain(errors, "wknn, multi", "wknn, single, RPCA")
     text = "Choosing a state helps beyond RPCA, with wknn"
     return [*claims, claim("Section 5", text, "%", np.nan, cause)]

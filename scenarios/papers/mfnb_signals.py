@@ -1,5 +1,6 @@
 """The MF-NB paper's Figures 4 to 8 and Table 2: what doors and RPCA do to the signal."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,27 @@ import pandas as pd
 import xarray as xr
 
 import simulator
-from localization.papers.fingerprints import MISSING_DBM
+from localization.papers.fingerprints import DEVIATIONS_PER_MAD, MISSING_DBM
 from localization.papers.rpca import denoise
 from scenarios.papers.study import Effect, claim
 from simulator import Scenario
 from simulator.plan.floors import footprint, grid
 
-MAP_CELLS = 5000
+MAP_CELLS = 5000  # about 20 cm apart in two-labs
+MIN_STEP_DEVIATIONS = (
+    2  # an even mixture of two Gaussians has two peaks once they are this far apart
+)
+MIN_DEVIATION_DB = 1.0  # readings come in whole dB
+SIGNAL_CLAIMS = (
+    ("Fig. 4", "A door splits a trace in two levels, typically this far apart", "dB", 8.0),
+    ("Fig. 7, 8", "RPCA cuts the noisiest link's deviation", "%", 78.07),
+    ("Table 2", "RPCA raises that link's fingerprint", "dB", 6.44),
+    ("Table 2", "RPCA fingerprints are nearer the truth", "%", np.nan),
+)
 
 
 def signals(scenario: Scenario, seed: int) -> xr.Dataset:
-    """The survey's traces before and after RPCA, and one access point's map.
+    """The survey's traces before and after RPCA.
 
     As in the paper's figures, a trace is denoised whole, and a miss reads -95 dBm.
     """
@@ -28,10 +39,10 @@ def signals(scenario: Scenario, seed: int) -> xr.Dataset:
     survey, raw = survey.isel(square), raw.isel(square)
     truth = survey["mean_dbm"] + survey["clutter_db"]
     traces = {"raw_dbm": raw, "denoised_dbm": raw.copy(data=denoised), "true_dbm": truth}
-    return xr.Dataset({**traces, "door_open": survey["door_open"], "map_dbm": _maps(scenario)})
+    return xr.Dataset({**traces, "door_open": survey["door_open"]})
 
 
-def _maps(scenario: Scenario) -> xr.DataArray:
+def door_maps(scenario: Scenario) -> xr.DataArray:
     """Doors closed and open, for the access point that gains most on the first door's storey."""
     floor = scenario.doors[0].floor
     spacing = np.sqrt(footprint(scenario, floor).area / MAP_CELLS).round(2)
@@ -49,21 +60,34 @@ def _maps(scenario: Scenario) -> xr.DataArray:
 
 
 def door_steps(data: xr.Dataset) -> xr.DataArray:
-    """(door, point, ap): a trace's median with the door open, less that with it closed."""
-    raw = data["raw_dbm"]
-    steps = [
-        raw[..., door].median("time") - raw[..., ~door].median("time")
-        if 0 < door.sum() < len(door)
-        else xr.zeros_like(raw.isel(time=0, drop=True))
-        for door in data["door_open"].values.T
-    ]
+    """(door, point, ap): a trace's median with the door open, less that with it closed.
+
+    It is NaN unless the trace shows two levels, both of them heard.
+    """
+    raw, steps = data["raw_dbm"], []
+    for is_open in data["door_open"].values.T:
+        if is_open.all() or not is_open.any():
+            steps.append(xr.full_like(raw.isel(time=0, drop=True), np.nan, float))
+            continue
+        opened, closed = raw[..., is_open].median("time"), raw[..., ~is_open].median("time")
+        level = opened.where(xr.DataArray(is_open, dims="time"), closed)
+        deviation = (DEVIATIONS_PER_MAD * abs(raw - level).median("time")).clip(MIN_DEVIATION_DB)
+        step = opened - closed
+        is_heard = (opened > MISSING_DBM) & (closed > MISSING_DBM)
+        steps.append(step.where(is_heard & (abs(step) > MIN_STEP_DEVIATIONS * deviation)))
     return xr.concat(steps, data["door"])
 
 
+def typical_step_db(data: xr.Dataset) -> float:
+    """The median size of `door_steps`; 0 if no trace has two levels."""
+    sizes = abs(door_steps(data)).values
+    return float(np.nanmedian(sizes)) if np.isfinite(sizes).any() else 0.0
+
+
 def two_level_link(data: xr.Dataset) -> xr.Dataset:
-    """Figure 4: the link and door with the largest step."""
-    steps = door_steps(data)
-    return data.assign(step_db=steps).isel(steps.argmax(...))
+    """Figure 4: a link and door whose step is the typical one."""
+    distance = abs(door_steps(data) - typical_step_db(data)).fillna(np.inf)
+    return data.isel(distance.argmin(...))
 
 
 def noisiest_link(data: xr.Dataset) -> dict[Any, Any]:
@@ -85,26 +109,26 @@ def fingerprint_table(data: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame({"access_point": here["ap"], **{k: v.values for k, v in columns.items()}})
 
 
-def signal_claims(data: xr.Dataset) -> list[dict[str, Any]]:
+def signal_findings(data: xr.Dataset) -> list[float]:
+    """One seed's value for each of `SIGNAL_CLAIMS`."""
     worst = data.isel(noisiest_link(data))
     calmer = 100 * (1 - worst["denoised_dbm"].std() / worst["raw_dbm"].std())
     raised = worst["denoised_dbm"].mean() - worst["raw_dbm"].mean()
-    opened = data["map_dbm"].sel(doors="open") - data["map_dbm"].sel(doors="closed")
     raw, denoised = (
         abs(data[name].mean("time") - data["true_dbm"].mean("time")).mean()
         for name in ("raw_dbm", "denoised_dbm")
     )
-    findings = [
-        ("Fig. 4", "A door splits a trace in two levels", "dB", 8, door_steps(data).max()),
-        ("Fig. 5", "Open doors lift the far side of a map", "dB", 25, opened.quantile(0.99)),
-        ("Fig. 7, 8", "RPCA cuts the noisiest link's deviation", "%", 78.07, calmer),
-        ("Table 2", "RPCA raises that link's fingerprint", "dB", 6.44, raised),
-        (
-            "Table 2",
-            "RPCA fingerprints are nearer the truth",
-            "%",
-            np.nan,
-            100 * (1 - denoised / raw),
-        ),
+    return [typical_step_db(data), float(calmer), float(raised), float(100 * (1 - denoised / raw))]
+
+
+def signal_claims(findings: Sequence[Sequence[float]], maps: xr.DataArray) -> list[dict[str, Any]]:
+    """From each seed's `signal_findings`, and the maps, which no seed changes."""
+    claims = [
+        claim(*published, Effect.over_seeds(values))
+        for published, values in zip(SIGNAL_CLAIMS, zip(*findings, strict=True), strict=True)
     ]
-    return [claim(*row[:4], Effect.exactly(row[4])) for row in findings]
+    # The paper speaks of the corner that gains most.
+    lift = float((maps.sel(doors="open") - maps.sel(doors="closed")).quantile(0.99))
+    text = "Open doors lift the far side of a map"
+    claims.insert(1, claim("Fig. 5", text, "dB", 25, Effect.over_seeds([lift])))
+    return claims

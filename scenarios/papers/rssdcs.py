@@ -1,7 +1,8 @@
 """The RSSD-CS paper's experiments: differences and compressive sensing across two devices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -33,22 +34,29 @@ from simulator.plan.floors import grid
 GAP_DB = 14.0
 """The paper's two phones differed by up to 14.31 dB."""
 METHODS = {
-    **{name: name for name in ("knn", "ssd", "rss-cs", "rssd-cs")},
-    "rssd-cs, centred": "rssd-cs:coarse=centred",
-    "rssd-cs, nonneg": "rssd-cs-nonneg",
+    "knn": "rssd-knn:differences=false,strongest={}",
+    "rssd-knn": "rssd-knn:strongest={}",
+    "ssd": "ssd",
+    "rss-cs": "rss-cs:strongest={}",
+    "rssd-cs": "rssd-cs:strongest={}",
+    "rssd-cs, bounded": "rssd-cs-bounded:strongest={}",
+    "rssd-cs, centred": "rssd-cs:coarse=centred,strongest={}",
+    "rssd-cs, nonneg": "rssd-cs-nonneg:strongest={}",
 }
 PUBLISHED: dict[tuple[str, str], dict[float, int]] = {
     ("knn", "same"): {3: 87},
-    ("ssd", "same"): {3: 87},
+    ("rssd-knn", "same"): {3: 87},
     ("rss-cs", "same"): {0.4: 67, 1: 80, 3: 100},
     ("rssd-cs", "same"): {0.4: 67, 1: 79, 3: 100},
     ("knn", "other"): {3: 32},
-    ("ssd", "other"): {3: 58, 5: 85},
+    ("rssd-knn", "other"): {3: 58, 5: 85},
     ("rss-cs", "other"): {3: 40, 4: 60},
     ("rssd-cs", "other"): {3: 73, 4: 92},
 }
 """Percent of queries within so many metres, from the text on Figures 5 to 7."""
-FEWER_ACCESS_POINTS = 6  # the paper tries 6 and 10
+SELECTED = 6, 10
+"""How many access points the paper selects. Conditions are varied with the first."""
+FIGURE_4_POINTS = 30  # as in the paper
 
 
 def study_rssd_cs(
@@ -68,23 +76,27 @@ def study_rssd_cs(
     scenario = with_each(moving, "doors", state="closed")
 
     def trial(varied: Scenario, survey: Scans, test: Scans) -> pd.DataFrame:
-        count = len(survey.access_points)
-        counts = {count, min(FEWER_ACCESS_POINTS, count)} if varied is scenario else {count}
-        return pd.concat(_errors_with(survey, test, kept) for kept in sorted(counts))
+        survey = replace(survey, door_open=None, doors=())
+        truth, (fewer, more) = Truth(survey, test), SELECTED
+        with_more = METHODS if varied is scenario else ["rssd-cs"]
+        return pd.concat([_errors(truth, METHODS, fewer), _errors(truth, with_more, more)])
 
     errors = run_conditions(trial, _conditions(scenario, moving), seeds, progress)
-    as_built, data = errors[errors["varied"] == vary.AS_BUILT[0]], _signals(scenario, seeds[0])
-    most = errors.groupby(["varied", "setting"])["access_points"].transform("max")
-    with_all = errors[errors["access_points"] == most]
-    main = with_all[with_all["varied"] == vary.AS_BUILT[0]]
+    as_built = errors[errors["varied"] == vary.AS_BUILT[0]]
+    by_count = dict(list(as_built.groupby("access_points")))
     tables = {
-        "within": _within_table(main),
+        "within": _within_table(by_count),
         "errors": _error_table(as_built),
-        "conditions": by_condition(with_all, _summarize),
+        "conditions": by_condition(errors, _summarize),
     }
-    return Study(
-        "rssd-cs", scenario, tuple(seeds), pd.DataFrame(_claims(main, data)), tables, errors, data
-    )
+    pairs = [_typical_pair(scenario, seed) for seed in seeds]
+    shrinks = Effect.over_seeds([float(pair["shrinks_percent"]) for pair in pairs])
+    claims = [
+        claim("Fig. 4", "Differences shrink the largest gap between devices", "%", 88, shrinks)
+    ]
+    for count, part in by_count.items():
+        claims += _claims(part, count)
+    return Study("rssd-cs", scenario, tuple(seeds), pd.DataFrame(claims), tables, errors, pairs[0])
 
 
 def _conditions(scenario: Scenario, moving: Scenario) -> Conditions:
@@ -107,28 +119,41 @@ def _conditions(scenario: Scenario, moving: Scenario) -> Conditions:
     }
 
 
-def _errors_with(survey: Scans, test: Scans, count: int) -> pd.DataFrame:
-    kept = tuple(
-        survey.access_points[i] for i in vary.evenly_spaced(len(survey.access_points), count)
-    )
-    survey = replace(survey.heard_by(kept), door_open=None, doors=())
-    truth = Truth(survey, test)
-    fitted = {name: methods.fit(methods.make(spec), survey) for name, spec in METHODS.items()}
+def _errors(truth: Truth, names: Iterable[str], count: int) -> pd.DataFrame:
+    """Each method's errors when it selects the `count` strongest access points of a query."""
+    made = {name: methods.make(METHODS[name].format(count)) for name in names}
+    fitted = {name: methods.fit(model, truth.survey) for name, model in made.items()}
     errors = pd.concat(score(truth, model, name) for name, model in fitted.items())
     return errors.assign(access_points=count)
 
 
-def _signals(scenario: Scenario, seed: int) -> xr.Dataset:
-    """Figure 4: both devices at 30 random points, on the two access points heard best."""
-    test = simulator.generate(scenario.replace(test={"count": 30, "points": None}), seed)["test"]
-    level = test.to_dataset()["rss"].compute().mean("time")
-    best = np.argsort(-level.fillna(-200).min("point").values)[:2]
+def _typical_pair(scenario: Scenario, seed: int) -> xr.Dataset:
+    """Figure 4: both devices at random points, on the median pair of access points.
+
+    Pairs are ranked by how much their difference shrinks the largest gap between the devices.
+    """
+    few = scenario.replace(test={"count": FIGURE_4_POINTS, "points": None})
+    level = simulator.generate(few, seed)["test"].to_dataset()["rss"].compute().mean("time")
     rss = xr.DataArray(
-        level.values.reshape(30, 2, -1)[..., best],
-        {"device": level["device"].values[:2], "ap": level["ap"].values[best]},
+        level.values.reshape(FIGURE_4_POINTS, 2, -1),
+        {"device": level["device"].values[:2], "ap": level["ap"].values},
         ("point", "device", "ap"),
     )
-    return xr.Dataset({"rss_dbm": rss, "rssd_db": rss.isel(ap=0) - rss.isel(ap=1)})
+    gap = rss.values[:, 0] - rss.values[:, 1]
+    best_heard = np.argsort(np.isnan(gap).sum(axis=0), kind="stable")[: SELECTED[-1]]
+    shrinks = pd.Series(
+        {
+            (a, b): 1
+            - pd.Series(gap[:, a] - gap[:, b]).abs().max() / pd.Series(gap[:, a]).abs().max()
+            for a, b in permutations(best_heard, 2)
+        }
+    ).sort_values()
+    middle = shrinks.count() // 2
+    pair = rss.isel(ap=list(shrinks.index[middle]))
+    difference = pair.isel(ap=0) - pair.isel(ap=1)
+    return xr.Dataset(
+        {"rss_dbm": pair, "rssd_db": difference, "shrinks_percent": 100 * shrinks.iloc[middle]}
+    )
 
 
 def _within(errors: pd.DataFrame, method: str, device: str, metres: float) -> Effect:
@@ -136,14 +161,17 @@ def _within(errors: pd.DataFrame, method: str, device: str, metres: float) -> Ef
     return percent(part["error_m"] <= metres, part)
 
 
-def _within_table(errors: pd.DataFrame) -> pd.DataFrame:
+def _within_table(by_count: Mapping[int, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "method": method,
             "device": device,
             "within_m": metres,
             "published_percent": published,
-            "our_percent": _within(errors, method, device, metres).value,
+            **{
+                f"with_{count}_percent": _within(errors, method, device, metres).value
+                for count, errors in by_count.items()
+            },
         }
         for (method, device), shares in PUBLISHED.items()
         for metres, published in shares.items()
@@ -159,18 +187,23 @@ def _error_table(errors: pd.DataFrame) -> pd.DataFrame:
 
 def _summarize(errors: pd.DataFrame) -> dict[str, Any]:
     """The other device's mean errors in one condition, and how often the same device is exact."""
-    other = errors[errors["device_group"] == "other"]
+    by_count = dict(list(errors.groupby("access_points")))
+    other = by_count[SELECTED[0]].query("device_group == 'other'")
     mean = other.groupby("method", sort=False)["error_m"].mean()
     return {
         **{f"{method}_m": error for method, error in mean.items()},
+        "over_rssd_knn_percent": gain(other, "rssd-cs", "rssd-knn").value,
         "over_ssd_percent": gain(other, "rssd-cs", "ssd").value,
         "over_rss_cs_percent": gain(other, "rssd-cs", "rss-cs").value,
-        "exact_share": _within(errors, "rssd-cs", "same", 0.4).value / 100,
+        **{
+            f"exact_with_{count}_percent": _within(part, "rssd-cs", "same", 0.4).value
+            for count, part in by_count.items()
+        },
     }
 
 
-def _claims(errors: pd.DataFrame, data: xr.Dataset) -> list[dict[str, Any]]:
-    rss, rssd = (abs(x.diff("device")).max() for x in (data["rss_dbm"][..., 0], data["rssd_db"]))
+def _claims(errors: pd.DataFrame, count: int) -> list[dict[str, Any]]:
+    """The claims of Figures 5 to 7 and the conclusion, with `count` access points selected."""
     same, other = (errors[errors["device_group"] == device] for device in ("same", "other"))
 
     def more_within_3_m(
@@ -179,25 +212,21 @@ def _claims(errors: pd.DataFrame, data: xr.Dataset) -> list[dict[str, Any]]:
         a, b = (part[part["method"] == method] for part, method in (better, worse))
         return percent((a["error_m"] <= 3).astype(int) - (b["error_m"] <= 3).to_numpy(int), a)
 
-    shrinks = Effect.exactly(100 * (1 - rssd / rss))
     hurts = more_within_3_m((same, "knn"), (other, "knn"))
-    helps = more_within_3_m((other, "ssd"), (other, "knn"))
+    helps = more_within_3_m((other, "rssd-knn"), (other, "knn"))
     sensing = more_within_3_m((same, "rss-cs"), (same, "knn"))
     exact = _within(errors, "rssd-cs", "same", 0.4)
-    return [
-        claim("Fig. 4", "Differences shrink the largest gap between devices", "%", 88, shrinks),
-        claim("Fig. 5", "Another device puts fewer KNN queries within 3 m", "points", 55, hurts),
-        claim("Fig. 5", "Differences win some of those back", "points", 26, helps),
-        claim("Fig. 6", "RSS-CS puts more within 3 m than KNN, same device", "points", 13, sensing),
-        claim("Fig. 7", "RSSD-CS is within 0.4 m, same device", "%", 67, exact),
-        claim(
-            "Section 5", "RSSD-CS beats SSD, other device", "%", 20.5, gain(other, "rssd-cs", "ssd")
-        ),
-        claim(
-            "Section 5",
-            "RSSD-CS beats RSS-CS, other device",
-            "%",
-            15.6,
-            gain(other, "rssd-cs", "rss-cs"),
-        ),
+    findings = [
+        ("Fig. 5", "Another device puts fewer KNN queries within 3 m", "points", 55, hurts),
+        ("Fig. 5", "Differences win some of those back", "points", 26, helps),
+        ("Fig. 6", "RSS-CS puts more within 3 m than KNN, same device", "points", 13, sensing),
+        ("Fig. 7", "RSSD-CS is within 0.4 m, same device", "%", 67, exact),
     ]
+    for text, published, method, over in [
+        ("RSSD-CS beats KNN on differences", 20.5, "rssd-cs", "rssd-knn"),
+        ("The same, with a noise bound", 20.5, "rssd-cs, bounded", "rssd-knn"),
+        ("RSSD-CS beats SSD on all pairs", 20.5, "rssd-cs", "ssd"),
+        ("RSSD-CS beats RSS-CS", 15.6, "rssd-cs", "rss-cs"),
+    ]:
+        findings.append(("Section 5", text, "%", published, gain(other, method, over)))
+    return [claim(source, f"{text} ({count} APs)", *rest) for source, text, *rest in findings]

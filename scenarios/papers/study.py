@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.stats
 import xarray as xr
 
 from doorwave_base.errors import InputError
@@ -21,8 +22,9 @@ Conditions = Mapping[tuple[str, str], Scenario]
 """(what is varied, its setting) to the scenario."""
 
 MAX_STUDY_READINGS = 50_000_000  # the figures hold several copies of the whole survey
-MIN_SHARE_TO_HOLD, MIN_SHARE_TO_COUNT = 0.8, 0.2
-"""A claim holds if our interval reaches the first share of its effect; under the second, not."""
+# Our effect as a share of the published one. The papers give no intervals, so these are ours.
+MIN_SHARE_TO_COUNT = 0.2
+MIN_SHARE_TO_HOLD, MAX_SHARE_TO_HOLD = 0.8, 1.25
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Study:
     errors: pd.DataFrame
     """A row per query, method and condition."""
     signals: xr.Dataset
-    """The readings behind the paper's figures, for the first seed."""
+    """The readings behind the paper's figures, for the first seed. The claims use every seed."""
 
 
 class Effect(NamedTuple):
@@ -49,16 +51,29 @@ class Effect(NamedTuple):
     high: float
 
     @classmethod
-    def exactly(cls, value: Any) -> "Effect":
-        return cls(float(value), float(value), float(value))
+    def over_seeds(cls, values: Sequence[float]) -> "Effect":
+        """The mean of one value for each seed, with Student's 95 % interval."""
+        mean = float(np.mean(values))
+        if len(values) < 2:
+            return cls(mean, mean, mean)
+        margin = scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
+        return cls(mean, mean - margin, mean + margin)
 
 
 def claim(source: str, text: str, unit: str, published: float, ours: Effect) -> dict[str, Any]:
-    """Judge a claim of a positive effect. With no published size (NaN), its sign decides."""
-    if not ours.low > 0 or ours.high < MIN_SHARE_TO_COUNT * published:
+    """Judge a claim of a positive effect. With no published size (NaN), its sign decides.
+
+    Our estimate is what is compared, since a wide interval would let any claim hold.
+    """
+    share = ours.value / published
+    if not ours.value > 0 or share < MIN_SHARE_TO_COUNT:
         verdict = "does not hold"
+    elif not ours.low > 0:
+        verdict = "unclear"
+    elif share < MIN_SHARE_TO_HOLD:
+        verdict = "weaker"
     else:
-        verdict = "weaker" if ours.high < MIN_SHARE_TO_HOLD * published else "holds"
+        verdict = "stronger" if share > MAX_SHARE_TO_HOLD else "holds"
     low, high = (ours.low, ours.high) if ours.low < ours.high else (np.nan, np.nan)
     figures = {"published": published, "ours": ours.value, "low": low, "high": high}
     return {"source": source, "claim": text, "unit": unit, **figures, "verdict": verdict}

@@ -5,9 +5,15 @@ import pytest
 from scipy.optimize import minimize
 
 from benchmarks.references import papers as reference
-from localization import RSSCS, RSSDCS, methods
+from localization import RSSCS, RSSDCS, RSSDKNN, methods
 from localization.papers import rssdcs as stage
-from localization.papers.recovery import minimize_l1, nearest_mixture, orthogonalize
+from localization.papers.recovery import (
+    minimize_l1,
+    minimize_l1_within,
+    nearest_mixture,
+    noise_bound,
+    orthogonalize,
+)
 
 
 def problems():
@@ -43,6 +49,39 @@ def test_l1_objective_equals_highs():
         theta, best = minimize_l1(basis, target), reference.basis_pursuit(basis, target)
         np.testing.assert_allclose(basis @ theta, target, atol=1e-8)
         assert np.abs(theta).sum() == pytest.approx(np.abs(best).sum(), rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.4, 0.9])
+def test_l1_with_a_noise_bound_meets_the_conditions_for_an_optimum(share):
+    for problem in list(problems())[::2]:  # the smooth ones
+        basis, target = orthogonalize(*problem)
+        if not len(basis):
+            continue
+        bound = share * np.linalg.norm(target)
+        theta = minimize_l1_within(basis, target, bound)
+        residual = target - basis @ theta
+        assert np.linalg.norm(residual) == pytest.approx(bound)
+        # The dual problem's value at this residual equals the norm only at the optimum.
+        dual = (residual @ target - bound**2) / np.abs(residual @ basis).max()
+        assert np.abs(theta).sum() == pytest.approx(dual, rel=1e-5)
+
+
+def test_the_noise_bound_is_the_size_of_transformed_noise():
+    rng = np.random.default_rng(3)
+    sensing, noise = rng.normal(size=(4, 9)), rng.normal(size=(4000, 5)) * [3, 1, 2, 1, 2]
+    sizes = [np.linalg.norm(orthogonalize(sensing, row[1:] - row[0])[1]) for row in noise]
+    bound = noise_bound(sensing, orthogonalize(sensing, noise[0, 1:])[0], np.diag([1, 4, 1, 4]) + 9)
+    assert bound == pytest.approx(np.sqrt(np.mean(np.square(sizes))), rel=0.04)
+
+
+@pytest.mark.parametrize("differences", [True, False])
+def test_the_papers_baseline_equals_a_plain_loop(survey, queries, differences):
+    model = methods.fit(RSSDKNN(strongest=4, differences=differences), survey)
+    for scan, found in zip(queries.rss[::33], model.predict(queries.rss[::33]), strict=True):
+        aps = np.argsort(-scan)[:4]
+        database = model.fingerprints_[:, aps] - differences * model.fingerprints_[:, aps[:1]]
+        distance = np.linalg.norm(database - (scan[aps] - differences * scan[aps[0]]), axis=1)
+        np.testing.assert_allclose(found, model.points_.xy[distance.argsort()[:3]].mean(axis=0))
 
 
 def test_l1_refuses_dependent_rows():
@@ -92,7 +131,7 @@ def test_equals_a_loop_over_linprog(survey, queries):
     np.testing.assert_allclose(model.predict(rss), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("recovery", ["l1", "nonneg"])
+@pytest.mark.parametrize("recovery", ["l1", "l1-bounded", "nonneg"])
 def test_differences_cancel_a_gain_and_rss_does_not(survey, queries, recovery):
     def shift(kind):
         model = methods.fit(kind(recovery=recovery, coarse="centred"), survey)

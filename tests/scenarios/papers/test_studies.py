@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import scenarios
 from doorwave.cli import app
 from scenarios.papers import conditions, study_mf_nb, study_rssd_cs
-from scenarios.papers.mfnb_signals import door_steps, noisiest_link
+from scenarios.papers.mfnb_signals import door_steps, noisiest_link, typical_step_db
 from scenarios.papers.study import Effect, claim, gain
 from scenarios.variants import with_each
 
@@ -24,7 +24,10 @@ def small():
     [
         (24, (20, 15, 25), "holds"),
         (24, (10, 5, 15), "weaker"),
-        (24, (10, -1, 30), "does not hold"),
+        (24, (10, -1, 30), "unclear"),
+        (24, (10, 1, 40), "weaker"),
+        (24, (-4, -9, 1), "does not hold"),
+        (8, (24, 24, 24), "stronger"),
         (67, (2, 1, 3), "does not hold"),
         (np.nan, (2, 1, 3), "holds"),
         (24, (np.nan,) * 3, "does not hold"),
@@ -32,6 +35,10 @@ def small():
 )
 def test_verdicts(published, ours, verdict):
     assert claim("Fig. 1", "It helps", "%", published, Effect(*ours))["verdict"] == verdict
+
+
+def test_an_interval_over_seeds_is_students():
+    assert Effect.over_seeds([1, 2, 3]) == pytest.approx((2, 2 - 2.484, 2 + 2.484), abs=1e-3)
 
 
 def test_gain_is_the_fall_in_mean_error():
@@ -48,7 +55,8 @@ def test_door_steps_and_the_noisiest_link_of_a_made_up_trace():
     dims = "point", "ap", "time"
     data = xr.Dataset({"raw_dbm": (dims, raw[None]), "true_dbm": (dims, true[None])})
     data["door_open"] = ("time", "door"), door_open
-    assert door_steps(data).values.tolist() == [[[0, 8, 0]], [[0, 0, 0]]]
+    np.testing.assert_array_equal(door_steps(data), [[[np.nan, 8, np.nan]], [[np.nan] * 3]])
+    assert typical_step_db(data) == 8 and typical_step_db(data.isel(ap=[0, 2])) == 0
     assert noisiest_link(data)["ap"] == 2
 
 
@@ -68,14 +76,14 @@ def test_the_state_is_worth_what_the_doors_change(small):
     table = study.tables["errors"].set_index(["matcher", "database"])
     assert table.loc[("wknn", "multi"), "published_mean_m"] == 2.63
     ours = 100 * (1 - table["mean_m"]["wknn", "multi"] / table["mean_m"]["wknn", "single"])
-    assert study.claims.set_index("published")["ours"][24] == pytest.approx(ours)
+    assert study.claims.set_index("published")["ours"][24].iloc[0] == pytest.approx(ours)
 
 
 def test_recovery_is_exact_on_clean_reference_points_and_ignores_the_gap(small):
     steps = []
     study = study_rssd_cs(small, seeds=[0], progress=lambda *step: steps.append(step))
     table = study.tables["conditions"].set_index(["varied", "setting"])
-    assert table.loc[("queries", "on them, no noise"), "exact_share"] == 1
+    assert table.loc[("queries", "on them, no noise"), "exact_with_10_percent"] == 100
     rise = table.loc["device gap", "20 dB"] - table.loc["device gap", "0 dB"]
     assert abs(rise["ssd_m"]) < 0.3 < 0.6 < rise["knn_m"]
     assert set(study.tables["errors"]["access_points"]) == {6, 10}
