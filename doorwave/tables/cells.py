@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError
+from doorwave_base.names import clean_name
 
 BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "<na>"}
 BLANKS |= {"not heard", "no signal"}
@@ -23,6 +24,7 @@ MAX_FLOOR = 1_000_000  # far past any building, and safely an integer
 
 _DASHES = str.maketrans("\u2212\u2013\u2014", "---")
 _WITH_POINT = re.compile(r"[+-]?([1-9]\d{0,2}([, ']\d{3})+(\.\d*)?|\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?")
+_ACCOUNTING_MINUS = re.compile(r"^(?:\(([\d.,]+)\)|([\d.,]+)-)$")  # (57) or 57-
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _FLOOR = re.compile(r"(?:(b|basement)|f|l|floor|level)? ?(-?\d+)(?:\.0*)? ?f?")
 
@@ -36,6 +38,7 @@ def plain(text: str) -> str:
 def values_by_mark(text: str) -> dict[str, float]:
     """A cell's value under each decimal mark that fits it: `1,234` has two, and a word none."""
     text = plain(text[:MAX_NUMBER_CHARACTERS]).removesuffix("dbm").removesuffix("%").rstrip()
+    text = _ACCOUNTING_MINUS.sub(r"-\1\2", text)
     return {
         mark: float(re.sub("[, ']", "", spelling))
         for mark, spelling in ((".", text), (",", text.translate(_SWAP_MARKS)))
@@ -108,7 +111,7 @@ def labels(column: pd.Series, *, whole: bool = False) -> NDArray[Any]:
     if whole and column.dtype.kind in "iu":
         return column.to_numpy(np.int64)
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    texts = ["" if pd.isna(cell) else str(cell) for cell in distinct.tolist()]
+    texts = ["" if pd.isna(cell) else clean_name(str(cell)) for cell in distinct.tolist()]
     if all(re.fullmatch(r"-?\d+\.0+", text) for text in texts):  # a spreadsheet's number format
         texts = [text.partition(".")[0] for text in texts]
     if whole and all(re.fullmatch("0|-?[1-9][0-9]{0,17}", text) for text in texts):

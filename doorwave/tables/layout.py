@@ -80,7 +80,7 @@ def find_header(rows: list[list[str]]) -> Header | None:
         return any(min(value.values()) < MAX_NUMBER_IN_HEADER for value in values[row] if value)
 
     def could_be_header(row: int) -> bool:
-        is_title = len(rows[row]) == 1 and len(rows[used[-1]]) > 1
+        is_title = len(filled[row]) == 1 and not likeness(row)[0] and width > min(len(rows[row]), 2)
         if is_title or holds_readings(row):
             return False
         if likeness(row)[1]:
@@ -92,6 +92,7 @@ def find_header(rows: list[list[str]]) -> Header | None:
 
     if not (used := [row for row in range(len(rows)) if filled[row]]):
         return None
+    width = max(map(len, filled))
     if not (candidates := list(filter(could_be_header, used))):
         first = next((row for row in used if any(values[row])), used[0])
         return Header(numbered(len(rows[first])), first, 0, is_given=False)

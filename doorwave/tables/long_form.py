@@ -11,7 +11,7 @@ from doorwave.tables import cells, limits, signals
 from doorwave.tables.roles import POSITION_ROLES, column_option, find_roles, has_role, key, quoted
 from doorwave.tables.signals import Content
 from doorwave_base.errors import InputError
-from doorwave_base.names import MAC_ADDRESS, clean_name, name_key
+from doorwave_base.names import MAC_ADDRESS, name_key
 
 Numbers = NDArray[np.intp]
 
@@ -116,7 +116,7 @@ def gather(
 def _access_points(source: pd.Series, is_chosen: bool) -> tuple[Numbers, list[str]]:
     """Each row's access point, or -1 in a row that stands for a silent scan; and their names."""
     spelling, distinct = pd.factorize(source)
-    texts = [clean_name(text) for text in cells.labels(pd.Series(distinct, name=source.name))]
+    texts = cells.labels(pd.Series(distinct, name=source.name)).tolist()
     keys = [name_key(text) for text in texts]
     is_address = _is_address(texts)
     is_withheld = np.array([bool(_WITHHELD.fullmatch(key)) for key in keys], bool)

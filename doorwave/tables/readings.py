@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from doorwave.tables import cells
 from doorwave.tables.roles import quoted
-from doorwave.tables.signals import MAX_DBM, MAX_TYPICAL_DBM, MIN_DBM, MIN_MARKER
+from doorwave.tables.signals import MAX_DBM, MAX_NEAR_DBM, MAX_TYPICAL_DBM, MIN_DBM, MIN_MARKER
 from doorwave_base.errors import InputError
 
 Readings = NDArray[np.float32]
@@ -99,7 +99,7 @@ def _refuse_cell(
 def _convert(rss: Readings, frame: pd.DataFrame, names: Sequence[str], rss_unit: str) -> None:
     if rss_unit == "unsigned":
         rss[:] = -np.abs(rss)
-        if (bad := rss > MAX_TYPICAL_DBM / 3).any():
+        if (bad := rss > MAX_NEAR_DBM).any():
             _refuse_cell(frame, names, bad, "is not a reading without its sign")
         return
     if (bad := (rss < 0) | (rss > 100)).any():
@@ -112,6 +112,8 @@ def _check_positive(rss: Readings, frame: pd.DataFrame, names: Sequence[str]) ->
     positive = rss[rss > 0]
     if positive.max() > MAX_DBM:
         _refuse_cell(frame, names, rss > MAX_DBM, "is not a reading in dBm")
+    if len(positive) > np.count_nonzero(rss < 0) and np.ptp(positive) > 0:
+        refuse_unsigned(frame, names)
     is_one_number = np.ptp(positive) == 0 and positive[0] % 1 == 0
     if is_one_number and not ((rss > MAX_TYPICAL_DBM) & (rss < 0)).any():
         _refuse_cell(frame, names, rss > 0, "is far stronger than any other reading")

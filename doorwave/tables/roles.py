@@ -19,7 +19,8 @@ ROLES = {
         "z": "z posz zpos positionz zposition zcoord coordz zcoordinate locz height",
         "longitude": "longitude lon lng long",
         "latitude": "latitude lat",
-        "floor": "floor floorid floorno floornumber storey story level",
+        "floor": "floor floorid floorno floornumber floornum floorindex floorlevel floorname "
+        "storey story level",
         "time": "time timestamp datetime scantime date",
         "device": "device deviceid devicename phoneid phone devicemodel phonemodel",
         "burst": "burst burstid",

@@ -166,6 +166,8 @@ def _with_positions(
 
 def _as_access_points(frame: pd.DataFrame) -> pd.DataFrame:
     """A headerless table, all of whose columns must then be readings of one kind."""
+    if frame.shape[1] > 1 and frame.iloc[:, -1].isna().all():  # a separator ends each line
+        frame = frame.iloc[:, :-1]
     names = matrices.numbered_access_points(frame.shape[1])
     renamed = frame.set_axis(names, axis=1)
     fits = max(
@@ -191,7 +193,9 @@ def _long(
     rss_unit: str,
 ) -> _Signal:
     column = frame[roles["rssi"]]
-    is_positive = cells.is_numeric(column) and not (column < signals.MAX_TYPICAL_DBM).any()
+    is_positive = cells.is_numeric(column) and column.max() > 0
+    if is_positive and (levels := _negative_levels(column)):
+        is_positive = len(levels) == 1 and rss_unit != "dbm"
     if is_positive and rss_unit == "dbm":
         readings.refuse_unsigned(frame, [roles["rssi"]])
     values, markers = readings.to_dbm(
@@ -212,17 +216,14 @@ def _wide(
     free = [name for name in free if name not in roles.values()]
     if any(has_role(name, "bssid") and not cells.is_numeric(frame[name]) for name in free):
         free = [name for name in free if not has_role(name, "rssi")]  # of the connected network
-    names = [*forced, *signals.access_point_columns(frame, free)]
-    is_dbm = any(
-        signals.content_of(frame[name]) is not signals.Content.SILENCE
-        and _has_negative(frame[name])
-        for name in names
-    )
-    if not is_dbm and (unsigned := signals.unsigned_columns(frame, forced or free)):
-        is_silent = frame[unsigned].isin([0, signals.MIN_MARKER, np.nan]).all(axis=None)
-        if rss_unit == "dbm" and not is_silent:
-            readings.refuse_unsigned(frame, unsigned)
-        names = list(forced or unsigned)
+    positive = _positive_readings(frame, forced or free) if rss_unit != "dbm" else []
+    if positive:
+        names = list(forced or positive)
+    else:
+        rss_unit, names = "dbm", [*forced, *signals.access_point_columns(frame, free)]
+        has_dbm = any(signals.content_of(frame[name]) is signals.Content.READINGS for name in names)
+        if not has_dbm and (positive := _positive_readings(frame, forced or free)):
+            readings.refuse_unsigned(frame, positive)
     if not names:
         raise InputError(
             f"no readings in dBm (negative numbers) among {quoted(frame.columns)}; for a row per "
@@ -232,12 +233,30 @@ def _wide(
     names = [name for name in frame.columns if name in kept]
     if len(names) == 1 and not forced:
         _refuse_hidden_long_form(frame, free, names[0])
-    rss, markers = readings.to_dbm(frame, names, not_heard, "dbm" if is_dbm else rss_unit)
+    rss, markers = readings.to_dbm(frame, names, not_heard, rss_unit)
     return _Signal(rss, _without_unit(names), markers, roles, frame.drop(columns=names))
 
 
-def _has_negative(column: pd.Series) -> bool:
-    return not cells.is_numeric(column) or bool((column < -1).any())
+def _positive_readings(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """The columns that hold readings as positive numbers; none if the table is in dBm.
+
+    A command's tables share `rss_unit`, though one of them may be in dBm. One negative level
+    alone is a marker of not heard.
+    """
+    levels: set[float] = set()
+    for name in names:
+        if not signals.is_other_quantity(name):
+            levels |= _negative_levels(frame[name])
+        if len(levels) > 1:
+            return []
+    found = signals.unsigned_columns(frame, names)
+    is_heard = (frame[found] > 0) & (frame[found] != signals.MIN_MARKER)
+    return found if is_heard.any(axis=None) else []
+
+
+def _negative_levels(column: pd.Series) -> set[float]:
+    values = pd.to_numeric(column, errors="coerce")
+    return set(values[values < 0].unique())
 
 
 def _refuse_hidden_long_form(frame: pd.DataFrame, names: Sequence[str], signal: str) -> None:

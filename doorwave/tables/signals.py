@@ -17,6 +17,7 @@ from doorwave_base.names import MAC_ADDRESS
 MIN_DBM, MAX_DBM = -150, 30  # no receiver reports beyond these
 MIN_MARKER = 100  # from here up a value means not heard, as 100 does in UJIIndoorLoc
 MAX_TYPICAL_DBM = -15  # stronger readings come only within arm's reach of an access point
+MAX_NEAR_DBM = -5  # and these only on touching it
 MAX_FOREIGN_SHARE = 0.1  # of a column of readings: more values out of range than this are no typos
 MAX_CHANCE_SHARE = 1 / 3  # another quantity may fall among dBm values this often, as an angle does
 MAX_TEXTS_JUDGED = 200  # a column of text shows within these whether it is numbers with slips
@@ -84,11 +85,17 @@ def _content(values: NDArray[Any]) -> Content:
     if not count:
         return Content.SILENCE
     if foreign <= MAX_FOREIGN_SHARE * count:
-        if typical > count / 2:
+        if typical > count / 2 or _is_near_field(values):
             return Content.READINGS
         if typical <= MAX_CHANCE_SHARE * count:
             return Content.STRONG
     return Content.OTHER if typical <= MAX_CHANCE_SHARE * count else Content.UNCLEAR
+
+
+def _is_near_field(values: NDArray[Any]) -> bool:
+    """Whole dB that stay just above the typical, as in a few scans beside an access point."""
+    heard = values[(values > MIN_DBM) & (values < MIN_MARKER)]
+    return bool(((heard < MAX_NEAR_DBM) & (heard % 1 == 0)).all() and not _is_constant(heard))
 
 
 def _is_constant(values: NDArray[Any]) -> bool:

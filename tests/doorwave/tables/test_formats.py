@@ -87,6 +87,13 @@ def test_a_headerless_table_with_positions_inside(read):
     assert read(text, columns={"x": "column 1", "y": "column 2"}).xy[1].tolist() == [2.5, 3]
 
 
+@pytest.mark.parametrize("title", ["", "Block A\n\n", "Block A,,\n", "sep=,\n"])
+@pytest.mark.parametrize("end", ["\n", ",\n"])
+def test_a_headerless_table_as_people_save_it(read, title, end):
+    scans = read(f"{title}100,100,100{end}-50,-60,-70{end}")
+    assert_array_equal(scans.rss, [[nan] * 3, [-50, -60, -70]])
+
+
 def test_lists_of_readings(read, tmp_path):
     (tmp_path / "coordinates.csv").write_text("1,2\n3,4\n5,6\n")
     scans = read("007:-50,aa:bb:cc:00:00:01:-60\n\n007:-51\n", "rssis.csv")

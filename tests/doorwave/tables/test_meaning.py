@@ -39,6 +39,10 @@ def test_a_column_of_dbm_values_is_an_access_point(read, names):
     assert_array_equal(scans.rss, RSS)
 
 
+def test_scans_beside_an_access_point(read):
+    assert read("hall,lab\n-9,-60\n-11,-62\n-16,-61\n").access_points == ("hall", "lab")
+
+
 def test_a_weak_access_point_with_fractions(samples):
     scans = read_scans(samples / "access-point-named-tx/t.csv.gz")
     assert scans.access_points == ("ap1", "ap2", "ap3", "TX-1")
@@ -89,6 +93,8 @@ def test_readings_without_a_sign(samples, read):
     assert read_scans(path, rss_unit="unsigned").rss[0].tolist() == [-40, -59, -58]
     with_gaps = read(table(rss=np.where(RSS < -80, 0, -RSS)), rss_unit="unsigned")
     assert_array_equal(with_gaps.rss, np.where(RSS < -80, nan, RSS))
+    filled = read(table(rss=np.where(RSS < -60, -200, -RSS)), rss_unit="unsigned")
+    assert_array_equal(filled.rss, np.where(RSS < -60, nan, RSS))
     assert_array_equal(read(table(), rss_unit="unsigned").rss, RSS)  # the command's other table
 
 

@@ -63,6 +63,8 @@ SPELLINGS = {
     "trailing separator": HEADER + "\n" + each_row(lambda row: row + ",", BODY),
     "index column": each_row(lambda r: ("," if r == HEADER else "5,") + r),
     "minus sign": CLEAN.replace("-", "\u2212"),
+    "accounting minus": CLEAN.replace("-57", "(57)").replace("-61", "61-"),
+    "no-break spaces": CLEAN.replace(",phone,0,0", ",phone\u00a0,0,0").replace("x,y", "x\u00a0,y"),
     "units in cells": CLEAN.replace("-57", "-57 dBm"),
     "door words": CLEAN.replace(",1,-57", ",Open,-57").replace("door:", "Door "),
     "floor names": CLEAN.replace(",0,phone", ",G,phone").replace(",1,007", ",1F,007"),
