@@ -8,7 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doorwave.tables import cells, limits, signals
-from doorwave.tables.roles import POSITION_ROLES, column_option, find_roles, has_role, key, quoted
+from doorwave.tables.roles import (
+    POSITION_ROLES,
+    column_option,
+    find_roles,
+    has_role,
+    key,
+    quoted,
+    words,
+)
 from doorwave.tables.signals import Content
 from doorwave_base.errors import InputError
 from doorwave_base.names import MAC_ADDRESS, name_key
@@ -29,40 +37,41 @@ def find_link_columns(
     """The columns `bssid` and `rssi` of a table in long form. None if it is in wide form."""
     roles = find_roles(names, ("bssid", "rssi"), chosen)
     free = [name for name in names if name not in chosen.values()]
-    if "bssid" not in chosen and (addresses := _address_column(frame, free)):
-        roles["bssid"] = addresses
-    if "bssid" not in roles or ("bssid" not in chosen and _holds_readings(frame[roles["bssid"]])):
+    addresses = None if "bssid" in chosen else _address_column(frame, free)
+    if (source := addresses or roles.get("bssid")) is None:
         return None
+    roles["bssid"] = source
     if "rssi" in chosen:
         return roles
     others = [name for name in free if not has_role(name, *POSITION_ROLES) or key(name) == "level"]
-    others = [name for name in others if name != roles["bssid"]]
     in_dbm = [n for n in others if not signals.is_other_quantity(n) and _holds_readings(frame[n])]
+    has_rssi = roles.get("rssi") in in_dbm
     if "bssid" not in chosen:
-        unnamed = [name for name in in_dbm if not signals.READING_WORDS & {*signals.words(name)}]
-        if sum(map(signals.is_access_point, others)) > 1:
-            return None  # the connected network, beside a column for each access point
-        if len([name for name in unnamed if name != roles.get("rssi")]) > 1:
-            raise InputError(
-                f"column {roles['bssid']!r} names access points, and yet {quoted(in_dbm)} each "
-                f"hold readings; for a row per reading give {column_option('rssi')}, and for a "
-                f"row per scan `ignore={[roles['bssid']]}`"
-            )
-    if roles.get("rssi") in in_dbm:
+        # In wide form such a column is an access point, the connected network or the phone.
+        varies = addresses is not None and frame[source].nunique() > 1
+        if source in in_dbm or sum(map(signals.is_access_point, others)) > 1:
+            return None
+        if len(in_dbm) > 1 and not has_rssi and not varies:
+            return None
+    rivals = [name for name in in_dbm if not signals.READING_WORDS.intersection(words(name))]
+    if has_rssi and ("bssid" in chosen or len({*rivals} - {roles["rssi"]}) < 2):
         return roles
     if len(in_dbm) > 1:
-        raise InputError(f"{quoted(in_dbm)} hold readings; choose with {column_option('rssi')}")
-    # Readings without a sign are known by their column's name alone.
-    unsigned = [roles["rssi"]] if "rssi" in roles else signals.unsigned_columns(frame, others)
-    return roles | {"rssi": found[0]} if len(found := in_dbm or unsigned) == 1 else None
+        raise InputError(
+            f"column {source!r} names access points, and yet {quoted(in_dbm)} each hold readings; "
+            f"for a row per reading give {column_option('rssi')}, and for a row per scan "
+            f"`ignore={[source]}`"
+        )
+    if not in_dbm and "rssi" in roles:  # without a sign, perhaps
+        return roles
+    found = in_dbm or signals.unsigned_columns(frame, [name for name in others if name != source])
+    return roles | {"rssi": found[0]} if len(found) == 1 else None
 
 
 def _holds_readings(column: pd.Series) -> bool:
     first = column.head(MAX_ROWS_JUDGED)
-    if not cells.is_numeric(first):
-        first = (
-            pd.to_numeric(first, errors="coerce") if has_role(str(column.name), "bssid") else first
-        )
+    if has_role(str(column.name), "bssid"):  # such a column is kept as text
+        first = pd.to_numeric(first, errors="coerce")
     return signals.content_of(first) is Content.READINGS
 
 
@@ -150,9 +159,9 @@ def _groups(frame: pd.DataFrame, names: Sequence[str]) -> Numbers:
 
 
 def _renumbered(*labels: Numbers) -> Numbers:
-    return _groups(
-        pd.DataFrame(dict(enumerate(labels))).rename(columns=str), [*map(str, range(len(labels)))]
-    )
+    """Rows that agree in all these labels get one number, in order of first appearance."""
+    frame = pd.DataFrame(np.column_stack(labels)).rename(columns=str)
+    return _groups(frame, list(frame.columns))
 
 
 def _repeats(scan: Numbers, ap: Numbers) -> NDArray[np.bool_]:

@@ -39,6 +39,12 @@ def test_a_column_of_dbm_values_is_an_access_point(read, names):
     assert_array_equal(scans.rss, RSS)
 
 
+@pytest.mark.parametrize("label", [{"ssid": ["a", "b"] * 20}, {"mac": "aa:bb:cc:00:00:01"}])
+def test_a_network_or_a_phone_beside_access_points_is_not_long_form(read, label):
+    with pytest.warns(InputWarning, match="left out"):
+        assert_array_equal(read(table(("rssi_a", "rssi_b", "hall", "lab"), **label)).rss, RSS)
+
+
 def test_scans_beside_an_access_point(read):
     assert read("hall,lab\n-9,-60\n-11,-62\n-16,-61\n").access_points == ("hall", "lab")
 
