@@ -29,7 +29,6 @@ from scenarios.papers.study import (
 )
 from scenarios.variants import with_each
 from simulator import Scenario
-from simulator.plan.floors import grid
 
 GAP_DB = 14.0
 """The paper's two phones differed by up to 14.31 dB."""
@@ -100,11 +99,9 @@ def study_rssd_cs(
 
 
 def _conditions(scenario: Scenario, moving: Scenario) -> Conditions:
-    surveyed = (
-        scenario.survey.points
-        or grid(scenario, scenario.survey.spacing, scenario.survey.height).tolist()
-    )
-    on_points = scenario.replace(test={"points": surveyed})
+    survey = simulator.generate(scenario)["survey"]  # lazy: no reading is computed
+    surveyed = np.column_stack([survey[axis] for axis in "xyz"]).tolist()
+    on_points = scenario.replace(survey={"points": surveyed}, test={"points": surveyed})
     return {
         vary.AS_BUILT: scenario,
         **{("device gap", f"{gap} dB"): vary.with_device(scenario, gap) for gap in (0, 5, 20)},
