@@ -59,8 +59,8 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
         Picture(
             "figure-4",
             figures.two_levels(two_level_link(signals)),
-            "Figure 4: a link with the typical step, among those that show two levels; a miss reads -95 dBm. Published: -63 and "
-            "-71 dBm.",
+            "Figure 4: a link with the typical step, among those that show two levels; a miss "
+            "reads -95 dBm. Published: -63 and -71 dBm.",
         ),
         Picture(
             "figure-5",

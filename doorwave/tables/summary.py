@@ -13,7 +13,7 @@ from doorwave_base.scans import Scans
 
 def report_scans(source: str, scans: Scans, markers: Markers, left_out: pd.DataFrame) -> None:
     """A line on what was read, and a warning of each guess. `left_out` has a row for each scan."""
-    inform(f"Read {source}: {_contents(scans)}; not heard: {_not_heard(markers)}.")
+    inform(f"Read {source}: {_contents(scans)}; not-heard marker: {_not_heard(markers)}.")
     for value in markers.inferred:
         warn(f"{source}: took {value} dBm for not heard; if it is a reading, give `not_heard=[]`")
     if len(left_out.columns):
@@ -42,6 +42,4 @@ def _contents(scans: Scans) -> str:
 
 
 def _not_heard(markers: Markers) -> str:
-    return (
-        listed((f"{value:g}" for value in (*markers.inferred, *markers.certain)), 3) or "no entry"
-    )
+    return listed((f"{value:g}" for value in (*markers.inferred, *markers.certain)), 3) or "none"

@@ -38,7 +38,11 @@ def mean_error(located, truth):
         ("rtt-read-as-rssi/t", [], "left out 'ap1 RTT(mm)'"),
         ("rtt-beside-rss/t", [], "30 scans of 3 access points"),
         ("times-with-and-without-seconds/t", [], "All 3 access points match"),
-        ("headerless-with-100/rss", [], "18 access points, over 10.0 x 8.0 m; not heard: 100"),
+        (
+            "headerless-with-100/rss",
+            [],
+            "18 access points, over 10.0 x 8.0 m; not-heard marker: 100",
+        ),
         ("unsigned-rssi/t", ["--rss-unit", "unsigned"], "30 scans of 3 access points"),
         ("signal-in-percent/t", ["--rss-unit", "percent"], "30 scans of 3 access points"),
         ("pixel-coordinates/t", ["--xy-scale", str(1 / 14)], "over 10.0 x 8.0 m"),

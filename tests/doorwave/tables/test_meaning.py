@@ -81,7 +81,7 @@ def test_the_summary_and_an_inferred_marker(read, caplog):
     text = table(rss=np.where(RSS < -70, -110, RSS))
     with caplog.at_level(logging.INFO, "doorwave"), pytest.warns(InputWarning, match="took -110"):
         read(text)
-    assert "40 scans of 4 access points, over 7.0 x 4.0 m; not heard: -110." in caplog.text
+    assert "40 scans of 4 access points, over 7.0 x 4.0 m; not-heard marker: -110." in caplog.text
 
 
 @pytest.mark.parametrize("marker", [1, 99])
