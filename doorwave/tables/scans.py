@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from doorwave.tables import cells, long_form, matrices, readings, signals, times
 from doorwave.tables.bursts import with_distinct_bursts
@@ -129,6 +130,7 @@ def read_scans(
     used = {*places.values(), *doors}
     used |= {name for role, name in roles.items() if role not in POSITION_ROLES}
     left_out = [name for name in rows.columns if name not in used and key(name) != "date"]
+    pa.default_memory_pool().release_unused()  # the rest of the job has no use for it
     report_scans(str(path), scans, found.markers, rows[left_out])
     return scans
 
