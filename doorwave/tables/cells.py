@@ -13,7 +13,7 @@ from doorwave_base.errors import InputError
 from doorwave_base.names import clean_name
 
 BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nd", "<na>"}
-BLANKS |= {"not heard", "no signal"}
+BLANKS |= {"not heard", "no signal", "-inf"}
 DOOR_WORDS = dict.fromkeys(["1", "true", "open", "yes"], True)
 DOOR_WORDS |= dict.fromkeys(["0", "false", "closed", "shut", "no"], False)
 UNNAMED = "unnamed column"

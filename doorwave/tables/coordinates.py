@@ -89,8 +89,6 @@ def _metres(column: pd.Series, xy_scale: float | None) -> Floats:
 
 def _could_be_degrees(xy: Floats, is_named_degrees: bool) -> bool:
     """UJIIndoorLoc has projected coordinates under the names longitude and latitude."""
-    if np.abs(xy[len(xy) // 2]).max() > 360:
-        return False
     # Quantiles, because a receiver without a fix writes 0,0.
     is_fix = xy.any(axis=1)
     if not is_fix.any():
@@ -99,8 +97,8 @@ def _could_be_degrees(xy: Floats, is_named_degrees: bool) -> bool:
         xy[is_fix][:: len(xy) // 10_000 + 1], [0.05, 0.95], axis=0, method="nearest"
     )
     if is_named_degrees:
-        return bool((high - low).max() < MAX_DEGREES_FROM_SITE)
-    return bool(0 < (high - low).max() < MAX_SITE_DEGREES and np.ptp(xy[is_fix], axis=0).max() > 0)
+        return bool(np.abs(high).max() <= 360 and (high - low).max() < MAX_DEGREES_FROM_SITE)
+    return bool(0 < (high - low).max() < MAX_SITE_DEGREES)
 
 
 def _projected(degrees: Floats, columns: list[pd.Series]) -> tuple[Floats, int]:

@@ -134,12 +134,7 @@ def _access_points(source: pd.Series, is_chosen: bool) -> tuple[Numbers, list[st
         cells.refuse(
             source, np.append(is_withheld, False)[spelling], f"{cause}; scan again with it"
         )
-    if (
-        not is_chosen
-        and len(keys) > 0
-        and len(set(keys)) == 1
-        and not signals.is_access_point(texts[0])
-    ):
+    if not is_chosen and len(set(keys)) == 1 and len(source) > 1:
         cause = "is all that the column holds, so it does not tell access points apart"
         option = column_option("bssid", str(source.name))
         cells.refuse(source, spelling == 0, f"{cause}; if there is only one, give {option}")

@@ -1,8 +1,6 @@
 """Any table file as a tidy frame."""
 
 import csv
-import errno
-import os
 import re
 import unicodedata
 import zlib
@@ -88,7 +86,7 @@ def read_frame(
     if path.is_dir():
         raise InputError("is a folder; give a table, such as a .csv file")
     if not path.exists():
-        raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        raise MissingFileError(f"{path}: No such file or directory")
     mark = DECIMAL_MARKS[decimal.lower()] if decimal else None
     try:
         # No name holds the Arrow table here, so `_tidy` can free it column by column.

@@ -49,24 +49,24 @@ def to_dbm(
     ]
     rss = np.empty((len(frame), len(names)), np.float32)
     markers: set[float] = set()
-    has_positive = False
+    strongest = -np.inf
     step = max(BLOCK_CELLS // len(names), 1)
     for start in range(0, len(rss), step):
         block = rss[start : start + step]
         with np.errstate(over="ignore"):
             block[:] = np.array([column[start : start + step] for column in columns], np.float32).T
         markers |= _blank_markers(block, not_heard or (), rss_unit)
-        has_positive |= bool((block > 0).any())
+        strongest = np.fmax(strongest, np.fmax.reduce(block, axis=None))
 
     if rss_unit != "dbm":
         rss[rss == 0] = np.nan
         _convert(rss, frame, names, rss_unit)
-    elif has_positive:  # then 0 dBm is a reading too
-        _check_positive(rss, frame, names)
+    elif strongest > MAX_NEAR_DBM:
+        _check_strongest(rss, frame, names)
     inferred = []
     if not_heard is None and rss_unit != "percent":
         inferred = _fill_values(rss[:: rss.size // SAMPLE_CELLS | 1], names)
-        if not has_positive and (rss == 0).any():
+        if rss_unit == "dbm" and strongest == 0:  # among positive readings, 0 dBm is one too
             inferred.append(0)
         for value in inferred:
             rss[rss == value] = np.nan
@@ -107,16 +107,19 @@ def _convert(rss: Readings, frame: pd.DataFrame, names: Sequence[str], rss_unit:
     rss[:] = DBM_AT_0_PERCENT + DB_PER_PERCENT * rss
 
 
-def _check_positive(rss: Readings, frame: pd.DataFrame, names: Sequence[str]) -> None:
-    """Real positive readings are slight, and come with others just under 0 dBm."""
-    positive = rss[rss > 0]
-    if positive.max() > MAX_DBM:
+def _check_strongest(rss: Readings, frame: pd.DataFrame, names: Sequence[str]) -> None:
+    """Real readings near 0 dBm are few and vary. One level alone, such as 1 or -1, is a marker."""
+    strong = rss[(rss > MAX_TYPICAL_DBM) & (rss != 0)]
+    if not len(strong):
+        return
+    if strong.max() > MAX_DBM:
         _refuse_cell(frame, names, rss > MAX_DBM, "is not a reading in dBm")
-    if len(positive) > np.count_nonzero(rss < 0) and np.ptp(positive) > 0:
+    level = strong[0]
+    if (strong == level).all():
+        if level % 1 == 0 and (level > 0 or (level > MAX_NEAR_DBM and len(strong) > 1)):
+            _refuse_cell(frame, names, rss == level, "is far stronger than any other reading")
+    elif np.count_nonzero(strong > 0) > np.count_nonzero(rss < 0):
         refuse_unsigned(frame, names)
-    is_one_number = np.ptp(positive) == 0 and positive[0] % 1 == 0
-    if is_one_number and not ((rss > MAX_TYPICAL_DBM) & (rss < 0)).any():
-        _refuse_cell(frame, names, rss > 0, "is far stronger than any other reading")
 
 
 def refuse_unsigned(frame: pd.DataFrame, names: Sequence[str]) -> NoReturn:

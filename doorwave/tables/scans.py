@@ -263,8 +263,12 @@ def _negative_levels(column: pd.Series) -> set[float]:
 
 def _refuse_hidden_long_form(frame: pd.DataFrame, names: Sequence[str], signal: str) -> None:
     """One column of readings beside one of names may be long form, under unknown headers."""
-    for name in () if signals.is_access_point(signal) else names:
-        if name != signal and not cells.is_numeric(frame[name]) and frame[name].nunique() > 1:
+    if signals.is_access_point(signal):
+        return
+    others = [name for name in names if name != signal and not has_role(name, "scan")]
+    for name in sorted(others, key=lambda name: cells.is_numeric(frame[name])):
+        could_name = has_role(signal, "rssi") or not cells.is_numeric(frame[name])
+        if could_name and 1 < frame[name].nunique() <= max(len(frame) / 2, 2):
             raise InputError(
                 f"column {name!r} may name access points; if so, give "
                 f"`columns={ {'bssid': name, 'rssi': signal} }`, or else `ignore={[name]}`"

@@ -1,6 +1,7 @@
 """Which columns are access points: those whose values are readings."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doorwave.tables import cells
-from doorwave.tables.roles import ROLES, has_role, split_unit, words
+from doorwave.tables.roles import ROLES, has_role, key, split_unit, words
 from doorwave_base.errors import InputError, warn
 from doorwave_base.names import MAC_ADDRESS
 
@@ -20,19 +21,20 @@ MAX_TYPICAL_DBM = -15  # stronger readings come only within arm's reach of an ac
 MAX_NEAR_DBM = -5  # and these only on touching it
 MAX_FOREIGN_SHARE = 0.1  # of a column of readings: more values out of range than this are no typos
 MAX_CHANCE_SHARE = 1 / 3  # another quantity may fall among dBm values this often, as an angle does
+MIN_NUMBERED_SHARE = 0.75  # among this many names like `ap3`, one of another form stands out
 MAX_TEXTS_JUDGED = 200  # a column of text shows within these whether it is numbers with slips
 
 # Values cannot tell these quantities from readings. Such a column is left out if its name has a
 # word of the first list and otherwise only words of the second: `mag_z`, `Noise floor (dBm)`.
 QUANTITIES = frozenset(
-    """acc accel acceleration accelerometer alt altitude angle azimuth bearing compass elevation
-    error est estimate estimated gps gravity gyr gyro gyroscope heading lat latitude lng lon
-    longitude mag magnetic magnetometer noise offset orientation pitch power pred predicted roll
-    rotation rsrp rsrq sinr snr temp temperature threshold true truth txpower yaw""".split()  # noqa: SIM905
+    """acc accel acceleration accelerometer alt altitude angle azimuth bearing compass dist distance
+    elevation error est estimate estimated gps gravity gyr gyro gyroscope heading lat latitude lng
+    lon longitude mag magnetic magnetometer noise offset orientation pitch power pred predicted roll
+    rotation rsrp rsrq rtt sinr snr temp temperature threshold true truth txpower yaw""".split()  # noqa: SIM905
 )
 QUALIFIERS = frozenset(
-    """ambient c celsius coord db dbm deg degrees field floor level m outdoor outside pos position
-    raw rss rssi signal strength tx ut value x y z""".split()  # noqa: SIM905
+    """ambient c celsius coord db dbm deg degrees field floor level long m outdoor outside pos
+    position raw rss rssi signal strength tx ut value x y z""".split()  # noqa: SIM905
 )
 STATISTICS = frozenset(["average", "avg", "best", "max", "mean", "median", "min", "strongest"])
 READING_WORDS = frozenset(["dbm", "rss", "rssi", "signal"])
@@ -133,22 +135,42 @@ def access_point_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[str]
                 f"column {name!r} ({frame[name].min():g} to {frame[name].max():g}) may or may not "
                 f"be an access point; settle it with `signal={[name]}` or `ignore={[name]}`"
             )
-    found = [name for name in found if not _describes_another(name, found)]
+    silent = [name for name, content in contents.items() if content is Content.SILENCE]
+    components = _vector_components(names, [*found, *silent])
+    found = [
+        name for name in found if name not in components and not _describes_another(name, found)
+    ]
+    numbered = sum(map(is_access_point, found))
     for name in found:
         if name.startswith(cells.UNNAMED):
             raise InputError(f"{name} holds readings; name it, {cells.or_ignore(frame[name])}")
-        if QUANTITIES.intersection(words(name)) and not is_access_point(name):
+        is_odd = QUANTITIES.intersection(words(name)) or numbered > len(found) * MIN_NUMBERED_SHARE
+        if is_odd and not is_access_point(name):
             warn(f"took column {name!r} for an access point; if not, give `ignore={[name]}`")
-    silent = [name for name, content in contents.items() if content is Content.SILENCE]
     kept = {*found, *(name for name in silent if _was_never_heard(frame, name, found))}
     return [name for name in names if name in kept]
 
 
+def _vector_components(names: Sequence[str], readings: Collection[str]) -> set[str]:
+    """Names that differ only in x, y and z, and do not all hold readings: `Bx`, `By` and `Bz`."""
+    by_stem = defaultdict(set)
+    for name in names:
+        if key(name).endswith(("x", "y", "z")):
+            by_stem[key(name)[:-1]].add(name)
+    vectors = [group for group in by_stem.values() if len(group) == 3 and group - set(readings)]
+    return set().union(*vectors)
+
+
 def _describes_another(name: str, access_points: Collection[str]) -> bool:
     """Whether the name is another column's with a quantity added, as `ap1 noise` or `ap1_min`."""
-    parts = words(name)
-    bare = [part for part in parts if part not in QUANTITIES | STATISTICS]
-    return bare != parts and any(words(other) == bare for other in access_points)
+
+    def without(text: str, dropped: Collection[str]) -> list[str]:
+        return [word for word in words(text) if word not in dropped and word not in READING_WORDS]
+
+    bare = without(name, QUANTITIES | STATISTICS)
+    if not bare or bare == without(name, ()):
+        return False
+    return any(without(other, ()) == bare for other in access_points)
 
 
 def _was_never_heard(frame: pd.DataFrame, name: str, heard: Sequence[str]) -> bool:

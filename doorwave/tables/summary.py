@@ -28,7 +28,7 @@ def report_scans(source: str, scans: Scans, markers: Markers, left_out: pd.DataF
 
 
 def _contents(scans: Scans) -> str:
-    text = f"{len(scans):,} scans of {len(scans.access_points):,} access points"
+    text = f"{_count(len(scans), 'scan')} of {_count(len(scans.access_points), 'access point')}"
     if scans.xy is not None:
         width, depth = (np.ptp(axis) for axis in scans.xy.T)
         text += f", over {width:,.1f} x {depth:,.1f} m"
@@ -37,8 +37,12 @@ def _contents(scans: Scans) -> str:
     if scans.floor is not None and (floors := len(pd.unique(scans.floor))) > 1:
         text += f", on {floors} floors"
     if scans.doors:
-        text += f", door columns: {len(scans.doors)}"
+        text += f", with {_count(len(scans.doors), 'door')}"
     return text
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _not_heard(markers: Markers) -> str:

@@ -61,6 +61,8 @@ def test_scans_listed_strongest_first(read):
         (lambda t: t.drop(columns="scan"), "'time' differs from reading to reading"),
         (lambda t: t.drop(columns="scan").assign(time=(t.time * 25).round()), "'time' differs"),
         (lambda t: t.assign(bssid="02:00:00:00:00:00"), "row 2, column 'bssid'.* no address"),
+        (lambda t: t.assign(bssid=MACS[0]), "does not tell access points apart"),
+        (lambda t: t.assign(b=t.pop("bssid").str[-1].astype(int)), "'b' may name access points"),
         (lambda t: t.assign(bssid="xx:xx:xx"), "does not tell access points apart"),
         (lambda t: t.assign(bssid=t.bssid.where(t.scan != 9, "<redacted>")), "no address"),
         (lambda t: t.assign(bssid=t.bssid.where(t.index != 9, "1.2E+11")), "row 11.* not a MAC"),

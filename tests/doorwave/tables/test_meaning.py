@@ -29,6 +29,7 @@ def table(names=("a", "b", "c", "d"), rss=RSS, **more):
         ("rssi_m", "rssi_s", "rssi_x", "rssi_z"),
         ("RSSI North", "RSSI East", "RSSI South", "RSSI West"),
         ("Signal 1", "signal A", "Room", "Field"),
+        ("AP X", "AP Y", "AP Z", "Max"),
         ("TX-1", "TX-2", "Max", "Delta"),
         ("ap1", "ap2", "Signal", "phone"),
     ],
@@ -43,6 +44,14 @@ def test_a_column_of_dbm_values_is_an_access_point(read, names):
 def test_a_network_or_a_phone_beside_access_points_is_not_long_form(read, label):
     with pytest.warns(InputWarning, match="left out"):
         assert_array_equal(read(table(("rssi_a", "rssi_b", "hall", "lab"), **label)).rss, RSS)
+
+
+def test_a_vectors_components_are_left_out_and_an_odd_name_is_noted(read):
+    text = table(("ap1", "ap2", "ap3", "ap4"), Bx=-20.5, By=3.1, Bz=-41.2, foo=RSS[:, 0])
+    with pytest.warns(InputWarning) as caught:
+        assert read(text).access_points == ("ap1", "ap2", "ap3", "ap4", "foo")
+    assert "took column 'foo'" in str(caught[0].message)
+    assert "left out 'Bx', 'By', 'Bz'" in str(caught[1].message)
 
 
 def test_scans_beside_an_access_point(read):
@@ -64,7 +73,9 @@ def test_a_range_is_left_out_and_listed(samples, read, case, name):
     assert name in str(caught[0].message)
 
 
-@pytest.mark.parametrize("name", ["noise", "mag_z", "a noise", "a_min", "mean rssi", "Tx power"])
+@pytest.mark.parametrize(
+    "name", ["noise", "mag_z", "a noise", "a_min", "a RTT", "gps_long", "mean rssi", "Tx power"]
+)
 def test_another_quantity_in_the_range_of_readings_is_listed_with_the_way_back(read, name):
     text = table(**{name: RSS[:, 0] - 3})
     with pytest.warns(InputWarning, match=rf"left out '{name}'.*signal="):
@@ -84,8 +95,8 @@ def test_the_summary_and_an_inferred_marker(read, caplog):
     assert "40 scans of 4 access points, over 7.0 x 4.0 m; not-heard marker: -110." in caplog.text
 
 
-@pytest.mark.parametrize("marker", [1, 99])
-def test_a_positive_marker_is_never_a_reading(read, marker):
+@pytest.mark.parametrize("marker", [-1, 1, 99])
+def test_a_strong_marker_is_never_a_reading(read, marker):
     text = table(rss=np.where(RSS < -80, marker, RSS))
     with pytest.raises(InputError, match=rf"not_heard=\[{marker}\]"):
         read(text)
