@@ -194,6 +194,7 @@ class _Search(NamedTuple):
 
         noise = scenario.noise.in_effect
         (device,) = find_devices(scenario, 0, [scenario.survey.device])
+        assert device.sensitivity_dbm is not None  # `find_devices` fills it in
         heard = rss.clip(min=device.sensitivity_dbm)
         noise_variance = noise.fading_db**2 + noise.fast_db**2 + noise.drift_db**2
         mean, variance = (

@@ -86,7 +86,9 @@ class Blocks:
     ) -> None:
         self._receivers, self._aps = receivers, len(timeline.scenario.access_points)
         points, scans = block_shape(receivers, self._aps, chunks)
-        links = points * self._aps * receivers.positions.shape[1]
+        history = timeline.history
+        layouts = len(history.since[history.between(receivers.start.min(), receivers.end)])
+        links = points * self._aps * receivers.positions.shape[1] * layouts
         batch = points * max(LINKS_TRACED_AT_ONCE // links, 1)
         self._token = f"{receivers.group}{points}x{scans}-{token}"
         self._batches, self._points = _cut(len(receivers), batch), _cut(len(receivers), points)

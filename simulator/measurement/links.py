@@ -50,21 +50,12 @@ class Links:
         history, scenario, seed = timeline.history, timeline.scenario, timeline.seed
         noise, radios = scenario.noise.in_effect, radio_names(scenario)
         points, index = _distinct_points(receivers.positions)
-        first, last = np.searchsorted(
-            history.since, [receivers.start.min(), receivers.end], "right"
-        )
-        layouts, since = (
-            history.layouts[first - 1 : last],
-            np.array(history.since[first - 1 : last]),
-        )
+        met = history.between(receivers.start.min(), receivers.end)
+        layouts, since = history.layouts[met], np.array(history.since[met])
         radio_maps = tuple(trace(layout, points, workers=workers) for layout in layouts)
+        labels = [_placed(radios, scenario, layout) for layout in layouts]
         shadowing = np.array(
-            [
-                fields.shadowing_and_fading_db(
-                    noise, seed, _placed(radios, scenario, layout), points
-                )
-                for layout in layouts
-            ]
+            [fields.shadowing_and_fading_db(noise, seed, n, points) for n in labels]
         )
         has_aged = noise.ageing_db and fields.ageing_weights(np.array([[receivers.end]])).any()
         ageing = fields.ageing_db(noise, seed, radios, points) if has_aged else None

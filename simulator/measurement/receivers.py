@@ -1,7 +1,7 @@
 """The campaigns: who scans, where and when."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -97,7 +97,7 @@ def _survey(scenario: Scenario, seed: int) -> Receivers:
     points = _reference_points(scenario, seed)
     number = np.arange(len(points))
     names = tuple(with_population(scenario, survey.devices or [survey.device]))
-    device, start = number % len(names), number * survey.interval_seconds
+    device, start = number % len(names), (number * survey.interval_seconds).astype(np.float64)
     keys = _number_repeats(position_keys(named_keys(seed, "survey", names)[device], points))
     receivers = Receivers(
         "survey", points[:, None], names, device, start, keys, scans, survey.rate_hz
@@ -145,7 +145,8 @@ def _bursts(scenario: Scenario, seed: int, survey_end: float) -> Receivers:
         points = draw(scenario, named_key(seed, "test points"), test.count)
 
     session, point, turn = np.indices(shape).reshape(3, -1)
-    names, sizes = tuple(name for names in lists for name in names), np.array([*map(len, lists)])
+    names = tuple(name for devices in lists for name in devices)
+    sizes = np.array([len(devices) for devices in lists])
     device = (sizes.cumsum() - sizes)[turn] + point % sizes[turn]
     day = np.array(test.days)[session]
     start = _start(day, test.start_hours, survey_end) + point * test.interval_seconds
@@ -167,10 +168,11 @@ def _walks(scenario: Scenario, seed: int, survey_end: float) -> Receivers:
         )
     metres = np.arange(scans) / walks.rate_hz * walks.speed
     length = metres[-1] + walking.DOOR_HELD_SECONDS * walks.speed  # to the door that is next
+    tracks: Iterator[walking.Track]
     if given:
         tracks = (walking.repeated(given[walk % len(given)], length) for walk in range(count))
     else:
-        tracks = walking.random_tracks(scenario, seed, count, length)  # type: ignore[assignment]
+        tracks = walking.random_tracks(scenario, seed, count, length)
     positions, doorways = np.empty((count, scans, 3)), walking.Doorways(scenario)
     held_door = np.empty((count, scans), np.int16) if walks.open_doors else None
     for walk, track in enumerate(tracks):

@@ -1,6 +1,7 @@
 """The `[[changes]]` of a building on given days, and the layouts that they lead through."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -65,6 +66,10 @@ class History:
         layouts = tuple(state.layout(*stage) for stage in state.stages.values())
         fullest = state.layout({}, state.all_furniture)
         return cls(layouts, tuple(state.stages), state.in_service, fullest)
+
+    def between(self, start: float, end: float) -> slice:
+        """The layouts that stand at some time between these two, in seconds."""
+        return slice(bisect_right(self.since, start) - 1, bisect_right(self.since, end))
 
 
 class _State:

@@ -53,6 +53,7 @@ def _read(path: Path, door_names: list[str]) -> dict[str, list[Event]]:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
     header = next((line for line in lines if re.search(r"(?i)\btime\b", line)), "")
     delimiter = max(",;\t", key=header.count)
+    thousands_mark = "." if delimiter == ";" else ","  # semicolons go with decimal commas
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     events = defaultdict(list)
@@ -60,9 +61,7 @@ def _read(path: Path, door_names: list[str]) -> dict[str, list[Event]]:
         for time, door, state in _cells(rows, door_names):
             if keyword(state) not in STATES:
                 raise InputError(f"the state {state!r} is not open or closed, or 1 or 0")
-            events[door].append(
-                (_seconds(time, "." if delimiter == ";" else ","), STATES[keyword(state)])
-            )
+            events[door].append((_seconds(time, thousands_mark), STATES[keyword(state)]))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
     if not events:

@@ -36,13 +36,15 @@ def test_given_points_and_two_receivers_at_one_spot(labs):
 def test_walks_pass_through_doors_and_never_through_walls(plan):
     scenario = scenarios.load(plan).replace(walks={"count": 3, "seconds": 400, "rate_hz": 5})
     walks = generate(scenario)["walks"]
-    for x, y, floor in zip(walks.x.values, walks.y.values, walks.floor.values[:, 0], strict=True):
+    xyz, floors = np.stack([walks.x, walks.y, walks.z], axis=-1), walks.floor.values
+    steps = shapely.linestrings(np.stack([xyz[:, :-1, :2], xyz[:, 1:, :2]], axis=2))
+    for floor in scenario.floors:
         doors = shapely.multilinestrings([d.points for d in scenario.doors if d.floor == floor])
         solid = shapely.multilinestrings(scenario.wall_segments(floor)) - doors.buffer(0.01)
-        track = shapely.LineString(np.column_stack([x, y]))
-        assert track.intersects(doors) and not track.intersects(solid)
-        assert np.median(np.hypot(np.diff(x), np.diff(y))) * 5 == pytest.approx(1.2, abs=0.01)
-    assert set(walks.floor.values[:, 0]) == set(scenario.floors)
+        here = steps[(floors[:, :-1] == floor) & (floors[:, 1:] == floor)]
+        assert doors.intersects(here).any() and not solid.intersects(here).any()
+    metres = np.linalg.norm(np.diff(xyz, axis=1), axis=-1)
+    assert np.median(metres) * 5 == pytest.approx(1.2, abs=0.01)
 
 
 def test_no_one_walks_through_a_door_that_stays_closed(labs, edited):

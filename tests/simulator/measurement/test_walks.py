@@ -97,3 +97,14 @@ def test_a_walker_opens_the_door_that_it_passes(labs, edited, quiet):
     expected = radio_map.rss_at(np.arange(len(walk.time)), walk.door_open.values)
     np.testing.assert_allclose(walk.rss, expected, atol=1e-3)
     assert not walks_of(shut, open_doors=False, **route).door_open.any()
+
+
+def test_a_door_in_a_wall_that_is_drawn_twice_can_be_passed():
+    walls = [ROOM, [[6, 0], [6, 8]], [[6.25, 0], [6.25, 8]]]
+    scenario = dw.Scenario(
+        walls=[{"points": points, "material": "plasterboard"} for points in walls],
+        doors=[{"name": "d", "points": [[6, 6], [6, 7]]}],
+        access_points=[{"name": "a", "position": [1, 1, 2]}],
+    )
+    walk = walks_of(scenario, routes=[[[1, 1], [11, 1]]], rate_hz=10).isel(point=0)
+    assert 6 < walk.y[abs(walk.x - 6.1).argmin("time").item()] < 7
