@@ -194,7 +194,7 @@ def _scans_by_label(
         cells.refuse(
             column, column.isna(), f"should name a scan; fill it in, {cells.or_ignore(column)}"
         )
-    conflicts = []
+    conflicts: list[NDArray[np.bool_]] = []
     for scan in candidates():
         if not (again := _repeats(scan, ap)).any():
             if not conflicts or not _is_fragmented(scan, ap):

@@ -249,7 +249,7 @@ class RSSDKNN(Localizer):
             is_heard = np.take_along_axis(heard[block], aps[block], axis=1)
             gaps = self.fingerprints_.T[aps[block]] - level[..., None]  # (query, ap, point)
             if self.differences:  # one access point alone has no difference, and stays as it is
-                gaps -= gaps[:, :1] * is_heard[:, 1:].any(axis=1)[:, None, None]
+                gaps -= gaps[:, :1] * (is_heard.sum(axis=1) > 1)[:, None, None]
             squares = np.einsum("qa,qap->qp", is_heard, gaps**2)
             return nearest(squares, self.k, weighted=False)
 

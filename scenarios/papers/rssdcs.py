@@ -213,7 +213,7 @@ def _claims(errors: pd.DataFrame, count: int) -> list[dict[str, Any]]:
     helps = more_within_3_m((other, "rssd-knn"), (other, "knn"))
     sensing = more_within_3_m((same, "rss-cs"), (same, "knn"))
     exact = _within(errors, "rssd-cs", "same", 0.4)
-    findings = [
+    findings: list[tuple[str, str, str, float, Effect]] = [
         ("Fig. 5", "Another device puts fewer KNN queries within 3 m", "points", 55, hurts),
         ("Fig. 5", "Differences win some of those back", "points", 26, helps),
         ("Fig. 6", "RSS-CS puts more within 3 m than KNN, same device", "points", 13, sensing),
@@ -226,4 +226,7 @@ def _claims(errors: pd.DataFrame, count: int) -> list[dict[str, Any]]:
         ("RSSD-CS beats RSS-CS", 15.6, "rssd-cs", "rss-cs"),
     ]:
         findings.append(("Section 5", text, "%", published, gain(other, method, over)))
-    return [claim(source, f"{text} ({count} APs)", *rest) for source, text, *rest in findings]
+    return [
+        claim(source, f"{text} ({count} APs)", unit, published, ours)
+        for source, text, unit, published, ours in findings
+    ]
