@@ -69,7 +69,7 @@ def speed():
 
 
 def accuracy(folder):
-    specs = [name for name in methods.METHODS if name != "joint"]
+    specs = [name for name in methods.METHODS if ".papers." in methods.make(name).__module__]
     specs += ["mf-nb:fingerprint=median", "wknn:database=points", "sorensen:database=points"]
     specs += ["rssd-cs:beta=0.02", "rssd-cs-nonneg:beta=0.02", "tiloc-like:denoise_database=false"]
     for names in datasets.WORLDS, datasets.REAL:
