@@ -12,6 +12,6 @@ runs = [
     ["placement"],
 ]
 runs += [["localizers", *folder], ["joint", *folder]]
-runs += [[name, *folder] for name in ("realism", "calibration") if folder]
+runs += [[name, *folder] for name in ("realism", "ranking", "calibration") if folder]
 for name, *arguments in runs:
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

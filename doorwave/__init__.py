@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from scenarios.placement import place
     from scenarios.prior import plan_prior
     from scenarios.scans import to_scans
+    from scenarios.suite import bench
     from scenarios.sweep import sweep
     from simulator.calibration import calibrate
     from simulator.measurement.dataset import generate
@@ -51,6 +52,7 @@ __all__ = [
     "Localizer",
     "Scans",
     "Scenario",
+    "bench",
     "calibrate",
     "compare",
     "edit",

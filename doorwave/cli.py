@@ -22,6 +22,7 @@ COMMANDS = {
     "locate": "locate",
     "compare": "compare",
     "sweep": "sweep",
+    "bench": "bench",
     "study": "study",
     "import": "import_plan",
     "edit": "edit",

@@ -104,8 +104,7 @@ def compare(
     notes = []
     if len(seeds) > 1 and not isinstance(data, Scenario):
         notes.append("Every seed had the same data, and changed only the methods' own randomness.")
-    simulated = not isinstance(data, tuple | list)
-    if simulated and any("plan" in trial.run["given"] for trial in trials):
+    if not is_pair(data) and any("plan" in trial.run["given"] for trial in trials):
         notes.append(
             f"On simulated data, {WITH_PLAN} is a best case: the plan's prior comes from the same "
             "propagation model as the readings. Judge a method by its row without the plan."
@@ -129,13 +128,18 @@ def _truths_of(data: Any, seed: int, max_readings: int) -> tuple[list[Truth], li
         data = simulator.generate(data, seed)
     if hasattr(data, "children"):
         return simulated_truths(data, max_readings)
-    if isinstance(data, tuple | list) and [type(part) for part in data] == [Scans, Scans]:
+    if is_pair(data):
         truth = Truth.of_tables(*data)
         return [truth], truth.cautions()
     raise InputError(
         "`data` must be a scenario from `load`, a data set, or a pair (survey, test) from "
         f"`read_scans`, not a {type(data).__name__}"
     )
+
+
+def is_pair(data: Any) -> bool:
+    """Whether it is a survey and a test set."""
+    return isinstance(data, tuple | list) and [type(part) for part in data] == [Scans, Scans]
 
 
 def takes_plan(estimator: Any) -> bool:
@@ -176,20 +180,32 @@ def simulated_truths(
     groups = [group for group in ("test", "walks") if group in data.children]
     if not groups:
         raise InputError("there are no test points to compare on; set count in the table [test]")
-    tests = {group: _held_scans(data, group, doors) for group in groups}
     stride = math.ceil((readings := data["survey"]["rss"].size) / max_readings)
-    survey, truths, cautions = _held_scans(data, "survey", doors, stride), [], []
+    for group in groups:
+        if (size := data[group]["rss"].size) > MAX_HELD_READINGS:
+            raise InputError(
+                f"the test set has {size:,} readings, and the limit for comparing is "
+                f"{MAX_HELD_READINGS:,}; lower count, seconds or rate_hz in the table [{group}]"
+            )
+    survey = held_scans(data, "survey", doors, stride)
+    truths = [simulated_truth(survey, data, group, doors) for group in groups]
+    cautions = [caution for truth in truths for caution in truth.cautions()]
     if stride > 1:
         cautions.append(
             f"The survey has {readings:,} readings. To save time and memory, every method was "
             f"given one scan in {stride}: {len(survey) // data['survey'].sizes['point']:,} at each "
             "point."
         )
-    for group, scans in tests.items():
-        walk = np.arange(len(scans)) // data[group].sizes["time"] if group == "walks" else None
-        truths.append(Truth(survey, scans, walk))
-        cautions += truths[-1].cautions()
     return truths, cautions
+
+
+def simulated_truth(
+    survey: Scans, data: xr.DataTree, group: str, doors: Sequence[str] | None
+) -> Truth:
+    """A data set's group `test` or `walks`, as the test set for a survey."""
+    scans = held_scans(data, group, doors)
+    walk = np.arange(len(scans)) // data[group].sizes["time"] if group == "walks" else None
+    return Truth(survey, scans, walk)
 
 
 def simulated_scans(data: xr.DataTree, max_readings: int) -> tuple[Scans, Scans, list[str]]:
@@ -200,16 +216,11 @@ def simulated_scans(data: xr.DataTree, max_readings: int) -> tuple[Scans, Scans,
     return truth.survey, truth.test, cautions
 
 
-def _held_scans(
+def held_scans(
     data: xr.DataTree, group: str, doors: Sequence[str] | None, stride: int = 1
 ) -> Scans:
     """One scan in `stride` of a group, in memory."""
     part = data[group].to_dataset()[["rss", "door_open"]].isel(time=slice(None, None, stride))
-    if group != "survey" and part["rss"].size > MAX_HELD_READINGS:
-        raise InputError(
-            f"the test set has {part['rss'].size:,} readings, and the limit for comparing is "
-            f"{MAX_HELD_READINGS:,}; lower count, seconds or rate_hz in the table [{group}]"
-        )
     if doors is not None:
         part = part.isel(door=np.isin(part["door"], doors))
     # Name the scheduler: on a cluster's worker, the default would hand the work back to it.

@@ -11,6 +11,8 @@ from doorwave.commands.options import Force, Seed
 from doorwave.commands.table_options import Reading, reading_options
 from doorwave_base.errors import InputError, MissingFileError
 
+TABLE_SUFFIXES = ".csv", ".gz", ".tsv", ".txt", ".parquet", ".xlsx", ".mat"
+
 
 def command(
     data: Annotated[
@@ -87,7 +89,7 @@ def _open(data: str, test: Path | None, reading: Reading) -> Any:
     path = Path(data)
     if test is not None:
         return read_scans(path, **reading), read_scans(test, **reading)
-    if path.suffix.lower() in (".csv", ".gz", ".tsv", ".txt", ".parquet", ".xlsx"):
+    if Path(data.partition("#")[0]).suffix.lower() in TABLE_SUFFIXES:
         raise InputError(f"{data} is one scan table; give two, as: doorwave compare SURVEY TEST")
     if (path / "dataset.zarr").is_dir():
         path /= "dataset.zarr"

@@ -13,17 +13,20 @@ if TYPE_CHECKING:
 
     from localization.evaluation import Comparison
     from scenarios.papers import Study
+    from scenarios.suite import Bench
 
 
 def write_report(
-    result: Comparison | pd.DataFrame | Study, folder: str | PathLike[str], force: bool = False
+    result: Comparison | pd.DataFrame | Bench | Study,
+    folder: str | PathLike[str],
+    force: bool = False,
 ) -> None:
     """Write `results.csv`, `report.html`, and each figure and table as a file of its own.
 
     Parameters
     ----------
-    result : Comparison, DataFrame or Study
-        What `compare`, `sweep` or a paper's study returned.
+    result : Comparison, DataFrame, Bench or Study
+        What `compare`, `sweep`, `bench` or a paper's study returned.
     folder : path
         It is made if need be. Your own files in it are never touched.
     force : bool
@@ -32,11 +35,16 @@ def write_report(
     import pandas as pd
 
     from localization.evaluation import Comparison
+    from scenarios.suite import Bench
 
     if isinstance(result, Comparison):
         from doorwave.report.comparison import write_comparison
 
         return write_comparison(result, folder, force=force)
+    if isinstance(result, Bench):
+        from doorwave.report.bench import write_bench
+
+        return write_bench(result, folder, force=force)
     if isinstance(result, pd.DataFrame):
         from doorwave.report.sweep import write_sweep
 
@@ -47,7 +55,7 @@ def write_report(
 
     if not isinstance(result, Study):
         raise InputError(
-            f"`result` is a {type(result).__name__}; give what `compare`, `sweep` or a study made"
+            f"`result` is a {type(result).__name__}; give that of compare, sweep, bench or a study"
         )
     with new_folder(folder, force) as scratch:
         write_study(result, scratch)

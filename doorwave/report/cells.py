@@ -7,6 +7,9 @@ import pandas as pd
 
 HEADINGS = {
     "mean_error_m": "Mean (m)",
+    "overall_error_m": "Overall (m)",
+    "ratio_low": "95% from",
+    "ratio_high": "to",
     "low_m": "95% from",
     "high_m": "to",
     "median_error_m": "Median",

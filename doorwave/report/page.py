@@ -12,12 +12,13 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from doorwave.figures.style import save
+from doorwave.figures.style import WIDTH, save
 from doorwave.report.cells import heading, readable
 from doorwave.report.latex import tabular
 
 MAX_PAGE_ROWS = 400  # on the page; the CSV has them all
 MAX_UNFOLDED_ROWS = 40  # a longer table starts folded
+MAX_MAGNIFICATION = 1.4  # of a narrow figure on the page, over a wide one
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("doorwave.report"),
@@ -76,7 +77,8 @@ class Picture:
         (folder / "figures").mkdir(exist_ok=True)
         save(self.figure, folder / "figures" / self.name)
         svg = (folder / "figures" / f"{self.name}.svg").read_bytes()
-        return render("picture.html", picture=self, svg=b64encode(svg).decode())
+        width = min(MAX_MAGNIFICATION * self.figure.get_figwidth() / WIDTH, 1)
+        return render("picture.html", picture=self, svg=b64encode(svg).decode(), width=width)
 
 
 @dataclass(frozen=True)

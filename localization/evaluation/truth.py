@@ -141,15 +141,15 @@ class Truth:
         return float(sampled.isin(hashes(survey.xy[near], survey.rss[near])).mean())
 
     def _times(self, first: NDArray[np.int64]) -> dict[str, Any]:
-        """`day` counts from the survey's end. A session that passes midnight keeps one day."""
+        """`day` counts from the survey's start. A session that passes midnight keeps one day."""
         if self.test.time is None or not np.isfinite(self.test.time).all():
             return {}
         time, surveyed = self.test.time[first], self.survey.time
-        origin = time.min() if surveyed is None else np.fmax.reduce(surveyed)
+        origin = time.min() if surveyed is None else np.fmin.reduce(surveyed)
         ordered = np.sort(time)
         starts = ordered[np.diff(ordered, prepend=-np.inf) > MIN_SESSION_GAP_SECONDS]
         start = starts[np.searchsorted(starts, time, side="right") - 1]
-        day = np.round((start - origin) / SECONDS_A_DAY) + (time - start) // SECONDS_A_DAY
+        day = (start - origin) // SECONDS_A_DAY + (time - start) // SECONDS_A_DAY
         return {"time": time, "day": np.nan_to_num(day).astype(int)}
 
     def _time_after_survey(self) -> NDArray[np.float64] | None:

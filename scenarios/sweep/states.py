@@ -6,11 +6,16 @@ from numpy.typing import NDArray
 
 from doorwave_base.arrays import distinct_rows
 from simulator import Scenario
+from simulator.measurement.timeline import door_groups
 
 
 def survey_coverage(scenario: Scenario, survey: xr.Dataset) -> dict[str, float]:
-    """Of a data set's whole survey, however few of its scans the methods are given."""
-    moving = [number for number, door in enumerate(scenario.doors) if door.state == "moving"]
+    """Of a data set's whole survey, however few of its scans the methods are given.
+
+    Doors that move together have the states of one door, so one of each group stands for it.
+    """
+    groups, first = np.unique(door_groups(scenario), return_index=True)
+    moving = first[groups >= 0]
     labels = survey["door_open"].isel(door=moving).compute(scheduler="threads")
     seconds = survey["time"] + (survey["start"] if "point" in labels.dims else 0)
     hours = seconds.transpose(*labels.dims[:-1]).to_numpy().ravel() / 3600

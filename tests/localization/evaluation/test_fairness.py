@@ -139,6 +139,16 @@ def labs():
     return dw.load("two-labs").replace(**brief)
 
 
+def test_no_default_row_gains_from_other_test_scans_unless_it_is_marked(labs):
+    data = dw.generate(labs)
+    survey, test = dw.to_scans(data, "survey"), dw.to_scans(data, "test")
+    test = replace(test, device=np.zeros(len(test)))
+    whole, alone = compare(survey, test, None), compare(survey, test.take(test.burst == 0), None)
+    first = whole.errors[whole.errors["query"] == 0]
+    differs = ~np.isclose(first["error_m"], alone.errors["error_m"], atol=1e-4)
+    assert differs.tolist() == (whole.summary()["given"] == "other test scans").tolist()
+
+
 def test_walks_are_scored_apart_from_test_points(labs):
     walking = labs.replace(walks={"count": 3, "seconds": 20})
     data = dw.generate(walking)

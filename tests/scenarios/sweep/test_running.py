@@ -86,7 +86,7 @@ def test_a_cluster_of_processes_gives_the_same_table(office):
 
 @pytest.mark.parametrize(("last", "expected"), [(1 + 1024 / 100, 1 + 2**20 / 100), (1.2, np.nan)])
 def test_query_time_is_projected_only_from_clear_growth(last, expected):
-    columns = {"states": [1.0, 1024, 2**20], "seconds_per_query": [1.01, last, np.nan]}
+    columns = {"doors": [0, 10, 20], "seconds_per_query": [1.01, last, np.nan]}
     table = pd.DataFrame({"method": "m", "status": ["ok", "ok", "projected"], **columns})
     assert _project_query_time(table)["seconds_per_query"][2] == pytest.approx(
         expected, nan_ok=True
@@ -105,6 +105,17 @@ def test_states_seen_are_counted_before_thinning(office, monkeypatch):
         (row,) = sweep("doors", [40], ["wknn"], scenario=office, in_process=True).itertuples()
     door_open = simulator.generate(office)["survey"]["door_open"].to_numpy()
     assert row.states_seen == len(np.unique(door_open, axis=0)) > row.survey_scans_per_point
+
+
+def test_doors_that_move_together_count_as_one(office):
+    doors = [
+        door.model_dump(exclude_unset=True) | {"group": f"group {number % 2}"}
+        for number, door in enumerate(office.doors)
+    ]
+    grouped = office.replace(doors=doors, survey={"hours": 8, "rate_hz": 0.005})
+    (row,) = sweep("doors", [40], ["wknn"], scenario=grouped, in_process=True).itertuples()
+    assert (row.doors, row.states, row.states_seen) == (40, 4, 4)
+    assert row.survey_hours_needed < 8
 
 
 def test_several_seeds_are_pooled(office):

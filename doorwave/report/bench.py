@@ -1,0 +1,157 @@
+"""The report of a benchmark."""
+
+from collections.abc import Iterator
+from os import PathLike
+
+import pandas as pd
+
+from doorwave.figures.bench import breakdown, ranking
+from doorwave.figures.errors import error_over_time
+from doorwave.report.comparison import FILES
+from doorwave.report.page import Part, Picture, Section, Table, write_page
+from doorwave.report.terminal import print_table
+from doorwave.tables import write_table
+from doorwave_base.output import new_folder
+from localization.evaluation.results import COSTS
+from scenarios.suite import Bench
+from scenarios.suite.tracks import QUIET, TRACKS
+
+OVERALL = "overall"
+
+
+def write_bench(result: Bench, folder: str | PathLike[str], *, force: bool = False) -> None:
+    """`write_report` for a benchmark. It adds `errors.csv.gz`: every answer."""
+    with new_folder(folder, force, FILES) as scratch:
+        summary, overall = result.summary(), result.overall()
+        errors = pd.concat({name: each.errors for name, each in result.tracks.items()})
+        write_table(summary, scratch / "results.csv")
+        write_table(errors.droplevel(1).reset_index(names="track"), scratch / "errors.csv.gz")
+        sections = list(_sections(result, summary, overall))
+        title = f"Benchmark, suite {result.suite_version}"
+        write_page(scratch, title, sections, _verdict(result, overall))
+
+
+def print_bench(result: Bench) -> None:
+    """The ranking, each method's worst track, and why any did not finish."""
+    summary, overall = result.summary(), result.overall()
+    ratios = _ratios_to_quiet(summary, overall)
+    if ratios.size:
+        worst = [f"{row.idxmax()} (x{row.max():.1f})" for _, row in ratios.iterrows()]
+        overall = overall.assign(worst_track=worst)
+    columns = ["rank", "method", "overall_error_m", "low_m", "high_m", "ratio", "worst_track"]
+    print_table(overall.replace({"given": {"": None}}), [*columns, "given"])
+    for row in (
+        summary[summary["status"] != "ok"].drop_duplicates(["method", "detail"]).itertuples()
+    ):
+        print(f"{row.method} on {row.track}: {row.status}: {row.detail}")
+    for name in [name for name in result.tracks if name not in result.ranked_tracks]:
+        print(f"\nOn {name}:")
+        rows = summary[summary["track"] == name].sort_values("mean_error_m")
+        print_table(rows, ["method", "mean_error_m", "low_m", "high_m", "difference_m"])
+
+
+def _verdict(result: Bench, overall: pd.DataFrame) -> str:
+    first = overall[overall["rank"].notna()].head(1)
+    tracks = len(result.ranked_tracks)
+    return "".join(
+        f"From the survey alone, {best.method} had the least error over "
+        f"{tracks} track{'s' if tracks > 1 else ''}: {best.overall_error_m:.2f} m."
+        for best in first.itertuples()
+    )
+
+
+def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Section]:
+    if len(unfinished := summary[summary["status"] != "ok"]):
+        table = Table("unfinished", unfinished[["track", "method", "status", "detail"]])
+        yield Section("Runs that did not finish", [table])
+    yield Section("Results", list(_results(result, summary, overall)))
+    if (ratios := _ratios_to_quiet(summary, overall)).size:
+        caption = "Mean error on each track, as a multiple of the method's own on the quiet track."
+        yield Section("What breaks each method", [Picture("breakdown", breakdown(ratios), caption)])
+    if result.over_time is not None and len(by_day := _by_day(result, overall)):
+        figure = error_over_time(by_day, column_width=True)
+        caption = "Mean error at the same test points, as the survey ages."
+        cells = _plus_minus(by_day["mean_error_m"], by_day["low_m"], by_day["high_m"])
+        days = _wide(by_day.assign(track=by_day["day"].map("day {}".format)), cells, overall)
+        parts: list[Part] = [Picture("error-over-time", figure, caption), Table("by-day", days)]
+        yield Section("Over time", parts)
+    if "difference_m" in summary and summary["difference_m"].notna().any():
+        paired = summary.dropna(subset="difference_m")
+        cells = _plus_minus(
+            paired["difference_m"], paired["difference_low_m"], paired["difference_high_m"], "+"
+        )
+        caption = (
+            f"Mean error minus that of {result.reference}, in metres, query by query, with half of "
+            "its 95% interval. No correction is made for the number of pairs."
+        )
+        yield Section(
+            "Paired differences", [Table("differences", _wide(paired, cells, overall), caption)]
+        )
+    by_method = summary.groupby("method", sort=False)
+    cost = by_method[COSTS[:-1]].mean().join(by_method[COSTS[-1]].max()).reset_index()
+    yield Section("Cost", [Table("cost", cost, "Means over the tracks, and the greatest peak.")])
+    described = [
+        (name, TRACKS[name].description if name in TRACKS else "Your own survey and test set")
+        for name in result.tracks
+    ]
+    yield Section("Tracks", [Table("tracks", pd.DataFrame(described, columns=["track", "what"]))])
+
+
+def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Part]:
+    helped = summary.loc[summary["given"] != "", ["method", "given"]].drop_duplicates("method")
+    if len(helped):
+        gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
+        yield f"Not every method had the same information, so these are not ranked: {gifts}."
+    yield from result.warnings
+    cells = _plus_minus(summary["mean_error_m"], summary["low_m"], summary["high_m"])
+    table = _wide(summary, cells.where(summary["status"] == "ok", summary["status"]), overall)
+    if len(overall):
+        means = _plus_minus(overall["overall_error_m"], overall["low_m"], overall["high_m"])
+        table.insert(1, OVERALL, table["method"].map(means.set_axis(overall["method"])), True)
+    caption = "Mean horizontal error in metres, with half of its 95% interval."
+    yield Table("errors", table, caption)
+    if len(overall):
+        tracks = "the suite's" if result.ranked_tracks[0] in TRACKS else "your"
+        caption = f"The geometric mean of the errors on {tracks} tracks. Lines are 95% intervals."
+        yield Picture("ranking", ranking(overall), caption)
+        caption = f"The ratio is to the overall error of {result.reference}."
+        yield Table(OVERALL, overall.replace({"given": {"": None}}), caption)
+    floors = summary[summary["floor_hit_rate"] < 1]["track"]
+    if len(floors):
+        rows = summary.loc[
+            summary["track"].isin(floors), ["track", "method", "floor_hit_rate", "ipin_score_m"]
+        ]
+        yield Table(
+            "floors", rows, "IPIN is the 75th percentile, with 15 m added for each wrong floor."
+        )
+
+
+def _plus_minus(value: pd.Series, low: pd.Series, high: pd.Series, sign: str = "") -> pd.Series:
+    text = value.map(f"{{:{sign}.2f}}".format).where(value.notna(), "")
+    return text + ((high - low) / 2).map(" ± {:.2f}".format).where(low.notna(), "")
+
+
+def _wide(rows: pd.DataFrame, cells: pd.Series, overall: pd.DataFrame) -> pd.DataFrame:
+    """A row for each method, best first, and a column for each track."""
+    table = rows.assign(cell=cells).pivot(index="method", columns="track", values="cell")
+    methods = [
+        name for name in dict.fromkeys([*overall["method"], *rows["method"]]) if name in table.index
+    ]
+    return table.loc[methods, rows["track"].unique()].reset_index(allow_duplicates=True)
+
+
+def _ratios_to_quiet(summary: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFrame:
+    """Of the ranked methods' errors on the suite's other tracks. Empty without the quiet one."""
+    errors = summary.pivot(index="method", columns="track", values="mean_error_m")
+    errors = errors.loc[overall["method"]].filter(TRACKS)
+    if QUIET not in errors:
+        return pd.DataFrame()
+    return errors.drop(columns=QUIET).div(errors[QUIET], axis=0)
+
+
+def _by_day(result: Bench, overall: pd.DataFrame) -> pd.DataFrame:
+    assert result.over_time is not None
+    if result.over_time.errors.empty:
+        return pd.DataFrame()
+    by_day = result.over_time.split("day")
+    return by_day[by_day["method"].isin(overall["method"])]
