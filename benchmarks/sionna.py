@@ -27,7 +27,8 @@ from benchmarks.timing import best_time, show
 CELL = 0.5  # metres, as in the references
 FLOOR_DBM = -100.0
 HEARD_UPSTAIRS_DBM = -90.0  # on several storeys, weaker links of a reference are mostly its noise
-# Rays for each access point, and depth: about the least that brings Sionna within 3 dB.
+# Rays for each access point, and depth: about the least that brings Sionna within 3 dB. It needs
+# more for metal-room (4,000,000 and 24) and clinic (8,000,000 and 48), so their ratios are low.
 SETTINGS = {
     "two-labs": (500_000, 6),
     "office-floor": (2_000_000, 12),
@@ -36,9 +37,9 @@ SETTINGS = {
     "open-plan": (1_500_000, 12),
     "atrium": (2_000_000, 12),
     "metal-room": (500_000, 6),
-    "school": (1_000_000, 12),
-    "clinic": (500_000, 12),
-    "library": (2_000_000, 12),
+    "school": (2_000_000, 12),
+    "clinic": (2_000_000, 12),
+    "library": (1_000_000, 12),
 }
 
 
