@@ -1,8 +1,9 @@
 """An imported scenario and the picture of what was understood, as files."""
 
+from dataclasses import replace
 from itertools import chain, count
 from os import PathLike
-from os.path import lexists
+from os.path import lexists, relpath
 from pathlib import Path
 
 from doorwave.figures import check_picture
@@ -44,6 +45,10 @@ def write_imported(
     if path.suffix.lower() != ".toml":
         raise InputError(f"{path}: a scenario's name must end in .toml")
     figure = imported_figure(imported)
+    if pictures := imported.scenario.pictures:  # a scenario file names them from its own folder
+        file = Path(relpath(imported.path.resolve(), path.resolve().parent)).as_posix()
+        moved = [entry.model_dump(exclude_unset=True) | {"file": file} for entry in pictures]
+        imported = replace(imported, scenario=imported.scenario.replace(pictures=moved))
     if picture is None:
         picture = _preview_beside(path, imported.path)
         with new_files(path, [picture.name], force, inputs=[imported.path]) as folder:

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Affine2D
 
 from doorwave.figures.plan import OPEN, WALL, draw_plan, plan_legend
 from doorwave.figures.style import COLOURS, plain, styled
 from simulator.plan.importing import Imported
+from simulator.plan.importing.drawing import Background
+from simulator.plan.importing.segments import xy_of
 
 WIDTH = 14.0  # inches
 MAX_FLOORS_DRAWN = 12  # more panels would be too small to read
+MAX_PICTURE_PIXELS = 2500  # along one side: about as many as the saved figure has
 DRAWN = "#b4bac0"
 DOUBT: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": ""}
 DOUBT |= {"color": "#e6009e", "markeredgewidth": 1.2}
@@ -45,13 +50,16 @@ def imported_figure(imported: Imported) -> Figure:
     tints = {material: TINTS.get(material) or next(spare) for material in materials}
     for panel, floor in enumerate(floors, 1):
         ax = figure.add_subplot(rows, columns, panel)
-        lines = [np.column_stack([s.points.real, s.points.imag]) for s in imported.sources[floor]]
-        drawn = LineCollection(lines, colors=DRAWN, linewidths=0.5, zorder=0)
-        ax.add_collection(drawn, autolim=False)
+        if floor in imported.backgrounds:
+            _draw_picture(ax, imported.backgrounds[floor])
+        else:
+            lines = [xy_of(shape.points) for shape in imported.sources[floor]]
+            drawn = LineCollection(lines, colors=DRAWN, linewidths=0.5, zorder=0)
+            ax.add_collection(drawn, autolim=False)
         draw_plan(ax, scenario, floor, np.ones(len(scenario.doors), bool), tints)
         x, y = np.reshape([doubt[:2] for doubt in imported.doubts[floor]], (-1, 2)).T
         ax.plot(x, y, **DOUBT)
-        margin = 0.02 * max(x1 - x0, y1 - y0) + 0.3
+        margin = 0.05 * max(x1 - x0, y1 - y0) + 0.3
         ax.axis((x0 - margin, x1 + margin, y0 - margin, y1 + margin))
         ax.set_title(f"{plain(scenario.name)}, floor {floor}")
     looks = {"as drawn": DRAWN, "door, open": OPEN} | {f"{m} wall": c for m, c in tints.items()}
@@ -63,3 +71,18 @@ def imported_figure(imported: Imported) -> Figure:
         key.append(Line2D([], [], **DOUBT, label="to check"))
     figure.legend(handles=key, loc="outside lower center", ncols=len(key))
     return figure
+
+
+def _draw_picture(ax: Axes, background: Background) -> None:
+    """Pale, and dark on light whichever way it was drawn, so that the scenario stands out."""
+    image = background.image.convert("L")
+    image.thumbnail((MAX_PICTURE_PIXELS, MAX_PICTURE_PIXELS))
+    levels = np.asarray(image)
+    middle = levels[
+        len(levels) // 3 : 2 * len(levels) // 3 + 1,
+        levels.shape[1] // 3 : 2 * levels.shape[1] // 3 + 1,
+    ]
+    colours = "gray" if np.median(middle) > 127 else "gray_r"
+    origin, right, up = background.corners - [0, *background.corners[[0, 0]]]
+    frame = Affine2D.from_values(right.real, right.imag, up.real, up.imag, origin.real, origin.imag)
+    ax.imshow(levels, colours, alpha=0.35, extent=(0, 1, 0, 1), transform=frame + ax.transData)

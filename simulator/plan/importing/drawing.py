@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from doorwave_base.errors import InputError
 
@@ -75,6 +76,14 @@ class Shape:
     """On an unexplained layer: it counts only where walls and doors bear it out."""
 
 
+class Background(NamedTuple):
+    """The picture that a drawing was read from."""
+
+    image: Image
+    corners: Points
+    """Lower left, lower right and upper left."""
+
+
 @dataclass
 class Drawing:
     """A file's shapes, and what else it says."""
@@ -86,6 +95,9 @@ class Drawing:
     """Longitude + i latitude of (0, 0), if the file was projected."""
     layers: Counter[tuple[str, Use]] = field(default_factory=Counter)
     """How many entities each layer gave to each use."""
+    background: Background | None = None
+    shows_gaps: bool = True
+    """False if it is too coarse to tell a doorway from a break in a line."""
     is_sheet: bool = True
     """False for a map, on which everything is where it stands."""
     guesses: list[str] = field(default_factory=list)

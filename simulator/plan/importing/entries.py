@@ -1,13 +1,14 @@
 """What was understood, as the entries of a tidy scenario file."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 import shapely
 
 from doorwave_base.names import clean_name, name_key
 from simulator.plan.importing.doors import Doorway
-from simulator.plan.importing.drawing import Use
+from simulator.plan.importing.drawing import Background, Use
 from simulator.plan.importing.segments import TOUCH, Segment, as_lines, straightened
 from simulator.plan.importing.understanding import Storey
 
@@ -39,6 +40,16 @@ def building_table(built: dict[int, Storey], gaps_move: bool, ceiling_height: fl
                 table[key].append(entry | {"floor": floor} if floor else entry)
     _name_doors(table["doors"])
     return dict(table)
+
+
+def picture_entries(path: Path, page: int, backgrounds: dict[int, Background]) -> list[Entry]:
+    """Where the picture lies under each floor, for the editor."""
+    return [
+        {"file": path.as_posix(), "points": [_xy(corner) for corner in background.corners.tolist()]}
+        | ({"floor": floor} if floor else {})
+        | ({"page": page} if page > 1 else {})
+        for floor, background in backgrounds.items()
+    ]
 
 
 def _wall_entries(segments: list[Segment]) -> list[Entry]:

@@ -163,7 +163,8 @@ def _marked(gaps: list[Gap], symbols: list[DoorSymbol]) -> list[Gap]:
         stretches = merged(part for parts in spanned.values() for part in parts)
         clear = gap.clear
         covered = sum(high - low for low, high in stretches) / clear.length
-        if covered > MIN_MARKED_SHARE:
+        is_hinted = all(symbols[index].first.is_hint for index in spanned)
+        if covered > MIN_MARKED_SHARE and (gap.is_doorway or not is_hinted):
             if clear.length > MAX_DOOR_WIDTH and all(symbols[index].swings for index in spanned):
                 clear = clear.part(stretches[0][0], stretches[-1][1])
             gap = replace(gap, clear=clear, symbols=tuple(spanned), covered=covered)

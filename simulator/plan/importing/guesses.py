@@ -28,7 +28,8 @@ def guesses_about(
             f"walls are concrete from {MIN_CONCRETE_THICKNESS} m thick and plasterboard if "
             "thinner; a single line is brick, or plasterboard round a room"
         )
-    if unstated & {"door", "opening"} and scenario.doors:
+    marks = [door.source.use for storey in built.values() for door in storey.doors if door.source]
+    if any(not use.material and use.loss_db is None for use in marks):
         materials.append("doors are metal")
     if "furniture" in unstated and scenario.furniture:
         materials.append("furniture is wood, as high as a desk or a cabinet")
@@ -40,6 +41,8 @@ def guesses_about(
             f"Gaps with no door symbol are doorways that stay open: {unmarked}. `gap_doors=True` "
             "puts a moving door in each."
         )
+    if drawing.background and drawing.shows_gaps and not scenario.doors:
+        yield "No door was found. If the picture shows some, its scale is probably wrong."
     doubts = [doubt for storey in built.values() for doubt in storey.doubts]
     for reason, count in Counter(doubt.reason for doubt in doubts).items():
         if reason != UNMARKED_GAP:

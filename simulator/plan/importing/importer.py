@@ -15,7 +15,7 @@ from simulator.plan.floors import floor_area
 from simulator.plan.importing import access_points as aps
 from simulator.plan.importing import storeys
 from simulator.plan.importing.drawing import Drawing, Shape
-from simulator.plan.importing.entries import building_table
+from simulator.plan.importing.entries import building_table, picture_entries
 from simulator.plan.importing.fittings import with_round_columns
 from simulator.plan.importing.guesses import guesses_about
 from simulator.plan.importing.layers import LayerRules
@@ -125,12 +125,19 @@ def import_plan(
         lowest = min(by_level) if len(by_level) == 1 or min(by_level) > 0 else 0
         sources = {level - lowest: shapes for level, shapes in by_level.items()}
         built = {}
+        unmarked_gaps = drawing.shows_gaps and gap_doors is not False
         for floor, shapes in sources.items():
             below = sources.get(floor - 1)
-            built[floor] = understood(shapes, below, max_thickness, gap_doors is not False)
+            built[floor] = understood(shapes, below, max_thickness, unmarked_gaps)
             if progress:
                 progress(len(built), len(sources))
         table = building_table(built, bool(gap_doors), ceiling_height)
+        backgrounds = {}
+        if background := drawing.background:
+            for level in by_level:
+                corners = stack.placements[level](frame(background.corners))
+                backgrounds[level - lowest] = background._replace(corners=corners)
+            table["pictures"] = picture_entries(path, page, backgrounds)
         scenario = _building(path, table, ceiling_height)
 
         guesses = drawing.guesses + stack.guesses
@@ -161,7 +168,9 @@ def import_plan(
     for guess in guesses:
         warn(guess)
     doubts = {floor: storey.doubts for floor, storey in built.items()}
-    return Imported(scenario, guesses, doubts, path, drawing.notes, drawing.layers, sources)
+    return Imported(
+        scenario, guesses, doubts, path, drawing.notes, drawing.layers, sources, backgrounds
+    )
 
 
 def _prepared(drawing: Drawing, frame: Placement, crop: storeys.Box | None) -> list[Shape]:

@@ -5,7 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from simulator.plan.importing.segments import SLACK, TOUCH, Segment, as_lines, as_points, near
+from simulator.plan.importing.segments import (
+    SLACK,
+    TOUCH,
+    AnySegment,
+    Segment,
+    as_lines,
+    as_points,
+    near,
+)
 
 CORNER = 0.25  # sine of the narrowest angle, 14 degrees, at which lines meet by crossing
 SLIT = 0.45  # m: between thick walls, a narrower gap is a column or a duct, and no way through
@@ -13,7 +21,7 @@ THIN_SLIT = 0.15  # m: the same between single lines, which leave no room for a 
 MAX_WELDED_STEP = 0.02  # m: a long wall is not tilted to make up more; `sealed` links a larger step
 
 
-def ends_of(segments: list[Segment]) -> list[Segment]:
+def ends_of(segments: list[AnySegment]) -> list[AnySegment]:
     """Each segment twice, heading out of its first end and then out of its second, at `b`."""
     return [end for segment in segments for end in (segment.reversed(), segment)]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simulator.plan.importing.drawing import Shape, Use
+from simulator.plan.importing.drawing import Background, Shape, Use
 from simulator.plan.importing.layers import quoted
 from simulator.plan.importing.understanding import Doubt
 from simulator.scenario.scenario import Scenario
@@ -46,6 +46,7 @@ class Imported:
     """How many entities each layer gave to each use."""
     sources: dict[int, list[Shape]]
     """Each floor's shapes as drawn, in the scenario's frame."""
+    backgrounds: dict[int, Background]
 
     def summary(self, guesses: bool = True) -> str:
         """What each layer was taken for, and the outcome, for the user to check.

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Self, TypeVar
 
 import numpy as np
 import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from doorwave_base.errors import InputError
 from simulator.plan.importing.drawing import Points, Shape, Use
@@ -54,10 +57,10 @@ class Segment:
     def at(self, along: float) -> complex:
         return self.a + along * self.direction
 
-    def part(self, start: float, end: float) -> "Segment":
+    def part(self, start: float, end: float) -> Self:
         return replace(self, a=self.at(start), b=self.at(end))
 
-    def reversed(self) -> "Segment":
+    def reversed(self) -> Self:
         return replace(self, a=self.b, b=self.a)
 
     def nearest(self, point: complex) -> complex:
@@ -84,6 +87,9 @@ class Segment:
         start, heading = self.local(other.a), other.direction / self.direction
         along_other = -start.imag / heading.imag
         return (start + along_other * heading).real, along_other
+
+
+AnySegment = TypeVar("AnySegment", bound=Segment)
 
 
 def segments_of(shapes: Iterable[Shape]) -> list[Segment]:
@@ -154,17 +160,17 @@ def first_among_rivals(rivals: list[list[int]]) -> list[int]:
 def connected(geometries: Sequence[shapely.Geometry] | np.ndarray, reach: float) -> list[list[int]]:
     """The indices of each group that hangs together."""
     array = np.array(geometries, object)
-    beside = near(array, array, reach)
-    groups, seen = [], set()
-    for first in range(len(geometries)):
-        if first not in seen:
-            seen.add(first)
-            members = [first]
-            for member in members:  # breadth first: the list grows as it is read
-                fresh = [index for index in beside[member] if index not in seen]
-                members += fresh
-                seen.update(fresh)
-            groups.append(members)
+    return groups_of(near(array, array, reach))
+
+
+def groups_of(links: list[list[int]]) -> list[list[int]]:
+    """The connected components of a graph, given each node's neighbours."""
+    ends = np.array([(a, b) for a, others in enumerate(links) for b in others], int).reshape(-1, 2)
+    graph = coo_array((np.ones(len(ends)), tuple(ends.T)), (len(links), len(links)))
+    count, labels = connected_components(graph, directed=False)
+    groups: list[list[int]] = [[] for _ in range(count)]
+    for node, label in enumerate(labels):
+        groups[label].append(node)
     return groups
 
 
@@ -179,8 +185,8 @@ def merged(intervals: Iterable[Interval], gap: float = 0.0) -> list[Interval]:
 
 
 def without(
-    segment: Segment, intervals: Iterable[Interval], shortest: float = 0.02
-) -> list[Segment]:
+    segment: AnySegment, intervals: Iterable[Interval], shortest: float = 0.02
+) -> list[AnySegment]:
     """What is left of a segment outside the intervals."""
     cuts = [(low, high) for low, high in merged(intervals) if high > 0 and low < segment.length]
     if not cuts:
@@ -191,10 +197,13 @@ def without(
 
 
 def uncovered(
-    segments: list[Segment], covers: list[Segment], slack: float = 0.03, sine: float = PARALLEL
-) -> list[Segment]:
+    segments: list[AnySegment],
+    covers: Sequence[Segment],
+    slack: float = 0.03,
+    sine: float = PARALLEL,
+) -> list[AnySegment]:
     """The segments, less the stretches where a cover runs in the same place."""
-    widest = max((segment.thickness for segment in segments + covers), default=0)
+    widest = max((segment.thickness for segment in chain(segments, covers)), default=0)
     beside = near(as_lines(segments), as_lines(covers), widest / 2 + slack)
     left = []
     for segment, indices in zip(segments, beside, strict=True):
@@ -207,7 +216,7 @@ def uncovered(
     return left
 
 
-def straightened(segments: list[Segment], tolerance: float, gap: float) -> list[Segment]:
+def straightened(segments: list[AnySegment], tolerance: float, gap: float) -> list[AnySegment]:
     """Alike segments of one straight line as one, across gaps of up to `gap`."""
     segments = sorted(segments, key=lambda segment: -segment.length)
     lines = as_lines(segments)

@@ -118,6 +118,14 @@ def pdf_page(path: Path, number: int) -> Iterator[Any]:
         raise InputError(f"not a readable PDF file: {error}") from None
 
 
+def pdf_page_count(path: Path) -> int:
+    """1 for any other kind of picture."""
+    if path.suffix.lower() != ".pdf":
+        return 1
+    with pdf_page(path, 1) as page:
+        return len(page.pdf)
+
+
 def _pdf_picture(path: Path, number: int, long_side: int, text: bool) -> Picture:
     from pypdfium2 import raw
 
