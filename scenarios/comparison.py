@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,14 +113,15 @@ def compare(
     comparison = Comparison.of(trials, notes, cautions)
     for message in comparison.warnings:
         warn(message)
-    return comparison
+    return replace(comparison, source=getattr(data, "encoding", {}).get("source"))
 
 
 def default_methods(data: Any) -> list[str]:
     """Where there are walks, one more method follows them."""
-    walks = (
-        data.walks.count if isinstance(data, Scenario) else "walks" in getattr(data, "children", ())
-    )
+    if isinstance(data, Scenario):
+        walks = bool(data.walks.count or data.walks.routes)
+    else:
+        walks = "walks" in getattr(data, "children", ())
     return [*DEFAULT_METHODS, FOLLOWS_WALKS] if walks else list(DEFAULT_METHODS)
 
 

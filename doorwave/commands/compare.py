@@ -56,8 +56,9 @@ def command(
 
     reading = reading_options(locals())
     budget = Budget(max_seconds, max_memory)
+    inputs = data, Path(data) / "dataset.zarr", test, plan
     with (
-        new_folder(output, force, [*RESULTS, "errors.csv.gz"], inputs=[data, test, plan]) as folder,
+        new_folder(output, force, [*RESULTS, "errors.csv.gz"], inputs=inputs) as folder,
         open_runner(in_process) as sandbox,
     ):
         import scenarios

@@ -32,7 +32,7 @@ def write_comparison(
     force: bool = False,
 ) -> None:
     """`write_report` for a comparison, under a `title`. It adds `errors.csv.gz`: every answer."""
-    with new_folder(folder, force, FILES) as scratch:
+    with new_folder(folder, force, FILES, inputs=[comparison.source]) as scratch:
         summary = comparison.summary()
         write_table(summary, scratch / "results.csv")
         write_table(comparison.errors, scratch / "errors.csv.gz")

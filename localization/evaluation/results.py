@@ -39,6 +39,8 @@ class Comparison:
         The warnings that the comparison raised, which its report repeats.
     walks : Comparison or None
         The same methods scored on each scan of the data set's walks, if it has test points too.
+    source : str or None
+        The path of the data set, if it was stored. A report never replaces that.
     """
 
     runs: pd.DataFrame
@@ -46,6 +48,7 @@ class Comparison:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     walks: "Comparison | None" = None
+    source: str | None = None
 
     @classmethod
     def of(

@@ -1,8 +1,8 @@
 """The suite's buildings, and how each track departs from a quiet day in them.
 
 Every setting was chosen to match the statistics of real surveys, which docs/bench.md lists, and
-none by the results of any method. A change to anything that the scans depend on needs a new
-`SUITE_VERSION`.
+none by the results of any method. A change to a building or a setting, or to a default that they
+rely on, needs a new `SUITE_VERSION`.
 """
 
 from collections.abc import Callable

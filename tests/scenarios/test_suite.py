@@ -1,5 +1,6 @@
 """The standard benchmark, in buildings small enough for a test."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,21 @@ import doorwave as dw
 from doorwave.cli import app
 from scenarios.suite import tracks
 from scenarios.suite.running import simulate
-from scenarios.suite.tracks import TRACKS
+from scenarios.suite.tracks import TRACKS, quiet_building
 
+FULL_SIZE = tracks.ROOMS, tracks.TEST_POINTS
 SAMPLES = "docs/samples/survey.csv", "docs/samples/test.csv"
+
+
+def test_the_suite_changes_only_with_its_version(monkeypatch):
+    monkeypatch.setattr(tracks, "ROOMS", FULL_SIZE[0])
+    monkeypatch.setattr(tracks, "TEST_POINTS", FULL_SIZE[1])
+    texts = []
+    for building in range(len(tracks.ROOMS)):
+        quiet = quiet_building(building)
+        texts += [track.vary(quiet, building).to_toml() for track in TRACKS.values()]
+        texts += [repr(table) for table in (quiet.noise, quiet.population, quiet.door_timing)]
+    assert (tracks.SUITE_VERSION, zlib.crc32("".join(texts).encode())) == (1, 1616452487)
 
 
 @pytest.fixture(scope="module")

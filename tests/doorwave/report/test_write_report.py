@@ -1,10 +1,13 @@
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import doorwave as dw
+from doorwave.cli import app
 from doorwave.report.comparison import write_comparison
 from doorwave.report.latex import tabular
 from doorwave.report.sweep import write_sweep
+from doorwave_base.output import new_folder
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +45,24 @@ def test_users_text_stays_text_in_latex():
     assert lines[1] == r"\begin{tabular}{lr}"
     assert lines[3] == r"Method & 95\% \\"
     assert lines[5] == r"{[}a\_b] \& \textbackslash{}input\{x\} & 1 $\pm$ 2 \\"
+
+
+def test_a_report_never_replaces_the_data_set_that_it_is_about(tmp_path):
+    labs = dw.load("two-labs").replace(survey={"hours": 0.1, "spacing": 4}, test={"count": 4})
+    with new_folder(tmp_path) as scratch:  # as a run leaves it
+        dw.write_dataset(dw.generate(labs), scratch / "dataset.zarr")
+    result = dw.compare(dw.open_dataset(tmp_path / "dataset.zarr"), ["wknn"], in_process=True)
+    dw.write_report(result, tmp_path, force=True)
+    assert (tmp_path / "dataset.zarr").is_dir()
+    arguments = [
+        "compare",
+        str(tmp_path),
+        "-m",
+        "knn",
+        "--in-process",
+        "--force",
+        "-o",
+        str(tmp_path),
+    ]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    assert (tmp_path / "dataset.zarr").is_dir()
