@@ -79,7 +79,7 @@ UNSEEN_STYLES = {
 
 
 def placed(scenario: Scenario, angle_deg: float = 0.0) -> Scenario:
-    """The walls, doors and access points, turned and moved into the picture's frame.
+    """The ground floor's walls, doors and access points, turned and moved into the picture's frame.
 
     Doors swing in turn to either side, and the longer outer walls get windows.
     """
@@ -93,14 +93,16 @@ def placed(scenario: Scenario, angle_deg: float = 0.0) -> Scenario:
     walls = [
         {"points": moved(w.points), "material": w.material or "brick", "thickness": w.thickness}
         for w in scenario.walls
+        if w.floor == 0
     ]
     doors = [
         {"name": d.name, "points": moved(d.points), "swing": ["left", "right"][number % 2]}
         | {"double": bool(shapely.LineString(d.points).length > 1.3)}
         for number, d in enumerate(scenario.doors)
+        if d.floor == 0
     ]
     aps = [
-        {"name": ap.name, "position": [*moved([ap.position])[0], ap.position[2]]}
+        {"name": ap.name, "position": [*moved([ap.position])[0], 2.5]}
         for ap in scenario.access_points[:8]
     ]
     lines = shapely.union_all(

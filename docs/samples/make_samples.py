@@ -10,6 +10,9 @@ from pathlib import Path
 import ezdxf
 import pandas as pd
 import shapely
+from ezdxf.disassemble import recursive_decompose
+from ezdxf.path import make_path
+from matplotlib.figure import Figure
 
 from doorwave.tables import read_access_points, scans_frame
 from scenarios.scans import to_scans
@@ -18,6 +21,8 @@ from simulator.plan.importing import import_plan
 
 DOORS = [(3500, 5000, -1), (6500, 5000, -1), (12500, 5000, -1), (7500, 7000, 1)]  # hinge, swing
 WINDOWS = [(1500, 0), (8000, 0), (14000, 0), (2500, 11000), (13000, 11000)]
+LABELS = {"Reception": (3000, 2400), "Studio": (9000, 600), "Store": (15000, 2400)}
+LABELS |= {"Laboratory": (9000, 9200), "18.3 m": (9000, -750)}
 POWERS_DBM = {"reception": 14, "studio": 17, "store": 12, "corridor": 16, "lab-w": 15, "lab-e": 18}
 ACCESS_POINTS = """Name,X (m),Y (m),Height (m)
 reception,1.5,2,2.6
@@ -54,6 +59,19 @@ def draw() -> None:
     document.saveas("studio.dxf")
 
 
+def plot() -> None:
+    """The drawing as a picture with labels, at 0.02 m per pixel and with 2 m of margin."""
+    figure = Figure(figsize=(11, 7.5), dpi=100)
+    ax = figure.add_axes((0, 0, 1, 1), xlim=(-2000, 20000), ylim=(-2000, 13000), frameon=False)
+    for entity in recursive_decompose(ezdxf.readfile("studio.dxf").modelspace()):
+        x, y, _ = zip(*make_path(entity).flattening(2), strict=True)
+        ax.plot(x, y, color="black", linewidth=1.2 if entity.dxf.layer == "A-WALL" else 0.7)
+    for name, (x, y) in LABELS.items():
+        ax.text(x, y, name, ha="center", fontsize=13)
+    ax.annotate("", (-150, -900), (18150, -900), arrowprops={"arrowstyle": "<->"})
+    figure.savefig("floor-plan.png", metadata={"Software": None})
+
+
 def simulate() -> None:
     rows = read_access_points("access-points.csv")
     rows = [row | {"power_dbm": POWERS_DBM[row["name"]]} for row in rows]
@@ -81,4 +99,5 @@ def simulate() -> None:
 if __name__ == "__main__":
     Path("access-points.csv").write_text(ACCESS_POINTS, encoding="utf-8")
     draw()
+    plot()
     simulate()
