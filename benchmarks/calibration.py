@@ -1,160 +1,236 @@
-"""Calibration on simulated surveys and on a real building, and what it is worth for localizing.
+"""Calibration on simulated and real surveys, and what `augment` is worth on real scans.
 
-python -m benchmarks.calibration DATA_FOLDER [FIFTH]
+python -m benchmarks.calibration DATA_FOLDER [recovery|speed|maps|transfer] [SITE] [OFFSET]
 """
 
 import sys
 import time
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import shapely
 from scipy.spatial.distance import cdist
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from sklearn.neural_network import MLPRegressor
 
-import scenarios
-from benchmarks.datasets import load, mean_error
+import doorwave as dw
 from benchmarks.timing import show
-from doorwave.tables import read_access_points
-from localization import Scans, methods
-from localization.papers.fingerprints import mean_heard
-from scenarios.scans import to_scans
-from simulator import Scenario, generate, trace
-from simulator.calibration import calibrate
+from simulator.calibration.augmentation import draw_readings
+from simulator.calibration.detection import DetectionCurve
+from simulator.calibration.prediction import Prediction
 from simulator.plan.floors import footprint
 from simulator.plan.heights import table_points
-from simulator.plan.importing import import_plan
-from simulator.scenario.residual import residual_db
 
-SHIFT, CROP = (1106.85, 770.9), (845, 865, 990, 940)
-METHODS = "wknn", "sorensen", "joint"
+DRAWING = "hcxy/three_buildings.dxf.gz"
+SITES = {
+    "hcxy": (DRAWING, {"shift": (1106.85, 770.9), "crop": (845, 865, 990, 940)}),
+    "ble-flat": ("ble-flat/plan.geojson", {}),
+    "cetc331": (
+        DRAWING,
+        {
+            "mirror": True,
+            "rotate_deg": 90,
+            "shift": (282.3, -137.95),
+            "crop": (-10, 0, 70, 80),
+            "floors": [(43, 10, 64, 75), (18, 10, 40, 75), (-6, 34, 14, 48, 48.9, -22.4, 180)],
+            "layers": {"房间": "wall", "旁边的大房子": "wall"},
+        },
+    ),
+}
 SEEDS = range(3)
 
 
-def recovery(name: str, shadowing_db: float, labels: bool) -> dict[str, object]:
-    """RMS errors, when powers and each material's loss differ at random from the plan's."""
-    plan, walls, powers, start = scenarios.load(name), [], [], time.perf_counter()
-    # No survey point lies behind an outer wall, so nothing measures its loss.
-    inside = footprint(plan).buffer(-0.5)
-    inner = {w.construction for w in plan.walls if inside.intersects(shapely.LineString(w.points))}
-    for seed in SEEDS:
-        rng = np.random.default_rng(seed)
-        loss = {
-            kind: rng.uniform(2, 12) for kind in dict.fromkeys(w.construction for w in plan.walls)
-        }
-        truth = plan.replace(
-            walls=[w.model_copy(update={"loss_db": loss[w.construction]}) for w in plan.walls],
-            access_points=[
-                ap.model_copy(update={"power_dbm": ap.power_dbm + rng.uniform(-8, 2)})
-                for ap in plan.access_points
-            ],
-            noise={"shadowing_db": shadowing_db},
-            survey={"hours": 8, "rate_hz": 1 / 120},
-        )
-        survey = to_scans(generate(truth, seed))
-        survey = survey if labels else replace(survey, door_open=None, doors=())
-        guess = plan.replace(walls=[w.model_copy(update={"loss_db": 5.0}) for w in plan.walls])
-        fitted = calibrate(guess, survey).scenario
-        pairs = zip(plan.walls, fitted.walls, strict=True)
-        found_db = {drawn.construction: found.loss_db for drawn, found in pairs}
-        walls += [found_db[kind] - loss[kind] for kind in inner]
-        pairs = zip(fitted.access_points, truth.access_points, strict=True)
-        powers += [found.power_dbm - true.power_dbm for found, true in pairs]
-    return {
-        "plan": name,
-        "shadowing, dB": shadowing_db,
-        "door labels": labels,
-        "inner walls, dB": rms(walls),
-        "powers, dB": rms(powers),
-        "seconds each": (time.perf_counter() - start) / len(SEEDS),
-    }
+def load_site(folder: Path, name: str) -> tuple[dw.Scenario, dw.Scans, dw.Scans]:
+    real, (drawing, options) = folder / "real", SITES[name]
+    access_points = dw.read_access_points(real / name / "access-points.csv")
+    scenario = dw.import_plan(real / drawing, access_points=access_points, **options).scenario
+    survey, test = (dw.read_scans(real / name / f"{part}.csv.gz") for part in ("survey", "test"))
+    names = tuple(scenario.ap_names)
+    return scenario, survey.heard_by(names), test.heard_by(names)
+
+
+def point_numbers(scans: dw.Scans) -> np.ndarray:
+    """Each scan's point, sorted by floor, x and y."""
+    keys = scans.xy if scans.floor is None else np.column_stack([scans.floor, scans.xy])
+    return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 
 
 def rms(values) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def map_errors(plan: Scenario, fitted: Scenario, survey: Scans, spot, used) -> list[dict]:
-    """RMSE of the means of links heard in four scans of five, at the points not `used`."""
-    points = table_points(plan, survey.xy)[np.unique(spot, return_index=True)[1]]
-    mean = mean_heard(survey.rss, spot)
-    well_heard = np.array([np.isfinite(survey.rss[spot == n]).mean(0) for n in range(len(points))])
-    well_heard = well_heard >= 0.8
+def recovery(name: str, labels: bool) -> dict[str, object]:
+    """RMS errors, when powers and each construction's loss differ at random from the plan's."""
+    drawn, walls, powers, moved = dw.load(name), [], [], 0
+    # No survey point lies behind an outer wall, so nothing measures its loss.
+    inside = footprint(drawn).buffer(-0.5)
+    inner = {w.construction for w in drawn.walls if inside.intersects(shapely.LineString(w.points))}
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        loss = {wall.construction: rng.uniform(2, 12) for wall in drawn.walls}
+        truth = drawn.replace(
+            walls=[w.model_copy(update={"loss_db": loss[w.construction]}) for w in drawn.walls],
+            access_points=[
+                ap.model_copy(update={"power_dbm": ap.power_dbm + rng.uniform(-8, 2)})
+                for ap in drawn.access_points
+            ],
+            survey={"hours": 8, "rate_hz": 1 / 480},
+        )
+        survey = dw.to_scans(dw.generate(truth, seed))
+        survey = survey if labels else replace(survey, door_open=None, doors=())
+        guess = drawn.replace(walls=[w.model_copy(update={"loss_db": 5.0}) for w in drawn.walls])
+        result = dw.calibrate(guess, survey)
+        pairs = zip(drawn.walls, result.scenario.walls, strict=True)
+        found_db = {wall.construction: found.loss_db for wall, found in pairs}
+        walls += [found_db[kind] - loss[kind] for kind in inner]
+        pairs = zip(result.scenario.access_points, truth.access_points, strict=True)
+        powers += [found.power_dbm - true.power_dbm for found, true in pairs]
+        moved += len(result.moved_m)
+    errors = {"inner walls, dB": rms(walls), "powers, dB": rms(powers)}
+    return {"scenario": name, "door labels": labels, **errors, "wrongly moved": moved}
 
-    distance = cdist(points, [ap.position for ap in plan.access_points])
-    aps = distance.shape[1]
-    design = np.dstack([np.tile(np.eye(aps), (len(points), 1, 1)), np.log10(distance)])
-    known = well_heard & used[:, None]
-    maps = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
-    bare = plan.replace(propagation={"model": "log_distance"})
-    bare = calibrate(bare, survey.take(used[spot])).scenario
-    maps["log-distance and residual"] = trace(bare, points).rss_array(plan.door_state())[0]
-    radio_map, residual = (
-        trace(fitted.without_residual(), points),
-        residual_db(fitted.residual, plan.ap_names, points),
-    )
-    for state, doors in ("closed", []), ("open", plan.door_names):
-        physics = radio_map.rss_array(plan.door_state(doors))[0]
-        maps[f"physics, doors {state}"] = physics
-        maps[f"physics and residual, doors {state}"] = physics + residual
-    scored = well_heard & ~used[:, None]
-    return [{"model": name, "RMSE, dB": rms((m - mean)[scored])} for name, m in maps.items()]
+
+def speed() -> dict[str, object]:
+    scenario = dw.office(160).replace(survey={"scans": 30, "rate_hz": 1 / 600})
+    survey = dw.to_scans(dw.generate(scenario))
+    start = time.perf_counter()
+    dw.calibrate(scenario, survey)
+    size = {"access points": len(scenario.access_points), "scans": len(survey)}
+    return {"doors": len(scenario.doors), **size, "seconds": time.perf_counter() - start}
 
 
-def localization(fitted: Scenario, survey: Scans, fifth: Scans, test: Scans) -> list[dict]:
-    """Real test scans, located from real surveys and from synthetic ones at the survey's points."""
-    campaign = {"points": np.unique(survey.xy, axis=0).tolist(), "hours": 8, "rate_hz": 30 / 28800}
-    synthetic = fitted.replace(survey=campaign)
-    mean_only = synthetic.replace(noise={"shadowing_db": 0, "fading_db": 0})
+def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
+    """RMSE of the means of links heard in four scans of five, at points that the fit never saw."""
+    number = point_numbers(survey)
+    result = dw.calibrate(scenario, survey.take(number % 5 == offset))
+    first = survey.take(np.unique(number, return_index=True)[1])
+    points = table_points(result.scenario, first.xy, first.z, first.floor)
+    by_point = pd.DataFrame(survey.rss).groupby(number)
+    mean, share = by_point.mean().to_numpy(), (by_point.count().T / by_point.size()).T.to_numpy()
+    used = (np.arange(len(points)) % 5 == offset)[:, None]
+    known = (share >= 0.8) & used
+    scored = (share >= 0.8) & ~used & known.any(axis=0)
 
-    def made(scenario: Scenario) -> list[Scans]:
-        scans = (to_scans(generate(scenario, seed)) for seed in SEEDS)
-        return [Scans(each.rss, each.access_points, each.xy) for each in scans]
+    given = np.array([ap.position for ap in scenario.access_points])
+    distance = cdist(table_points(scenario, first.xy, first.z, first.floor), given)
+    design = np.dstack([np.tile(np.eye(len(given)), (len(points), 1, 1)), np.log10(distance)])
+    levels = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
+    fitted = result.scenario
+    for name, each in ("physics", fitted.without_residual()), ("physics and residual", fitted):
+        levels[name] = dw.trace(each, points).rss_array(each.door_state())[0]
+    rows = [{"model": name, "RMSE, dB": rms((m - mean)[scored])} for name, m in levels.items()]
+    show("Maps from a fifth of the points", rows)
+    rows = [{"statistic": k, "real": a, "simulated": b} for k, (a, b) in result.statistics.items()]
+    show("Scans", rows)
+    print(*result.notes, f"Moved {len(result.moved_m)} access points.", sep="\n")
 
-    def with_fifth(scans: Scans) -> Scans:
-        new = cdist(scans.xy, np.unique(fifth.xy, axis=0)).min(axis=1) > 0.01
-        rss, xy = np.vstack([fifth.rss, scans.rss[new]]), np.vstack([fifth.xy, scans.xy[new]])
-        return Scans(rss, fifth.access_points, xy)
 
-    smooth = made(mean_only)
-    surveys = {
-        "the whole real survey": [survey],
-        "the real fifth": [fifth],
-        "synthetic": made(synthetic),
-        "synthetic, no random shadowing or fading": smooth,
-        "the real fifth, and that at the other points": [with_fifth(scans) for scans in smooth],
-        "synthetic, physics alone": made(mean_only.replace(residual=None)),
+def learner_errors(training: dw.Scans, test: dw.Scans) -> dict[str, float]:
+    """Mean horizontal error of single scans, for four learners that see only readings and xy."""
+    point = np.unique(training.xy, axis=0, return_inverse=True)[1].ravel()
+    centre = training.xy.mean(axis=0)
+
+    def linear(rss: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(rss.astype(float) + 100) / 40
+
+    def powed(rss: np.ndarray) -> np.ndarray:
+        return (np.nan_to_num(rss.astype(float) + 105).clip(min=0) / 105) ** np.e
+
+    def three_nearest(encode, metric: str) -> np.ndarray:
+        fingerprints = pd.DataFrame(encode(training.rss)).groupby(point).mean()
+        distance = cdist(encode(test.rss), fingerprints, metric)
+        nearest = np.argsort(distance, axis=1)[:, :3]
+        weight = 1 / (np.take_along_axis(distance, nearest, 1)[..., None] + 1e-6)
+        return (np.unique(training.xy, axis=0)[nearest] * weight).sum(axis=1) / weight.sum(axis=1)
+
+    def network(seed: int) -> np.ndarray:
+        epochs = max(25, 200_000 // len(training))
+        options = {"learning_rate_init": 2e-3, "max_iter": epochs, "random_state": seed}
+        model = MLPRegressor(hidden_layer_sizes=(128, 128), **options)
+        model.fit(linear(training.rss), (training.xy - centre) / 10)
+        return centre + 10 * model.predict(linear(test.rss))
+
+    def error(found: np.ndarray) -> float:
+        return np.linalg.norm(np.where(np.isnan(found), centre, found) - test.xy, axis=1).mean()
+
+    return {
+        "wknn": error(three_nearest(linear, "euclidean")),
+        "sorensen": error(three_nearest(powed, "braycurtis")),
+        "network": np.mean([error(network(seed)) for seed in (0, 1)]),
+        "joint": error(dw.JointLocalizer().fit(training.rss, training.xy).predict(test.rss)),
     }
 
-    def error(name: str, scans: Scans) -> float:
-        return mean_error(methods.locate(methods.fit(methods.make(name), scans), test), test)
 
-    return [
-        {"survey": label} | {name: np.mean([error(name, s) for s in draws]) for name in METHODS}
-        for label, draws in surveys.items()
-    ]
+def gaussian_process(survey: dw.Scans, like: dw.Scans, scans: int = 20) -> dw.Scans:
+    """No floor plan: a process for each access point, sampled where and as `augment` does."""
+
+    def located(table: dw.Scans) -> np.ndarray:
+        return np.column_stack(
+            [table.xy, 20.0 * (table.floor if table.floor is not None else 0 * table.xy[:, 0])]
+        )
+
+    number = point_numbers(survey)
+    points, targets = (
+        located(survey)[np.unique(number, return_index=True)[1]],
+        located(like)[::scans],
+    )
+    by_point = pd.DataFrame(survey.rss).groupby(number)
+    share = (by_point.count().T / by_point.size()).T.to_numpy()
+    mean = by_point.mean().to_numpy(float)
+    # Silence counts as the weakest reading, or else nothing would tell where a signal ends.
+    filled = np.where(np.isnan(mean) & (share.mean() < 0.8), np.nanmin(mean), mean)
+    filled = np.where(np.isnan(filled), np.nanmean(filled, axis=0), filled)
+    centre = filled.mean(axis=0)
+    process = GaussianProcessRegressor(100 * Matern(10, nu=0.5) + WhiteKernel(10))
+    process.fit(points, filled - centre)
+    inverse = np.linalg.inv(process.kernel_(points))
+    left_out = filled - process.alpha_ / inverse.diagonal()[:, None]
+    level, sd = process.predict(targets, return_std=True)
+    probability = DetectionCurve.of_shares(left_out, share).probability(level + centre)
+    # Its own variance includes the jumps to silence, so the heard links' error sets the scale.
+    error_db = rms((left_out - mean)[share > 0])
+    predicted = Prediction(level + centre, (error_db * sd / np.median(sd)) ** 2, probability)
+    rss = draw_readings(predicted, scans, 0, np.arange(len(centre)), np.random.default_rng(0))
+    return replace(like, rss=rss.reshape(like.rss.shape).round().astype(np.float32))
 
 
-def main(folder: Path, fifth: int) -> None:
-    cases = (0.0, True), (3.0, True), (3.0, False)
-    rows = [recovery(name, *case) for name in ("two-labs", "office") for case in cases]
-    show("Recovery from simulated surveys: RMS error", rows)
+def without_survey(scenario: dw.Scenario, like: dw.Scans, scans: int = 20) -> dw.Scans:
+    """The scenario as it was imported, at the same points."""
+    first = like.take(slice(None, None, scans))
+    points = table_points(scenario, first.xy, first.z, first.floor).tolist()
+    campaign = {"survey": {"points": points, "scans": scans}, "test": {"count": 0}}
+    return dw.to_scans(dw.generate(scenario.replace(**campaign)))
 
-    building = folder / "real" / "hcxy"
-    access_points = read_access_points(building / "access-points.csv")
-    drawing = building / "three_buildings.dxf.gz"
-    plan = import_plan(drawing, shift=SHIFT, crop=CROP, access_points=access_points).scenario
-    survey, test = load(folder, "hcxy")
-    survey = survey.heard_by(tuple(plan.ap_names))
-    spot = np.unique(survey.xy, axis=0, return_inverse=True)[1].ravel()
-    used = np.arange(spot.max() + 1) % 5 == fifth
-    start = time.perf_counter()
-    fitted = calibrate(plan, survey.take(used[spot])).scenario
-    title = f"HCXY, fitted on {used.sum()} points in {time.perf_counter() - start:.0f} s"
-    show(title, map_errors(plan, fitted, survey, spot, used))
-    rows = localization(fitted, survey, survey.take(used[spot]), test)
-    show("HCXY, mean error of single real scans in metres", rows)
+
+def transfer(scenario: dw.Scenario, survey: dw.Scans, test: dw.Scans, offset: int) -> None:
+    tables = {"the whole survey": survey}
+    for name, every in ("fifth", 5), ("tenth", 10):
+        part = tables[f"a {name}"] = survey.take(point_numbers(survey) % every == offset)
+        augmented = tables[f"a {name}, augmented"] = dw.augment(scenario, part)
+        if every == 5:
+            tables["a fifth, Gaussian process"] = gaussian_process(part, augmented)
+            tables["no survey"] = without_survey(scenario, augmented)
+    errors = pd.DataFrame({name: learner_errors(table, test) for name, table in tables.items()}).T
+    errors["ratio"] = np.exp(np.log(errors / errors.iloc[0]).mean(axis=1))
+    show("Mean error of real scans, m", errors.reset_index(names="training").to_dict("records"))
+
+
+def main(folder: str, part: str = "transfer", site: str = "hcxy", offset: str = "0") -> None:
+    warnings.simplefilter("ignore")
+    if part == "recovery":
+        rows = [recovery(name, labels) for name in ("two-labs", "office") for labels in (1, 0)]
+        show("Recovery from simulated surveys: RMS error", rows)
+    elif part == "speed":
+        show("Calibration", [speed()])
+    elif part == "maps":
+        maps(*load_site(Path(folder), site)[:2], int(offset))
+    else:
+        transfer(*load_site(Path(folder), site), int(offset))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)
+    main(*sys.argv[1:])

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from scenarios.scans import to_scans
     from scenarios.suite import bench
     from scenarios.sweep import sweep
-    from simulator.calibration import calibrate
+    from simulator.calibration import augment, calibrate
     from simulator.measurement.dataset import generate
     from simulator.plan.importing import import_plan
     from simulator.propagation.radio_map import trace
@@ -52,6 +52,7 @@ __all__ = [
     "Localizer",
     "Scans",
     "Scenario",
+    "augment",
     "bench",
     "calibrate",
     "compare",

@@ -27,6 +27,7 @@ COMMANDS = {
     "import": "import_plan",
     "edit": "edit",
     "calibrate": "calibrate",
+    "augment": "augment",
     "place": "place",
     "paths": "paths",
     "export": "export",

@@ -19,6 +19,15 @@ def command(
     residual: Annotated[
         bool, typer.Option(help="Keep a smooth correction for what the physics leaves unexplained.")
     ] = True,
+    align: Annotated[
+        bool, typer.Option(help="Shift, turn, mirror and scale the scenario to fit the survey.")
+    ] = True,
+    move_access_points: Annotated[
+        bool, typer.Option(help="Move those that the survey shows to stand elsewhere.")
+    ] = True,
+    add_access_points: Annotated[
+        bool, typer.Option(help="Add those that the survey heard and the scenario lacks.")
+    ] = True,
     workers: Workers = None,
     force: Force = False,
     columns: table_options.Columns = None,
@@ -33,7 +42,7 @@ def command(
     positions: table_options.Positions = None,
     time_format: table_options.TimeFormat = None,
 ) -> None:
-    """Fit a scenario's powers, losses, devices and noise to a survey of the building."""
+    """Fit a scenario to a survey: its coordinates, access points, losses, devices and noise."""
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_file
 
@@ -47,7 +56,16 @@ def command(
 
         given, scans = scenarios.load(scenario), read_scans(survey, **reading)
         with naming(survey), progress("Calibrating") as advance:
-            result = calibrate(given, scans, residual=residual, workers=workers, progress=advance)
+            result = calibrate(
+                given,
+                scans,
+                residual=residual,
+                align=align,
+                move_access_points=move_access_points,
+                add_access_points=add_access_points,
+                workers=workers,
+                progress=advance,
+            )
         path.write_text(result.scenario.to_toml(), encoding="utf-8")
     typer.echo(result.summary())
     console.print(f"Wrote {output}")

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, logit, ndtr, ndtri
 
 from simulator.measurement.detection import detection_probability
+from simulator.scenario.noise import Device
 
 LOGISTIC_SD = 1.7  # of the normal curve that is nearest a logistic one of unit width
 MAX_FITTED_LINKS = 5000  # plenty for three or four numbers
@@ -83,6 +84,40 @@ class DetectionCurve(NamedTuple):
     sensitivity_dbm: float
     width_db: float
     miss_rate: float
+
+    @classmethod
+    def of_device(cls, device: Device) -> Self:
+        """The device's settings must be filled in."""
+        settings = device.sensitivity_dbm, device.miss_width_db, device.miss_rate
+        return cls(*np.array(settings, float).tolist())
+
+    @classmethod
+    def of_shares(
+        cls, level: NDArray, heard_share: NDArray, spread_db: float = 0, prior: Self | None = None
+    ) -> Self:
+        """The curve that best gives each link's heard share from its predicted `level`.
+
+        The true level lies `spread_db` round the predicted one. Each link counts as one trial,
+        which gives the right curve however much a link's scans have in common.
+        """
+        start = prior or cls(float(np.quantile(level, 1 - heard_share.mean())), 4, 0.02)
+        prior_sd = np.array([20, 6, 0.1])
+        some = np.random.default_rng(0).permutation(level.size)[: 10 * MAX_FITTED_LINKS]
+        level, share = level.ravel()[some], heard_share.ravel()[some]
+
+        def cost(x: NDArray[np.float64]) -> float:
+            chance = cls(*(x * prior_sd)).probability(level, spread_db).clip(1e-6, 1 - 1e-6)
+            fit = share * np.log(chance) + (1 - share) * np.log1p(-chance)
+            return ((x - start / prior_sd) ** 2).sum() / 2 - fit.sum()
+
+        bounds = np.array([(-127, 0), (0.5, 30), (0, 0.9)]) / prior_sd[:, None]
+        found = minimize(cost, start / prior_sd, bounds=bounds, tol=1e-7)
+        return cls(*(found.x * prior_sd).tolist())
+
+    def probability(self, level: NDArray, spread_db: float = 0) -> NDArray[np.float64]:
+        """Of hearing a reading that is normally distributed round `level`."""
+        width = np.hypot(self.width_db, spread_db / LOGISTIC_SD)
+        return detection_probability(level, self.sensitivity_dbm, width, self.miss_rate)
 
     def refitted(self, mean: NDArray, heard: NDArray, scans: NDArray, fast_db: float) -> Self:
         """A zero-truncated binomial fit to how often links were heard. `self` is a weak prior."""

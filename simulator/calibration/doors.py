@@ -1,6 +1,6 @@
 """The door states that a survey was taken in, and what a radio map says of each link in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,6 +49,10 @@ class DoorStates:
         counted = np.isfinite(links.rss[row]) | (links.heard == 0)[point]
         weight = (counted / sum_runs(counted, counts)[point]).astype(np.float32)
         return cls(point, door_open, counts, np.nan_to_num(links.rss[row]), weight)
+
+    def of_aps(self, aps: NDArray[np.intp]) -> Self:
+        """The same states, for a radio map of some of the access points."""
+        return replace(self, readings=self.readings[:, aps], weight=self.weight[:, aps])
 
     def traced(self, radio_map: RadioMap) -> NDArray[np.float32]:
         return radio_map.rss_at(self.point, self.door_open).clip(min=MIN_LEVEL_DBM)

@@ -1,29 +1,49 @@
 """The stages of a calibration, in order."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
+from simulator.calibration import placing
 from simulator.calibration.detection import DetectionCurve
 from simulator.calibration.doors import DoorStates, guesses
+from simulator.calibration.geometry import correct_geometry
 from simulator.calibration.links import ReferencePoints, SurveyLinks
+from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise
-from simulator.calibration.parameters import find_parameters
-from simulator.calibration.physics import PhysicsFitter
+from simulator.calibration.parameters import find_parameters, with_values
+from simulator.calibration.physics import EXACT, PhysicsFitter, coarsened, with_access_points
+from simulator.calibration.realism import real_and_simulated
 from simulator.calibration.regression import LinkLevels
 from simulator.calibration.result import Calibration
-from simulator.calibration.survey import MatchedSurvey
-from simulator.calibration.validation import FOLDS, left_out_errors
-from simulator.calibration.writing import write_up
+from simulator.calibration.survey import MatchedSurvey, as_scans, match
+from simulator.calibration.validation import left_out_errors, left_out_points
+from simulator.calibration.writing import Evidence, write_up
 from simulator.propagation.radio_map import trace
+from simulator.scenario.radios import band_of
+from simulator.scenario.residual import floors_apart, storey_height
 from simulator.scenario.scenario import Scenario
 
 MIN_ERROR_DB = 0.1  # of a link's mean, however many scans it has
-TYPICAL_ROUNDS = 5  # of Gauss-Newton; only sizes the progress bar
+TYPICAL_ROUNDS = 4  # of Gauss-Newton; only sizes the progress bar
+
+
+class SurveyFit(NamedTuple):
+    """A calibration, and the survey as it was fitted."""
+
+    calibration: Calibration
+    survey: MatchedSurvey
+    grouped: ReferencePoints
+    links: SurveyLinks
+    door_states: DoorStates
+    door_guess: str
 
 
 def calibrate(
@@ -36,10 +56,13 @@ def calibrate(
     device: ArrayLike | None = None,
     time: ArrayLike | None = None,
     residual: bool = True,
+    align: bool = True,
+    move_access_points: bool = True,
+    add_access_points: bool = True,
     workers: int | None = None,
     progress: Progress = None,
 ) -> Calibration:
-    """Fit a scenario's powers, losses, devices, noise and a residual field to a survey.
+    """Fit a scenario to a survey: its coordinates, access points, losses, devices and noise.
 
     Parameters
     ----------
@@ -59,6 +82,13 @@ def calibrate(
     residual : bool, default True
         Keep a smooth correction for what the physics leaves unexplained. Without it, that part
         becomes random shadowing.
+    align : bool, default True
+        Shift, turn, mirror and scale the scenario, and renumber its floors, if the survey shows
+        that it is in other coordinates.
+    move_access_points : bool, default True
+        Move an access point if the survey shows that it stands elsewhere.
+    add_access_points : bool, default True
+        Estimate the positions of access points that the survey heard and the scenario lacks.
     workers : int, optional
         Threads to use. The default is all cores.
     progress : callable, optional
@@ -79,47 +109,101 @@ def calibrate(
     if isinstance(survey, Scans):
         if any(array is not None for array in (points, door_open, device, time)):
             raise InputError("a Scans holds its own `points`, `door_open`, `device` and `time`")
-        matched = MatchedSurvey.of_scans(scenario, survey)
+        scans = survey
     elif points is None:
         raise InputError("give a Scans, as read_scans returns, or an array and its `points`")
     else:
         readings = np.asarray(rss if survey is None else survey)
-        matched = MatchedSurvey.checked(scenario, readings, points, door_open, device, time)
-    return _fit(scenario, matched, residual, workers, progress)
+        scans = as_scans(scenario, readings, points, door_open, device, time)
+    choices = residual, align, move_access_points, add_access_points
+    fit = fit_survey(scenario, scans, *choices, workers=workers, progress=progress)
+    fitted = fit.calibration.scenario
+    statistics = real_and_simulated(fitted, fit.survey, fit.grouped, fit.door_guess, workers)
+    return replace(fit.calibration, statistics=statistics)
 
 
-def _fit(
+def fit_survey(
     scenario: Scenario,
-    survey: MatchedSurvey,
-    residual: bool,
+    scans: Scans,
+    residual: bool = True,
+    can_align: bool = True,
+    can_move: bool = True,
+    can_add: bool = True,
+    *,
+    precision: dict[str, float] = EXACT,
     workers: int | None,
     progress: Progress,
-) -> Calibration:
+) -> SurveyFit:
+    """Every choice is made on four fifths of the points, and scored on the rest.
+
+    Only then do those join in, for the final values.
+    """
+    scenario, survey, findings = match(scenario.without_residual(), scans, can_align, can_add)
     order = np.arange(len(survey.rss)) if survey.time is None else survey.time
     grouped = ReferencePoints.group(survey.points, survey.device, order, len(survey.aps))
+    if grouped.found > len(grouped.scans):
+        warn(f"fitted to a random {len(grouped.scans):,} of the survey's {grouped.found:,} points")
     links = SurveyLinks.of(grouped, survey.rss, survey.devices)
-    observed = _link_levels(scenario, survey, grouped, links)
+    everywhere = _link_levels(scenario, survey, grouped, links)
+    observed = everywhere.at(~left_out_points(links))
+    geometry = correct_geometry(
+        scenario,
+        survey,
+        links.points,
+        observed.level,
+        observed.used,
+        can_align=can_align,
+        can_move=can_move,
+        workers=workers,
+    )
 
-    heard_aps = tuple(scenario.access_points[ap] for ap in survey.aps)
-    heard = scenario.model_copy(update={"access_points": heard_aps, "residual": None})
+    heard = with_access_points(geometry.scenario, survey.aps)
     parameters = find_parameters(heard)
     labels = survey.door_open[links.scan]
     states = {g: DoorStates.of(heard, links, labels, g) for g in guesses(heard, labels)}
+    tick = _ticker(progress, TYPICAL_ROUNDS * (len(parameters) + 2) + len(placing.NUDGES_M))
+    labelled = bool(np.isfinite(labels).any())
+    fitter = PhysicsFitter(heard, links, observed, states, labelled, workers, tick)
+    physics = fitter.fit(parameters)
+
+    is_movable = (can_move | geometry.is_estimated) & (
+        links.heard.astype(bool).sum(axis=0) >= placing.MIN_LINKS
+    )
+    fitted = with_values(heard, physics.values)
+    changes = placing.nudged_levels(fitted, is_movable, links.points, fitter.states, workers, tick)
+    nudge = placing.best_nudges(heard, changes, physics, geometry.is_estimated)
+    nudged = physics.model.level + np.take_along_axis(changes, nudge[None, None], axis=0)[0]
+    as_given = fitter.states.mean(
+        fitter.states.traced(trace(coarsened(heard), links.points, workers=workers))
+    )
+    model = physics.model._replace(level=nudged)
+    rmse_db = left_out_errors(
+        links, observed, model, physics.observations, as_given, positions(heard)
+    )
+
+    fitter.observed = everywhere
+    physics = fitter.settled(physics.values)
+    nudge = placing.best_nudges(heard, changes, physics, geometry.is_estimated)
+    sources = positions(geometry.scenario)
+    sources[survey.aps] = placing.nudged(sources[survey.aps], nudge)
+    geometry = geometry._replace(scenario=placing.with_positions(geometry.scenario, sources))
+    fitter.scenario = with_access_points(geometry.scenario, survey.aps)
+    physics = fitter.finish(physics.values, precision)
+
+    evidence = Evidence(survey, grouped, links, physics)
+    calibration = write_up(geometry, evidence, parameters, rmse_db, findings, residual, workers)
+    return SurveyFit(calibration, survey, grouped, links, fitter.states, physics.guess)
+
+
+def _ticker(progress: Progress, expected: int) -> Callable[[], None]:
     done = count(1)
-    expected = TYPICAL_ROUNDS * (len(parameters) + 1) + FOLDS
 
     def tick() -> None:
         if progress:
             steps = next(done)
-            progress(steps, max(expected, steps + FOLDS))
+            progress(steps, max(expected, steps + TYPICAL_ROUNDS))
 
-    labelled = bool(np.isfinite(labels).any())
-    physics = PhysicsFitter(heard, links, observed, states, labelled, workers, tick).fit(parameters)
-    taken = states[physics.guess]
-    as_given = taken.mean(taken.traced(trace(heard, links.points, workers=workers)))
-    sources = np.array([ap.position for ap in heard_aps])
-    rmse_db = left_out_errors(links, observed, physics, as_given, sources, tick)
-    return write_up(scenario, survey, grouped, links, parameters, physics, rmse_db, residual)
+    return tick
 
 
 def _link_levels(
@@ -127,9 +211,11 @@ def _link_levels(
 ) -> LinkLevels:
     """Each link's level and its variance, from a first look at the noise and the misses."""
     noise, main = scenario.noise.in_effect, survey.devices[0]
-    noise = noise.model_copy(update=fit_noise(survey.rss, None, grouped, links.well_heard, noise))
+    # Noise that single scans cannot measure ends up in the fitted fading.
+    measured = {"fast_db": 0.0} | fit_noise(survey.rss, None, grouped, links.well_heard, noise)
+    noise = noise.model_copy(update=measured)
     scans = np.broadcast_to(links.scans[:, None], links.heard.shape)
-    curve = DetectionCurve(main.sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
+    curve = DetectionCurve.of_device(main)
     curve = curve.refitted(links.mean.ravel(), links.heard.ravel(), scans.ravel(), noise.fast_db)
     level = links.mean - curve.bias_db(links.heard_share, noise.fast_db)
 
@@ -140,4 +226,12 @@ def _link_levels(
     median_scans = float(np.median(links.scans))
     log_scans = np.log(links.scans[:, None] / median_scans)
     silent = curve.silent_dbm(median_scans, noise.fast_db) - main.offset_db
-    return LinkLevels(links.points, level, variance, np.ones(level.shape, bool), log_scans, silent)
+
+    # A device that heard nothing in a band says nothing about that band's links.
+    frequencies = [scenario.access_points[ap].frequency_ghz for ap in survey.known]
+    band = np.full(level.shape[1], -1)
+    band[: len(survey.known)] = band_of([ghz or scenario.frequency_ghz for ghz in frequencies])
+    pair = links.device[:, None] * (band.max() + 2) + band + 1
+    used = np.isin(pair, pair[links.heard > 0])
+    points = floors_apart(links.points, storey_height(scenario))
+    return LinkLevels(points, level, variance, used, log_scans, silent)

@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.spatial import KDTree
 
 from doorwave_base.arrays import median_split
 from simulator.calibration.regression import IGNORED_VARIANCE, Observations, Solution
@@ -36,6 +37,29 @@ def field_db(observations: Observations, level: NDArray[np.float64]) -> NDArray[
         near = correlation(points, points, observations.error_model.distance)
         field[region] = near @ field_weights(observations, level, region)
     return field
+
+
+def krige(
+    observations: Observations, level: NDArray, targets: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The process's mean and variance at `targets`, each (target, ap)."""
+    shadowing_db, distance, _ = observations.error_model
+    mean, explained = np.zeros((2, len(targets), level.shape[1]))
+    for group in median_split(targets, MAX_REGION_POINTS):
+        apart = KDTree(targets[group]).query(observations.points)[0]
+        region = np.argsort(apart, kind="stable")[:MAX_REGION_POINTS]
+        points, variance = observations.points[region], observations.variance[region]
+        misfit = (observations.value - level)[region]
+        covariance = observations.error_model.covariance(points)
+        across = shadowing_db**2 * correlation(points, targets[group], distance)
+        for ap, chosen in enumerate(variance.T < IGNORED_VARIANCE):
+            if chosen.any():
+                matrix = covariance[np.ix_(chosen, chosen)] + np.diag(variance[chosen, ap])
+                table = np.column_stack([misfit[chosen, ap], across[chosen]])
+                whitened = solve_triangular(cholesky(matrix, lower=True), table, lower=True)
+                mean[group, ap] = whitened[:, 0] @ whitened[:, 1:]
+                explained[group, ap] = (whitened[:, 1:] ** 2).sum(axis=0)
+    return mean, shadowing_db**2 - explained
 
 
 def centred(solution: Solution, observations: Observations, heard_share: NDArray) -> Solution:

@@ -81,6 +81,12 @@ class SurveyLinks:
         return self.heard >= WELL_HEARD_SHARE * self.scans[:, None]
 
     @property
+    def device_columns(self) -> NDArray[np.float64]:
+        """(point, ap, device but the first): 1 where that device's offset applies."""
+        columns = np.eye(self.device.max() + 1)[self.device, None, 1:]
+        return columns.repeat(self.heard.shape[1], axis=1)
+
+    @property
     def position(self) -> NDArray[np.intp]:
         """(point,): equal for points that differ only in their device."""
         return distinct_rows(self.points.round(3))[1]

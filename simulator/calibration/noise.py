@@ -12,6 +12,7 @@ MIN_PAIRS = 100  # of consecutive readings: a standard deviation to about 7 %
 DROP_DB, DROP_DEVIATIONS = 8.0, 4.0  # a drop is deeper than both
 VERY_BAD_DB = 30.0  # midway between the default depths of ordinary and very bad drops
 STEADY_DB = 0.3  # the spread that rounding to whole dB adds
+MIN_CARRIED_SHARE = 0.1  # less also comes from noise that is not normal
 MAD_TO_SD = 1.4826  # for a normal distribution
 
 
@@ -54,9 +55,18 @@ def fit_noise(
     settings |= _fast_noise_and_drift(
         np.where(abs(deviation) < depth, deviation, np.nan), link, whole, long_enough
     )
+    carried = _carried_over(deviation, link, whole) * (settings.get("fast_db", 1) > STEADY_DB)
+    if "fast_correlation" in settings:  # carrying over is part of the correlation that was seen
+        settings["fast_correlation"] = max(settings["fast_correlation"] - carried, 0) / (
+            1 - carried
+        )
     repeated, pairs, by_chance = np.sum(repeats, axis=0)
     stale = (repeated - by_chance) / max(pairs - by_chance, 1)
     settings["stale_rate"] = np.clip(stale, 0, 0.99) * (settings.get("fast_db", 1) > STEADY_DB)
+    # A stale scan hides a fresh one, and a reading must be carried over that one too.
+    settings["stale_reading_rate"] = min(
+        carried / (1 - settings["stale_rate"] * (1 - carried)), 0.99
+    )
     return {key: round(float(value), 3) for key, value in settings.items()} | {"whole_db": whole}
 
 
@@ -66,6 +76,17 @@ def _fresh(readings: NDArray[np.float32]) -> tuple[NDArray[np.bool_], tuple[int,
     copy = (equal | ~heard & np.isnan(readings[:-1])).all(axis=1)
     chance = (equal[~copy].sum() + 0.5) / (heard[~copy].sum() + 1)
     return np.append(True, ~copy), (copy.sum(), len(copy), (chance ** heard.sum(axis=1)).sum())
+
+
+def _carried_over(deviation: NDArray[np.float64], link: NDArray[np.intp], whole: bool) -> float:
+    """The share of readings that repeat the one before, beyond those that do so by chance."""
+    steps = abs(np.diff(deviation)[link[1:] == link[:-1]])
+    steps = steps[np.isfinite(steps)]
+    same, by_one, by_two = (np.isclose(steps, size).sum() + 1 for size in range(3))
+    # A normal density at 0 is f(1)^(4/3) / f(2)^(1/3), and steps of 1 and 2 go both ways.
+    by_chance = by_one * (by_one / by_two) ** (1 / 3) / 2 if whole else 0
+    share = (same - by_chance) / (len(steps) + 3)
+    return min(float(share), 0.95) if share > MIN_CARRIED_SHARE and len(steps) >= MIN_PAIRS else 0.0
 
 
 def _fast_noise_and_drift(

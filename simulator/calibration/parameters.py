@@ -11,10 +11,11 @@ import numpy as np
 
 from simulator.propagation.slabs import cost231_wall, slab_power
 from simulator.scenario.building import DEFAULT_FLOOR_SLAB
-from simulator.scenario.elements import Construction, Door, Surface, Wall
+from simulator.scenario.elements import Construction, Surface
 from simulator.scenario.scenario import Scenario
 
-MAX_OWN_LOSSES = 8, 4  # kinds of wall and of door; rarer ones follow one of their material
+# Constructions with a loss of their own, by table. Rarer ones follow one of their material.
+MAX_OWN_LOSSES = {"walls": 8, "doors": 4, "windows": 1, "furniture": 2, "columns": 1}
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
 MAX_LOSS_DB = 80.0  # no survey tells a larger loss from an opaque surface
 
@@ -50,11 +51,12 @@ def find_parameters(scenario: Scenario) -> list[Parameter]:
     parameters = [
         Parameter("clutter, per metre", clutter, 0.3, 0.05, (0, 4), True, "propagation", key)
     ]
-    for table, limit in zip(("walls", "doors"), MAX_OWN_LOSSES, strict=True):
+    for table, limit in MAX_OWN_LOSSES.items():
         parameters += _losses(scenario, table, getattr(scenario, table), limit)
     if len(scenario.floors) > 1 and settings.model == "ray_tracing":
-        slab = _floor_slab(scenario).construction
-        parameters.append(_loss("floor", slab, {slab: typical_loss_db(scenario, slab)}))
+        slab = _floor_slab(scenario)
+        loss_db = typical_loss_db(scenario, slab.construction)
+        parameters.append(_loss("floor", slab, {slab.construction: loss_db}))
     return parameters
 
 
@@ -72,7 +74,7 @@ def with_values(scenario: Scenario, values: Mapping[Parameter, float]) -> Scenar
         loss_db = losses[table].get(surface.construction)
         return surface if loss_db is None else surface.model_copy(update={"loss_db": loss_db})
 
-    for table in "walls", "doors":
+    for table in MAX_OWN_LOSSES:
         if losses[table]:
             changes[table] = tuple(changed(surface, table) for surface in getattr(scenario, table))
     if losses["floor"]:
@@ -93,7 +95,7 @@ def typical_loss_db(scenario: Scenario, construction: Construction) -> float:
 
 
 def _losses(
-    scenario: Scenario, table: str, surfaces: tuple[Wall | Door, ...], limit: int
+    scenario: Scenario, table: str, surfaces: tuple[Any, ...], limit: int
 ) -> list[Parameter]:
     """One for each of the commonest constructions, and at least one for each material."""
     metres: Counter[Construction] = Counter()
@@ -110,12 +112,13 @@ def _losses(
         kin = [leader for leader in groups if leader[0] == construction[0]]
         nearest = min(kin, key=lambda other: (other != construction, abs(losses[other] - loss)))
         groups[nearest][construction] = loss
-    return [_loss(table, leader, members) for leader, members in groups.items()]
+    example = {surface.construction: surface for surface in surfaces}
+    return [_loss(table, example[leader], members) for leader, members in groups.items()]
 
 
-def _loss(table: str, leader: Construction, losses: Mapping[Construction, float]) -> Parameter:
-    material, thickness, fixed = leader
-    start = losses[leader]
+def _loss(table: str, leader: Surface, losses: Mapping[Construction, float]) -> Parameter:
+    material, (_, thickness, fixed) = leader.material, leader.construction
+    start = losses[leader.construction]
     kind = [f"{material} {thickness:g} m"] if material else []
     if fixed is not None:
         kind.append(f"{start:g} dB")

@@ -1,7 +1,6 @@
 """Gauss-Newton on the engine: trace, take finite differences, regress, repeat."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,22 +10,29 @@ from simulator.calibration.doors import MIN_EFFECT_DB, DoorStates, Levels
 from simulator.calibration.links import SurveyLinks
 from simulator.calibration.parameters import Parameter, with_values
 from simulator.calibration.regression import (
+    DEVICE_OFFSET_DB,
     ErrorModel,
     LinearModel,
     LinkLevels,
     Observations,
+    Solution,
     regress,
     solve,
 )
 from simulator.propagation.radio_map import RadioMap, trace
 from simulator.scenario.scenario import Scenario
 
-ROUGH = {"rays": 180, "cutoff_db": 20.0}  # enough for differences, at a fraction of the cost
-MAX_ROUGH_ROUNDS, MAX_EXACT_ROUNDS = 6, 3  # two or three usually settle it
+# On a real school floor, these err by 0.7 and 0.4 dB, at an eighth and a third of the cost.
+ROUGH = {"rays": 30, "cutoff_db": 12.0}
+COARSE = {"rays": 60, "cutoff_db": 17.0}
+EXACT: dict[str, float] = {}
+MAX_ROUGH_ROUNDS, MAX_EXACT_ROUNDS = 5, 3  # two or three usually settle it
+MAX_DIFFERENCED_APS = 16  # the best heard ones, which fix a dozen losses well enough
 SETTLED = 0.5  # of a parameter's step or standard error, whichever is more
+UNMEASURED = 0.7  # of its prior spread: a parameter with a larger standard error learnt nothing
 MIN_EVIDENCE = 1.0  # the log Bayes factor that a change to the scenario must earn
+DOOR_EVIDENCE = 3.0  # and doors without labels, to count as anything but closed
 VAGUE_STEPS = 2.0  # a parameter with a larger standard error must earn its change too
-DEVICE_OFFSET_DB = 15.0  # prior spread; wide, so that the survey decides
 VISIBLE_EFFECT_DB = 2.0  # a door effect that stands out of the noise without labels
 MIN_EFFECT_ERROR_DB = 0.2  # of a modelled door effect: what rough traces are good for
 
@@ -39,41 +45,33 @@ class PhysicsFit(NamedTuple):
     values: Values
     guess: str
     model: LinearModel
+    """Its rows are the priors, and then the door effects."""
     observations: Observations
     door_effects: "DoorEffects"
     door_spread: NDArray[np.float64]
     """(point, ap): standard deviation that doors gave each link."""
 
+    def solution(self) -> Solution:
+        return solve(self.model, self.observations)
+
 
 class DoorEffects(NamedTuple):
-    """Links that moved with the doors, as rows for `LinearModel`, already weighted."""
+    """Links that moved with the doors, and the weight of each in the model's last rows."""
 
     links: tuple[NDArray[np.intp], ...]  # point, ap
     weight: NDArray[np.float64]
-    rows: NDArray[np.float64]
-    targets: NDArray[np.float64]
 
-    def added_to(self, model: LinearModel, points: NDArray[np.bool_] | None = None) -> LinearModel:
-        used = slice(None) if points is None else points[self.links[0]]
-        return model._replace(
-            rows=np.vstack([model.rows, self.rows[used]]),
-            targets=np.append(model.targets, self.targets[used]),
-        )
-
-
-@dataclass(frozen=True)
-class _Traces:
-    """The engine at some values, and roughly there and a step from there in each parameter."""
-
-    values: Values
-    centre: RadioMap
-    rough: RadioMap
-    nudged: list[RadioMap]
-    slopes: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # by guess at the doors
+    @property
+    def rows(self) -> slice:
+        return slice(-len(self.weight), None) if len(self.weight) else slice(0)
 
 
 class PhysicsFitter:
-    """Fits one scenario to one survey. `states` has the door states under each guess."""
+    """Fits one scenario to one survey. `states` has the door states under each guess.
+
+    Traces are nearly all of the cost. So derivatives come from rough traces of some access
+    points, and are reused once the parameters are near their values (the chord method).
+    """
 
     def __init__(
         self,
@@ -88,125 +86,155 @@ class PhysicsFitter:
         self.scenario, self.links, self.observed = scenario, links, observed
         self.guesses, self.labelled, self.workers, self.tick = states, labelled, workers, tick
         self.guess, self.seen_moving = next(iter(states)), False
-        self.observations, self.effect_error_db = Observations.first(observed, ErrorModel()), 1.0
+        self.observations = Observations.first(observed, ErrorModel())
+        self.effect_error_db = 1.0
         self.pattern: NDArray[np.float32] | None = None
+        by_links_heard = np.argsort(-(links.heard_share * observed.used).sum(axis=0), kind="stable")
+        self.differenced = np.sort(by_links_heard[:MAX_DIFFERENCED_APS])
+        self.differences: dict[Parameter, tuple[RadioMap, RadioMap]] = {}
+        self.slopes: dict[tuple[Parameter, str], NDArray[np.float64]] = {}
+        self.centre: RadioMap
 
     @property
     def states(self) -> DoorStates:
         return self.guesses[self.guess]
 
     def fit(self, parameters: list[Parameter]) -> PhysicsFit:
-        """Descend on rough traces, drop parameters that earn nothing, and finish on exact ones."""
-        traces, _ = self._descend({p: p.start for p in parameters}, MAX_ROUGH_ROUNDS, exact=False)
-        traces = replace(traces, centre=self._trace(traces.values, exact=True))
-        return self._descend(self._worth_changing(traces), MAX_EXACT_ROUNDS, exact=True)[1]
-
-    def _trace(self, values: Values, exact: bool = False) -> RadioMap:
-        scenario = with_values(self.scenario, values)
-        scenario = scenario if exact else coarsened(scenario)
-        radio_map = trace(scenario, self.links.points, workers=self.workers)
-        self.tick()
-        return radio_map
-
-    def _levels(self, radio_map: RadioMap) -> Levels:
-        return self.states.levels(self.states.traced(radio_map), self.pattern)
-
-    def _descend(self, values: Values, rounds: int, exact: bool) -> tuple[_Traces, PhysicsFit]:
-        """The last linear model: the step that is left to take from it is small."""
-        for number in range(rounds):
-            rough = self._trace(values)
-            nudged = [self._trace(values | {p: value + p.step}) for p, value in values.items()]
-            traces = _Traces(values, self._trace(values, exact) if exact else rough, rough, nudged)
-            physics = self._settled(traces, passes=2 if number or exact else 4)
-            solution = solve(physics.door_effects.added_to(physics.model), physics.observations)
-            steps, errors = solution.step[: len(values)], solution.step_errors[: len(values)]
-            sizes = np.maximum([parameter.step for parameter in values], errors)
-            if (abs(steps) < sizes * (SETTLED if exact else 1)).all():
+        """Descend on rough traces, drop parameters that earn nothing, and step on coarse ones."""
+        values, measured = {p: p.start for p in parameters}, parameters
+        for number in range(MAX_ROUGH_ROUNDS):
+            self.centre = self._trace(values)
+            self._difference(values, measured)
+            solution = self.settled(values, passes=2 if number else 4).solution()
+            if _is_settled(values, solution, 1):
                 break
-            values = _stepped(values, steps)
-        return traces, physics
+            errors = dict(zip(values, solution.step_errors, strict=False))
+            # Unmeasured losses get one more look, since others may have hidden them at first.
+            measured = [p for p in values if errors[p] < UNMEASURED * p.prior_sd or number == 1]
+            if number + 1 < MAX_ROUGH_ROUNDS:
+                values = _stepped(values, solution.step)
+        self.centre = self._trace(values, COARSE)
+        return self.finish(self._worth_changing(values), COARSE)
 
-    def _settled(self, traces: _Traces, passes: int) -> PhysicsFit:
-        """The linear model, once its observations and the guess at the doors agree with it."""
-        physics = self._linear(traces)
-        for _ in range(2):
-            model = physics.door_effects.added_to(physics.model)
-            self.observations = regress(model, self.observed, self.observations, passes)
-            _, weight, rows, targets = physics.door_effects
-            if len(weight):
-                misfit = (rows @ solve(model, self.observations).step - targets) / weight
-                self.effect_error_db = max(float(np.sqrt(np.mean(misfit**2))), MIN_EFFECT_ERROR_DB)
-            if len(self.guesses) > 1:
-                self._guess_doors(model, traces.centre)
-            physics = self._linear(traces)
+    def finish(self, values: Values, precision: dict[str, float] = EXACT) -> PhysicsFit:
+        """Steps with the derivatives at hand. The last one is small, and left to take."""
+        for _ in range(MAX_EXACT_ROUNDS):
+            self.centre = self._trace(values, precision)
+            physics = self.settled(values)
+            if _is_settled(
+                values, solution := physics.solution(), SETTLED if precision is EXACT else 1
+            ):
+                break
+            values = _stepped(values, solution.step)
         return physics
 
-    def _linear(self, traces: _Traces) -> PhysicsFit:
-        values, rows = traces.values, self.states.traced(traces.centre)
+    def settled(self, values: Values, passes: int = 2) -> PhysicsFit:
+        """The linear model round the last trace, once all that it rests on agrees with it."""
+        physics = self._linear(values)
+        for _ in range(2):
+            model, effects = physics.model, physics.door_effects
+            self.observations = regress(model, self.observed, self.observations, passes)
+            if len(effects.weight):
+                step = solve(model, self.observations).step
+                misfit = (model.rows @ step - model.targets)[effects.rows] / effects.weight
+                self.effect_error_db = max(float(np.sqrt(np.mean(misfit**2))), MIN_EFFECT_ERROR_DB)
+            if len(self.guesses) > 1:
+                self._guess_doors(model)
+            physics = self._linear(values)
+        return physics
+
+    def _trace(
+        self, values: Values, precision: dict[str, float] = ROUGH, few: bool = False
+    ) -> RadioMap:
+        scenario = with_values(self.scenario, values)
+        if few:
+            scenario = with_access_points(scenario, self.differenced)
+        scenario = coarsened(scenario, precision)
+        self.tick()
+        return trace(scenario, self.links.points, workers=self.workers)
+
+    def _difference(self, values: Values, parameters: Iterable[Parameter]) -> None:
+        is_all = len(self.differenced) == len(self.scenario.access_points)
+        base = self.centre if is_all else self._trace(values, few=True)
+        for p in parameters:
+            self.differences[p] = base, self._trace(values | {p: values[p] + p.step}, few=True)
+            for guess in self.guesses:
+                self.slopes.pop((p, guess), None)
+
+    def _change(self, before: RadioMap, after: RadioMap) -> Levels:
+        """From one rough map to another. Access points that are not in them show none."""
+        states = self.states.of_aps(self.differenced)
+        pattern = None if self.pattern is None else self.pattern[:, self.differenced]
+        old, new = (states.levels(states.traced(each), pattern) for each in (before, after))
+        change = np.zeros((2, *self.links.mean.shape))
+        change[:, :, self.differenced] = np.subtract(new, old)
+        return Levels(*change)
+
+    def _linear(self, values: Values) -> PhysicsFit:
+        rows = self.states.traced(self.centre)
         self.pattern = self.states.pattern(rows) if self.labelled else None
         levels, spread = self.states.levels(rows, self.pattern), self.states.spread(rows)
-        if self.guess not in traces.slopes:
-            traces.slopes[self.guess] = self._slopes(traces)
-        by_mean, by_effect = traces.slopes[self.guess]
-
-        priors = [
-            (p.start - value, p.prior_sd, *np.subtract(p.bounds, value))
-            for p, value in values.items()
-        ]
-        priors += [(0, DEVICE_OFFSET_DB, -60, 60)] * self.links.device.max()
-        back, sd, *bounds = np.reshape(priors, (-1, 4)).T
-        model = LinearModel(levels.mean, by_mean, np.diag(1 / sd), back / sd, np.transpose(bounds))
+        devices = self.links.device_columns
+        slopes = np.zeros((2, *spread.shape, len(values) + devices.shape[2]))
+        slopes[0, :, :, len(values) :] = devices
+        for column, p in enumerate(values):
+            if (p, self.guess) not in self.slopes:
+                self.slopes[p, self.guess] = np.divide(self._change(*self.differences[p]), p.step)
+            slopes[..., column] = self.slopes[p, self.guess]
+        by_mean, by_effect = slopes
 
         min_effect = VISIBLE_EFFECT_DB if self.seen_moving else np.inf
         if self.labelled:
             min_effect = MIN_EFFECT_DB
-        moved = np.nonzero(self.links.well_heard & (spread > min_effect))
+        moved = np.nonzero(self._well_heard & (spread > min_effect))
         weight = 1 / np.sqrt(self.observed.variance[moved] + self.effect_error_db**2)
-        measured = self.states.measured_effect(self.pattern, self.links.well_heard)
-        misfit = (measured - levels.door_effect)[moved] * weight
-        door_effects = DoorEffects(moved, weight, by_effect[moved] * weight[:, None], misfit)
-        return PhysicsFit(values, self.guess, model, self.observations, door_effects, spread)
+        measured = self.states.measured_effect(self.pattern, self._well_heard)
+        misfit = (measured - levels.door_effect)[moved]
 
-    def _slopes(self, traces: _Traces) -> NDArray[np.float64]:
-        """(mean or door effect, point, ap, step)."""
-        base, devices = self._levels(traces.rough), self.links.device.max()
-        slopes = np.zeros((2, *base.mean.shape, len(traces.values) + devices))
-        for column, (parameter, other) in enumerate(zip(traces.values, traces.nudged, strict=True)):
-            slopes[..., column] = np.subtract(self._levels(other), base) / parameter.step
-        slopes[0, :, :, len(traces.values) :] = np.eye(devices + 1)[self.links.device, None, 1:]
-        return slopes
+        priors = [(p.start - v, p.prior_sd, *np.subtract(p.bounds, v)) for p, v in values.items()]
+        priors += [(0, DEVICE_OFFSET_DB, -60, 60)] * devices.shape[2]
+        back, sd, *bounds = np.reshape(priors, (-1, 4)).T
+        known = np.vstack([np.diag(1 / sd), by_effect[moved] * weight[:, None]])
+        targets = np.append(back / sd, misfit * weight)
+        model = LinearModel(levels.mean, by_mean, known, targets, np.transpose(bounds))
+        effects = DoorEffects(moved, weight)
+        return PhysicsFit(values, self.guess, model, self.observations, effects, spread)
 
-    def _guess_doors(self, model: LinearModel, radio_map: RadioMap) -> None:
+    @property
+    def _well_heard(self) -> NDArray[np.bool_]:
+        return self.links.well_heard & self.observed.used
+
+    def _guess_doors(self, model: LinearModel) -> None:
         """Moving if that shows in the traces; otherwise whichever guess suits the means best."""
 
         def cost(guess: str) -> float:
             states = self.guesses[guess]
-            level = states.mean(states.traced(radio_map))
-            return solve(model._replace(level=level), self.observations).cost
+            level = states.mean(states.traced(self.centre))
+            solution = solve(model._replace(level=level), self.observations)
+            return solution.cost + DOOR_EVIDENCE * (guess != "closed")
 
-        states, well_heard = self.guesses["moving"], self.links.well_heard
-        expected = states.spread(states.traced(radio_map))
-        visible = well_heard & (expected > VISIBLE_EFFECT_DB)
-        share = states.measured_effect(None, well_heard)[visible] / expected[visible]
+        states = self.guesses["moving"]
+        expected = states.spread(states.traced(self.centre))
+        visible = self._well_heard & (expected > VISIBLE_EFFECT_DB)
+        share = states.measured_effect(None, self._well_heard)[visible] / expected[visible]
         self.seen_moving = not self.labelled and len(share) >= 5 and bool(np.median(share) > 0.5)
         self.guess = "moving" if self.seen_moving else min(self.guesses, key=cost)
 
-    def _worth_changing(self, traces: _Traces) -> Values:
+    def _worth_changing(self, values: Values) -> Values:
         """The values, less those that explain the survey no better than the scenario as drawn."""
-        physics, values = self._settled(traces, passes=1), traces.values
-        model, base = physics.door_effects.added_to(physics.model), self._levels(traces.rough)
-        moved, weight, *_ = physics.door_effects
-        best, kept = solve(model, self.observations), dict(values)
+        physics = self.settled(values, passes=1)
+        model, effects, best = physics.model, physics.door_effects, physics.solution()
+        base, kept = self._trace(values, few=True), dict(values)
         for parameter, error in zip(values, best.step_errors, strict=False):
             if not parameter.optional and error < VAGUE_STEPS * parameter.step:
                 continue
             others = {p: value for p, value in values.items() if p is not parameter}
-            drawn, column = self._levels(self._trace(others)), list(kept).index(parameter)
+            change = self._change(base, self._trace(others, few=True))
+            column = list(kept).index(parameter)
             targets = np.delete(model.targets, column)
-            effect_change = (drawn.door_effect - base.door_effect)[moved]
-            targets[len(targets) - len(weight) :] -= effect_change * weight
+            targets[effects.rows] -= change.door_effect[effects.links] * effects.weight
             simpler = LinearModel(
-                model.level + drawn.mean - base.mean,
+                model.level + change.mean,
                 np.delete(model.columns, column, axis=2),
                 np.delete(np.delete(model.rows, column, axis=0), column, axis=1),
                 targets,
@@ -219,11 +247,22 @@ class PhysicsFitter:
         return _stepped(kept, best.step)
 
 
-def coarsened(scenario: Scenario) -> Scenario:
+def with_access_points(scenario: Scenario, aps: Iterable[int]) -> Scenario:
+    """A copy with some of the access points, for tracing."""
+    chosen = tuple(scenario.access_points[ap] for ap in aps)
+    return scenario.model_copy(update={"access_points": chosen})
+
+
+def coarsened(scenario: Scenario, precision: dict[str, float] = COARSE) -> Scenario:
     """The scenario with fewer rays and an earlier cutoff, for searches that trace many times."""
     settings = scenario.propagation
-    rough = {key: min(value, getattr(settings, key)) for key, value in ROUGH.items()}
+    rough = {key: min(value, getattr(settings, key)) for key, value in precision.items()}
     return scenario.model_copy(update={"propagation": settings.model_copy(update=rough)})
+
+
+def _is_settled(values: Values, solution: Solution, tolerance: float) -> bool:
+    sizes = np.maximum([p.step for p in values], solution.step_errors[: len(values)])
+    return bool((abs(solution.step[: len(values)]) < tolerance * sizes).all())
 
 
 def _stepped(values: Values, steps: NDArray[np.float64]) -> Values:

@@ -24,6 +24,7 @@ MAX_BLOCK_POINTS = 80  # errors are correlated within a block only, which keeps 
 IGNORED_VARIANCE = 1e6  # of an observation that says nothing
 COMMON_POWER_DB = 30.0  # prior spread of what all powers share, the receiver's gain included
 OWN_POWER_DB = 6.0  # prior spread of one access point's power: a factor of four
+DEVICE_OFFSET_DB = 15.0  # prior spread; wide, so that the survey decides
 OUTLIER_DEVIATIONS = 3.5  # beyond this a link counts less; 1 in 2,000 normal errors gets there
 
 
@@ -37,6 +38,10 @@ class LinkLevels(NamedTuple):
     log_scans: NDArray[np.float64]  # (point, 1): log of its scans over the median number
     silent_dbm: float  # under this, the receiver's sensitivity explains silence
 
+    def at(self, chosen: NDArray[np.bool_]) -> Self:
+        """With the links of the `chosen` points alone in use."""
+        return self._replace(used=self.used & chosen[:, None])
+
 
 class LinearModel(NamedTuple):
     """`level + power[ap] + columns @ step`, and what is known of the steps from elsewhere."""
@@ -46,6 +51,12 @@ class LinearModel(NamedTuple):
     rows: NDArray[np.float64]  # `rows @ step - targets` is standard normal
     targets: NDArray[np.float64]
     bounds: NDArray[np.float64]  # (step, 2)
+
+    @classmethod
+    def unbounded(cls, level: NDArray, columns: NDArray, prior_sd: NDArray) -> Self:
+        """With a normal prior round 0 on each step."""
+        bounds = np.tile([-np.inf, np.inf], (len(prior_sd), 1))
+        return cls(level, columns, np.diag(1 / prior_sd), np.zeros(len(prior_sd)), bounds)
 
     def design(self, points: NDArray[np.intp]) -> NDArray[np.float64]:
         """Each access point's design matrix: (ap, point, its power and then the steps)."""
@@ -119,10 +130,6 @@ class Observations:
         value = np.where(heard, observed.level, weakest)
         variance = np.where(heard, observed.variance, IGNORED_VARIANCE)
         return cls.of(observed.points, value, variance, error_model, Censoring(weakest))
-
-    def only(self, used: NDArray[np.bool_]) -> Self:
-        variance = np.where(used, self.variance, IGNORED_VARIANCE)
-        return self.of(self.points, self.value, variance, self.error_model, self.censoring)
 
 
 def solve(model: LinearModel, observations: Observations) -> Solution:

@@ -31,8 +31,12 @@ class Calibration:
         By access point, as the survey's main device receives them.
     offsets_db : dict
         By device, for all but the main one.
+    moved_m : dict
+        By access point: how far it was moved, for those that were.
+    statistics : dict
+        By label: a statistic of the survey, and the same of scans that `scenario` generates.
     notes : tuple of str
-        The closing lines of `summary`.
+        What was found and guessed, in sentences.
     """
 
     scenario: Scenario
@@ -40,6 +44,8 @@ class Calibration:
     settings: dict[str, Fitted]
     powers_dbm: dict[str, Fitted]
     offsets_db: dict[str, Fitted]
+    moved_m: dict[str, float]
+    statistics: dict[str, tuple[float, float]]
     notes: tuple[str, ...] = ()
 
     def summary(self) -> str:
@@ -52,6 +58,10 @@ class Calibration:
             ("Device offsets, dB: before, after", self.offsets_db),
         ):
             parts.append(_table(title, {name: _change(each) for name, each in settings.items()}))
+        moved = {name: f"{metres:6.1f}" for name, metres in self.moved_m.items()}
+        parts.append(_table("Access points moved, m", moved))
+        pairs = {label: "{:6.1f}{:8.1f}".format(*pair) for label, pair in self.statistics.items()}
+        parts.append(_table("Scans: real, simulated", pairs))
         return "\n\n".join(filter(None, [*parts, "\n".join(self.notes)]))
 
 

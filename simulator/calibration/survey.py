@@ -1,22 +1,24 @@
-"""A survey's arrays, checked against the scenario."""
+"""A survey, matched to its scenario and checked."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from doorwave_base.arrays import distinct_rows
-from doorwave_base.errors import InputError, listed, warn
+from doorwave_base.errors import InputError, inform, listed, warn
 from doorwave_base.names import find_names
 from doorwave_base.scans import Scans
+from simulator.calibration.alignment import floor_offset
+from simulator.measurement.devices import find_devices
 from simulator.plan.heights import table_points
+from simulator.plan.moving import moved_table
 from simulator.scenario.noise import Device
 from simulator.scenario.scenario import Scenario
 
-MIN_POINTS = 5  # one for each fold of the left-out error
+MIN_POINTS = 5  # four to fit, and one to leave out
 MAX_DEVICES = 200  # each is a column of the regression
-MAX_OUTSIDE_M = 50.0  # further beyond the floor plan, a survey is in other coordinates
 
 
 @dataclass(frozen=True)
@@ -24,94 +26,129 @@ class MatchedSurvey:
     """One row per scan. Scans that heard nothing are kept: they are evidence too."""
 
     rss: NDArray[np.float32]
-    """(scan, access point), for the access points in `aps`."""
-    aps: NDArray[np.intp]
+    """(scan, column): the access points in `known`, then those in `missing`."""
+    known: NDArray[np.intp]
     """Those of the scenario that were heard at all."""
+    missing: tuple[str, ...]
+    """Those that were heard, and that the scenario lacks."""
+    aps: NDArray[np.intp]
+    """Each column's place in the scenario, once the missing ones are appended to it."""
     points: NDArray[np.float64]
     door_open: NDArray[np.float32]
     """(scan, door): 1, 0 or NaN."""
     device: NDArray[np.intp]
     devices: list[Device]
-    """As the scenario has them. The first took the most scans."""
+    """With every setting filled in from the scenario. The first took the most scans."""
     time: NDArray[np.float64] | None
 
-    @classmethod
-    def of_scans(cls, scenario: Scenario, scans: Scans) -> Self:
-        """Match a scan table's access points and doors to the scenario's, by name."""
-        rss = scans.heard_by(tuple(scenario.ap_names)).rss
-        door_open = None
-        if scans.door_open is not None:
-            column = find_names(scenario.door_names, scans.doors)
-            door_open = np.where(column >= 0, scans.door_open[:, column], np.float32(np.nan))
-        if scans.xy is None:
-            raise InputError("a survey needs the columns x and y")
-        points = table_points(scenario, scans.xy, scans.z, scans.floor)
-        survey = cls.checked(scenario, rss, points, door_open, scans.device, scans.time)
-        _warn_of_unused("access points", scans.access_points, scenario.ap_names)
-        _warn_of_unused("doors", scans.doors, scenario.door_names)
-        return survey
 
-    @classmethod
-    def checked(
-        cls,
-        scenario: Scenario,
-        rss: ArrayLike,
-        points: ArrayLike,
-        door_open: ArrayLike | None,
-        device: ArrayLike | None,
-        time: ArrayLike | None,
-    ) -> Self:
-        scans = len(np.atleast_1d(np.asarray(rss)))
-        readings = _shaped("rss", rss, np.float32, scans, len(scenario.access_points))
-        places = _shaped("points", points, float, scans, 3)
-        labels = np.broadcast_to(np.float32(np.nan), (scans, len(scenario.doors)))
-        if door_open is not None:
-            labels = _shaped("door_open", door_open, np.float32, *labels.shape)
-        if (np.isinf(readings) | (readings > 30) | (readings < -200)).any():
-            raise InputError("readings must be in dBm, with NaN for not heard")
-        aps = np.flatnonzero(np.isfinite(readings).any(axis=0))
-        _check_places(scenario, places, np.isfinite(readings).any(axis=1))
-        names = np.full(scans, "") if device is None else _shaped("device", device, str, scans)
-        times = None if time is None else _shaped("time", time, float, scans)
-        places = table_points(scenario, places[:, :2], places[:, 2])
-        return cls(readings[:, aps], aps, places, labels, *_devices(scenario, names), times)
+class Match(NamedTuple):
+    scenario: Scenario
+    """With its floors numbered as in the survey."""
+    survey: MatchedSurvey
+    findings: list[str]
 
 
-def _warn_of_unused(kind: str, columns: tuple[str, ...], names: list[str]) -> None:
-    if unused := [columns[index] for index in np.flatnonzero(find_names(columns, names) < 0)]:
-        warn(f"{kind} of the survey that are not in the scenario, so unused: {listed(unused)}")
+def as_scans(
+    scenario: Scenario,
+    rss: ArrayLike,
+    points: ArrayLike,
+    door_open: ArrayLike | None,
+    device: ArrayLike | None,
+    time: ArrayLike | None,
+) -> Scans:
+    """Plain arrays, whose columns are in the scenario's order."""
+    scans = len(np.atleast_1d(np.asarray(rss)))
+
+    def shaped(name: str, values: ArrayLike, dtype: type, *inner: int) -> NDArray:
+        array: NDArray = np.asarray(values, dtype)
+        if array.shape != (scans, *inner):
+            raise InputError(f"`{name}` must have shape {(scans, *inner)}, not {array.shape}")
+        return array
+
+    xyz, doors = shaped("points", points, float, 3), tuple(scenario.door_names)
+    return Scans(
+        shaped("rss", rss, np.float32, len(scenario.access_points)),
+        tuple(scenario.ap_names),
+        xy=xyz[:, :2],
+        z=xyz[:, 2],
+        time=None if time is None else shaped("time", time, float),
+        device=None if device is None else shaped("device", device, str),
+        door_open=None if door_open is None else shaped("door_open", door_open, float, len(doors)),
+        doors=() if door_open is None else doors,
+    )
 
 
-def _shaped(name: str, values: ArrayLike, dtype: type, *shape: int) -> NDArray:
-    array: NDArray = np.asarray(values, dtype)
-    if array.shape != shape:
-        raise InputError(f"`{name}` must have shape {shape}, not {array.shape}")
-    return array
+def match(scenario: Scenario, scans: Scans, align: bool, add_missing: bool) -> Match:
+    """Match access points and doors by name, and floors by where access points are loudest."""
+    if scans.xy is None:
+        raise InputError("a survey needs the columns x and y")
+    for scan in np.flatnonzero(~np.isfinite(scans.xy).all(axis=1)):
+        raise InputError(f"scan {scan + 1}, at {scans.xy[scan].tolist()}, has no position")
+    if (np.isinf(scans.rss) | (scans.rss > 30) | (scans.rss < -200)).any():
+        raise InputError("readings must be in dBm, with NaN for not heard")
+    scans = scans.without_strays()
+    assert scans.xy is not None
 
+    is_heard = np.isfinite(scans.rss).any(axis=0)
+    column = find_names(scenario.ap_names, scans.access_points)
+    known = np.flatnonzero((column >= 0) & is_heard[column])
+    others = np.setdiff1d(np.flatnonzero(is_heard), column)
+    missing = tuple(scans.access_points[other] for other in others)
+    inform(f"{len(known):,} of the {is_heard.sum():,} access points heard are in the scenario.")
+    if missing and not add_missing:
+        warn(f"access points that the scenario lacks, so unused: {listed(missing)}")
+        others, missing = others[:0], ()
+    rss = scans.rss[:, np.append(column[known], others)].astype(np.float32, copy=False)
 
-def _check_places(scenario: Scenario, points: NDArray[np.float64], heard: NDArray) -> None:
-    for scan in np.flatnonzero(~np.isfinite(points).all(axis=1)):
-        raise InputError(f"scan {scan + 1}, at {points[scan].tolist()}, has no position")
-    places = distinct_rows(points[heard].round(3))[0]
-    if len(places) < MIN_POINTS:
+    findings = []
+    if align and (offset := _floor_offset(scenario, scans, column)):
+        table = moved_table(scenario.model_dump(exclude_unset=True), np.eye(2), (0, 0), offset)
+        lowest, scenario = scenario.floors[0], Scenario.from_dict(table, scenario.name)
+        findings.append(
+            f"the scenario's floors are renumbered as in the survey: {lowest} is now "
+            f"{scenario.floors[0]}, and so on"
+        )
+    points = table_points(scenario, scans.xy, scans.z, scans.stated_floor)
+    positions = len(distinct_rows(points[np.isfinite(rss).any(axis=1)].round(3))[0])
+    if positions < MIN_POINTS:
         raise InputError(
-            f"the scenario's access points were heard at {len(places)} points, "
+            f"the scenario's access points were heard at {positions} points, "
             f"and calibration needs at least {MIN_POINTS}"
         )
-    low, high = np.reshape(scenario.bounds, (2, 2))
-    outside = np.maximum(low - points[:, :2], points[:, :2] - high).max(axis=1)
-    if scenario.walls and np.median(outside) > MAX_OUTSIDE_M:
-        x, y = np.median(points[:, :2], axis=0)
-        raise InputError(
-            f"the survey lies round ({x:.0f}, {y:.0f}), and the plan between "
-            f"({low[0]:.0f}, {low[1]:.0f}) and ({high[0]:.0f}, {high[1]:.0f}); "
-            "they must share coordinates, in metres"
+    aps = np.append(known, len(scenario.access_points) + np.arange(len(missing)))
+    labels = _door_labels(scenario, scans)
+    devices = _devices(scenario, scans)
+    survey = MatchedSurvey(rss, known, missing, aps, points, labels, *devices, scans.time)
+    return Match(scenario, survey, findings)
+
+
+def _floor_offset(scenario: Scenario, scans: Scans, column: NDArray[np.intp]) -> int:
+    """0 if the numbers cannot matter: there is one storey, or z counts from the ground floor."""
+    if scans.stated_floor is None or len(scenario.floors) == 1:
+        return 0
+    if scans.z is not None and ((scans.z < 0) | (scans.z > scenario.ceiling_height)).any():
+        return 0
+    rss = np.where(column >= 0, scans.rss[:, column], np.nan)
+    return floor_offset(scenario, scans.stated_floor, rss)
+
+
+def _door_labels(scenario: Scenario, scans: Scans) -> NDArray[np.float32]:
+    if scans.door_open is None or not scans.doors:
+        return np.broadcast_to(np.float32(np.nan), (len(scans), len(scenario.doors)))
+    is_unused = find_names(scans.doors, scenario.door_names) < 0
+    if is_unused.any():
+        warn(
+            f"doors that the scenario lacks, so unused: {listed(np.array(scans.doors)[is_unused])}"
         )
+    column = find_names(scenario.door_names, scans.doors)
+    return np.where(column >= 0, scans.door_open[:, column], np.nan).astype(np.float32)
 
 
-def _devices(scenario: Scenario, names: NDArray[np.str_]) -> tuple[NDArray[np.intp], list[Device]]:
+def _devices(scenario: Scenario, scans: Scans) -> tuple[NDArray[np.intp], list[Device]]:
     """Each scan's device, numbered from the most used. A scan that names none is the survey's."""
-    found, index = np.unique(names, return_inverse=True)
+    labels = np.full(len(scans), "") if scans.device is None else scans.device.astype(str)
+    found, index = np.unique(labels, return_inverse=True)
     tidy = [name.strip() or scenario.survey.device for name in found.tolist()]
     found, merged = np.unique(tidy, return_inverse=True)
     if len(found) > MAX_DEVICES:
@@ -120,8 +157,7 @@ def _devices(scenario: Scenario, names: NDArray[np.str_]) -> tuple[NDArray[np.in
             "to treat them as one, leave the column out with `ignore`"
         )
     order = np.argsort(-np.bincount(merged[index]), kind="stable")
-    known = {device.name: device for device in scenario.devices}
-    devices = [known.get(name) or Device(name=name) for name in found[order].tolist()]
-    default = {"sensitivity_dbm": scenario.noise.sensitivity_dbm}
-    devices = [d.model_copy(update=default) if d.sensitivity_dbm is None else d for d in devices]
+    names = found[order].tolist()
+    declared = (*(Device(name=name) for name in names), *scenario.devices)
+    devices = find_devices(scenario.model_copy(update={"devices": declared}), 0, names)
     return np.argsort(order)[merged[index]], devices

@@ -1,47 +1,71 @@
 """A fit, turned into the tables of a scenario."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from doorwave_base.errors import listed, warn
-from simulator.calibration.detection import LOGISTIC_SD, MIN_SCANS, DetectionCurve
+from simulator.calibration.devices import DeviceSurvey, fit_detection
 from simulator.calibration.doors import guesses
+from simulator.calibration.geometry import Geometry
 from simulator.calibration.kriging import centred, field_db, field_weights
 from simulator.calibration.links import ReferencePoints, SurveyLinks
+from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise, steady_links
 from simulator.calibration.parameters import Parameter, with_values
-from simulator.calibration.physics import PhysicsFit
-from simulator.calibration.regression import Solution, leave_one_out, solve
+from simulator.calibration.physics import PhysicsFit, with_access_points
+from simulator.calibration.regression import Solution, leave_one_out
 from simulator.calibration.result import Calibration, Fitted
 from simulator.calibration.survey import MatchedSurvey
-from simulator.calibration.validation import MODELS
+from simulator.calibration.validation import LOG_DISTANCE, PHYSICS
 from simulator.measurement.readings import PIVOT_DBM
-from simulator.scenario.noise import Noise
+from simulator.propagation.radio_map import trace
+from simulator.scenario.noise import DEVICE_NOISE_KEYS, Noise
+from simulator.scenario.residual import storey_height
 from simulator.scenario.scenario import Scenario
 
 MIN_FIELD_DB = 0.3  # a smaller residual is lost in rounding to whole dB
+MIN_GAIN = 0.02  # of the RMSE, that a residual must save to be kept
+MIN_PLAN_GAIN = 0.05  # and a floor plan to count as better: about the left-out figure's own error
 DOOR_NOTES = {
     "closed": "closed",
-    "open": "open",
+    "open": "open; map them with every door open",
     "moving": "moving, and open for the share of time that the scenario gives them",
 }
 
 
+class Evidence(NamedTuple):
+    """A survey in its three forms, and the physics fitted to it."""
+
+    survey: MatchedSurvey
+    grouped: ReferencePoints
+    links: SurveyLinks
+    physics: PhysicsFit
+
+
+class _Map(NamedTuple):
+    """The fitted map at the survey's points, with the residual if that is kept."""
+
+    level: NDArray[np.float64]
+    left_out: NDArray[np.float64]  # as the other points predict it
+    shadowing: dict[str, float]  # the `[noise]` settings for what it misses
+    has_residual: bool
+
+
 def write_up(
-    scenario: Scenario,
-    survey: MatchedSurvey,
-    grouped: ReferencePoints,
-    links: SurveyLinks,
+    geometry: Geometry,
+    evidence: Evidence,
     parameters: list[Parameter],
-    physics: PhysicsFit,
     rmse_db: dict[str, float],
+    findings: list[str],
     residual: bool,
+    workers: int | None,
 ) -> Calibration:
-    solution = solve(physics.door_effects.added_to(physics.model), physics.observations)
-    solution = centred(solution, physics.observations, links.heard_share)
+    survey, _, links, physics = evidence
+    solution = centred(physics.solution(), physics.observations, links.heard_share)
     power_errors, errors = np.split(np.sqrt(solution.covariance.diagonal()), [len(survey.aps)])
     settings = {parameter.name: Fitted(parameter.as_drawn, None) for parameter in parameters}
     values = {}
@@ -50,119 +74,140 @@ def write_up(
         values[parameter] = value
         settings[parameter.name] = Fitted(parameter.as_drawn, value, float(errors[column]))
 
-    helps = not rmse_db or rmse_db[MODELS[-1]] < rmse_db[MODELS[-2]]
-    residual = residual and helps and physics.observations.error_model.shadowing_db > MIN_FIELD_DB
-    noise, misses = _noise(scenario, survey, grouped, links, physics)
-    noise = noise.model_copy(update=_shadowing(links, physics, residual))
-    devices = _devices(survey, links, physics, solution, noise, misses)
-
+    fitted_map = _fitted_map(links, physics, solution, residual)
+    noise = _noise(geometry.scenario, evidence, fitted_map)
     # The links' means include their drops, and `generate` will add drops again.
     change = solution.power_db + noise.drop_links * noise.drop_rate * noise.drop_db
+    powers = _powers(geometry.scenario, survey.aps, change, power_errors)
+    table = with_values(geometry.scenario, values).model_dump(exclude_unset=True)
+    for entry, fitted in zip(table["access_points"], powers.values(), strict=True):
+        entry["power_dbm"] = fitted.after
+    scenario = Scenario.from_dict(table, f"{geometry.scenario.name}, calibrated")
+
+    steps = np.append(0, solution.step[len(values) :])
+    devices = _devices(scenario, evidence, fitted_map, steps, noise, workers)
+    main = {key: devices[0][key] for key in DEVICE_NOISE_KEYS}
+    table["noise"] = noise.model_dump(exclude_unset=True) | main
+    by_name = {device["name"]: device for device in table.get("devices", ())}
+    for device in devices:
+        by_name[device["name"]] = by_name.get(device["name"], {}) | device
+    table["devices"] = list(by_name.values())
+    table["survey"] = table.get("survey", {}) | {"device": survey.devices[0].name}
+    if fitted_map.has_residual:
+        table["residual"] = _residual(scenario, evidence, solution)
+    scenario = Scenario.from_dict(table, f"{scenario.name}, calibrated")
+
+    others = zip(survey.devices[1:], devices[1:], errors[len(values) :].tolist(), strict=True)
+    offsets = {old.name: Fitted(old.offset_db, new["offset_db"], sd) for old, new, sd in others}
+    distances = np.linalg.norm(positions(scenario)[: len(geometry.given)] - geometry.given, axis=1)
+    moved_m = {scenario.ap_names[ap]: float(distances[ap]) for ap in np.flatnonzero(distances)}
+    findings = [*findings, *geometry.findings, *_findings(scenario, geometry, evidence, moved_m)]
+    for finding in findings:
+        warn(finding)
+    notes = _notes(scenario, evidence, rmse_db) + [f"{f[0].upper()}{f[1:]}." for f in findings]
+    return Calibration(scenario, rmse_db, settings, powers, offsets, moved_m, {}, tuple(notes))
+
+
+def _powers(
+    scenario: Scenario, aps: NDArray, change: NDArray, errors: NDArray
+) -> dict[str, Fitted]:
+    """An access point that was never heard moves by the median change."""
     changes = np.full(len(scenario.access_points), np.median(change))
-    changes[survey.aps] = change
-    error_of = dict(zip(survey.aps.tolist(), power_errors.tolist(), strict=True))
+    changes[aps] = change
+    error_of = dict(zip(aps.tolist(), errors.tolist(), strict=True))
     powers = {}
     for number, ap in enumerate(scenario.access_points):
         power = round(float(np.clip(ap.power_dbm + changes[number], -100, 60)), 2)
         powers[ap.name] = Fitted(ap.power_dbm, power, error_of.get(number))
-
-    table = with_values(scenario, values).model_dump(exclude_unset=True)
-    for entry, fitted in zip(table["access_points"], powers.values(), strict=True):
-        entry["power_dbm"] = fitted.after
-    table["noise"] = noise.model_dump(exclude_unset=True)
-    table["devices"] = list(
-        ({d["name"]: d for d in (*table.get("devices", ()), *devices)}).values()
-    )
-    table["survey"] = table.get("survey", {}) | {"device": survey.devices[0].name}
-    names = [scenario.ap_names[ap] for ap in survey.aps]
-    table["residual"] = _residual(names, links, physics, solution) if residual else None
-    offsets = {
-        before.name: Fitted(before.offset_db, after["offset_db"], float(error))
-        for before, after, error in zip(
-            survey.devices[1:], devices[1:], errors[len(values) :], strict=True
-        )
-    }
-    fitted_scenario = Scenario.from_dict(table, f"{scenario.name}, calibrated")
-    notes = _notes(fitted_scenario, survey, grouped, links, physics)
-    return Calibration(fitted_scenario, rmse_db, settings, powers, offsets, tuple(notes))
+    return powers
 
 
-def _noise(
-    scenario: Scenario,
-    survey: MatchedSurvey,
-    grouped: ReferencePoints,
-    links: SurveyLinks,
-    physics: PhysicsFit,
-) -> tuple[Noise, DetectionCurve]:
-    """The main device's noise. What the survey cannot measure stays as the scenario has it."""
-    noise, main = scenario.noise.in_effect, survey.devices[0]
-    steady = steady_links(links, physics.door_spread) & (links.device == 0)[:, None]
-    measured = fit_noise(survey.rss, survey.time, grouped, steady & links.well_heard, noise)
-    noise = noise.model_copy(update={"enabled": True, **measured})
-    misses = DetectionCurve(main.sensitivity_dbm, noise.miss_width_db, noise.miss_rate)
-    if (links.heard == 0).any() and np.median(links.scans) < MIN_SCANS:
-        limit, width, lost, _ = physics.observations.censoring
-        misses = DetectionCurve(limit + main.offset_db, width / LOGISTIC_SD, lost)
-    misses = _misses(survey, links, steady, 0, misses, noise)
-    update = {"miss_width_db": round(misses.width_db, 2), "miss_rate": round(misses.miss_rate, 3)}
-    missed = bool((links.heard < links.scans[:, None]).any())
-    return noise.model_copy(update={"misses": missed, **update}), misses
+def _fitted_map(
+    links: SurveyLinks, physics: PhysicsFit, solution: Solution, residual: bool
+) -> _Map:
+    """A residual is kept if it predicts links better than the physics, each left out in turn.
 
-
-def _misses(
-    survey: MatchedSurvey,
-    links: SurveyLinks,
-    steady: NDArray[np.bool_],
-    device: int,
-    prior: DetectionCurve,
-    noise: Noise,
-) -> DetectionCurve:
-    point, ap = np.nonzero(steady & (links.device == device)[:, None])
-    own = survey.devices[device]
-    reported = PIVOT_DBM + own.slope * (links.mean[point, ap] - PIVOT_DBM) + own.offset_db
-    return prior.refitted(reported, links.heard[point, ap], links.scans[point], noise.fast_db)
-
-
-def _shadowing(links: SurveyLinks, physics: PhysicsFit, residual: bool) -> dict[str, float]:
-    """With a residual, random shadowing stands only for what that misses between the points."""
+    Random shadowing then stands only for what the residual misses between the points.
+    """
     field, distance, fading = physics.observations.error_model
+    left_out, unsure, _ = leave_one_out(physics.model, physics.observations)
+    heard = links.heard > 0
+    with_it, without = (np.std((links.mean - each)[heard]) for each in (left_out, solution.level))
+    residual = residual and field > MIN_FIELD_DB and bool(with_it < (1 - MIN_GAIN) * without)
+    level = solution.level
     if residual:
-        model = physics.door_effects.added_to(physics.model)
-        _, unsure, _ = leave_one_out(model, physics.observations)
-        field = min(np.sqrt(max(np.median(unsure[links.heard > 0]) - fading**2, 0)), field)
+        level = level + field_db(physics.observations, level)
+        field = min(np.sqrt(max(np.median(unsure[heard]) - fading**2, 0)), field)
         places = np.unique(links.points, axis=0)
         distance = min(np.median(KDTree(places).query(places, 2)[0][:, 1]), distance)
     sizes = {"shadowing_db": field, "shadowing_distance": max(distance, 0.5), "fading_db": fading}
-    sizes |= {"visit_db": 0.0, "visit_gain_db": 0.0}  # one survey cannot tell these from fading
-    return {key: round(float(size), 2) for key, size in sizes.items()}
+    shadowing = {key: round(float(size), 2) for key, size in sizes.items()}
+    return _Map(level, left_out if residual else level, shadowing, residual)
+
+
+def _noise(scenario: Scenario, evidence: Evidence, fitted_map: _Map) -> Noise:
+    """The main device's noise. What the survey cannot measure stays as the scenario has it."""
+    survey, grouped, links, physics = evidence
+    own = survey.devices[0].model_dump(include=set(DEVICE_NOISE_KEYS))
+    noise = scenario.noise.in_effect.model_copy(update=own)
+    steady = steady_links(links, physics.door_spread) & (links.device == 0)[:, None]
+    measured = fit_noise(survey.rss, survey.time, grouped, steady & links.well_heard, noise)
+    # One visit to a point cannot tell these apart, so they keep their proportions.
+    keys = "fading_db", "visit_db", "visit_gain_db", "fast_db"
+    parts = {key: getattr(noise, key) for key in keys if key not in measured}
+    parts["fading_db"] = max(parts["fading_db"], MIN_FIELD_DB)
+    scale = fitted_map.shadowing["fading_db"] / math.hypot(*parts.values())
+    local = {key: round(scale * size, 2) for key, size in parts.items()}
+    missed = bool((links.heard < links.scans[:, None]).any())
+    update = {"enabled": True, "misses": missed} | measured | fitted_map.shadowing | local
+    return noise.model_copy(update=update)
 
 
 def _devices(
-    survey: MatchedSurvey,
-    links: SurveyLinks,
-    physics: PhysicsFit,
-    solution: Solution,
+    scenario: Scenario,
+    evidence: Evidence,
+    fitted_map: _Map,
+    steps: NDArray[np.float64],
     noise: Noise,
-    main: DetectionCurve,
+    workers: int | None,
 ) -> list[dict[str, Any]]:
     """The powers and the residual already hold the main device's own gains, so it gets none."""
-    entries = [device.model_dump(exclude_unset=True) for device in survey.devices]
-    entries[0] |= {"sensitivity_dbm": round(main.sensitivity_dbm, 1), "per_ap_db": 0.0}
-    entries[0] |= {"noise_db": 0.0, "stale_rate": None}
-    if len(entries) == 1:
-        return entries
-    misfit = links.mean - solution.level - field_db(physics.observations, solution.level)
-    steady = steady_links(links, physics.door_spread)
-    for number, step in enumerate(solution.step[len(physics.values) :].tolist(), 1):
-        device = survey.devices[number]
-        misses = _misses(survey, links, steady, number, main, noise)
-        entries[number] |= {
-            "offset_db": round(float(np.clip(device.offset_db + device.slope * step, -60, 60)), 2),
-            "sensitivity_dbm": round(misses.sensitivity_dbm, 1),
-            "per_ap_db": _spread_by_ap(
-                misfit, links.well_heard & (links.device == number)[:, None]
-            ),
-        }
+    survey, grouped, links, physics = evidence
+    shape = len(links.points), len(scenario.access_points)
+    levels, steady = np.empty((2, *shape)), np.ones(shape, bool)
+    levels[:, :, survey.aps] = fitted_map.level, fitted_map.left_out
+    steady[:, survey.aps] = steady_links(links, physics.door_spread)
+    if len(silent := np.delete(np.arange(shape[1]), survey.aps)):
+        radio_map = trace(with_access_points(scenario, silent), links.points, workers=workers)
+        levels[:, :, silent] = (
+            radio_map.rss_array(scenario.door_state()) + steps[links.device, None]
+        )
+    frequencies = [ap.frequency_ghz or scenario.frequency_ghz for ap in scenario.access_points]
+    fixed_db = math.hypot(noise.shadowing_db, noise.fading_db, noise.visit_db, noise.visit_gain_db)
+
+    entries = []
+    for number, device in enumerate(survey.devices):
+        points = np.flatnonzero(links.device == number)
+        entry: dict[str, Any] = {"name": device.name}
+        if number == 0:
+            entry |= noise.model_dump(include=set(DEVICE_NOISE_KEYS))
+            entry |= {"per_ap_db": 0.0, "noise_db": 0.0}
+        else:
+            offset_db = np.clip(device.offset_db + device.slope * steps[number], -60, 60)
+            entry["offset_db"] = round(float(offset_db), 2)
+            misfit = (links.mean - fitted_map.level)[points]
+            entry["per_ap_db"] = _spread_by_ap(misfit, links.well_heard[points])
+            device = device.model_copy(update={k: entries[0][k] for k in DEVICE_NOISE_KEYS})
+        scans = []
+        for point in points:
+            rows = grouped.scans[point][: links.scans[point]]
+            scans.append(np.full((len(rows), shape[1]), np.nan, np.float32))
+            scans[-1][:, survey.aps] = survey.rss[rows]
+        reported = PIVOT_DBM + device.slope * (levels[:, points] - PIVOT_DBM) + device.offset_db
+        own = DeviceSurvey(scans, *reported, steady[points], fixed_db, noise.fast_db)
+        if scans and noise.misses:
+            entry |= fit_detection(device, own, scenario.ap_names, frequencies)
+        entries.append(entry)
     return entries
 
 
@@ -175,27 +220,48 @@ def _spread_by_ap(misfit: NDArray[np.float64], used: NDArray[np.bool_]) -> float
     return round(float(np.sqrt(np.clip(shared, 0, 900))), 2)
 
 
-def _residual(
-    names: list[str], links: SurveyLinks, physics: PhysicsFit, solution: Solution
-) -> dict:
-    position = links.position
+def _residual(scenario: Scenario, evidence: Evidence, solution: Solution) -> dict[str, Any]:
+    survey, _, links, physics = evidence
+    position, names = links.position, [scenario.ap_names[ap] for ap in survey.aps]
     weights = np.zeros((position.max() + 1, len(names)))
     np.add.at(weights, position, field_weights(physics.observations, solution.level))
+    shadowing_db, distance, _ = physics.observations.error_model
     return {
-        "distance": round(physics.observations.error_model.distance, 3),
+        "distance": round(distance, 3),
+        "storey_height": storey_height(scenario),
+        "shadowing_db": round(shadowing_db, 2),
         "points": links.points[np.unique(position, return_index=True)[1]].round(3).tolist(),
         "weights_db": dict(zip(names, (weights.T.round(3) + 0.0).tolist(), strict=True)),
     }
 
 
-def _notes(
-    scenario: Scenario,
-    survey: MatchedSurvey,
-    grouped: ReferencePoints,
-    links: SurveyLinks,
-    physics: PhysicsFit,
+def _findings(
+    scenario: Scenario, geometry: Geometry, evidence: Evidence, moved_m: dict[str, float]
 ) -> list[str]:
-    noise, silent = scenario.noise, np.delete(scenario.ap_names, survey.aps).tolist()
+    """The guesses that change the result."""
+    survey, findings = evidence.survey, []
+    far = [
+        scenario.access_points[ap]
+        for ap in survey.known[geometry.is_estimated[: len(survey.known)]]
+    ]
+    if far:
+        places = [
+            "{} by {:.0f} m to ({:.1f}, {:.1f}, {:.1f})".format(
+                ap.name, moved_m[ap.name], *ap.position
+            )
+            for ap in far
+        ]
+        findings.append(
+            f"access points far from where the scenario had them, so moved: {listed(places, 8)}"
+        )
+    if silent := np.delete(scenario.ap_names, survey.aps).tolist():
+        findings.append(f"never heard, so their power moved by the median change: {listed(silent)}")
+    return findings
+
+
+def _notes(scenario: Scenario, evidence: Evidence, rmse_db: dict[str, float]) -> list[str]:
+    survey, _, links, physics = evidence
+    noise = scenario.noise
     notes = [
         f"Fitted to {np.count_nonzero(links.heard):,} heard and {np.sum(links.heard == 0):,} "
         f"unheard links at {links.position.max() + 1:,} points.",
@@ -205,8 +271,11 @@ def _notes(
     ]
     if len(guesses(scenario, survey.door_open[links.scan])) > 1:
         notes.append(f"Doors with no label fit best as {DOOR_NOTES[physics.guess]}.")
-    if grouped.found > len(grouped.scans):
-        warn(f"fitted to a random {len(grouped.scans):,} of the survey's {grouped.found:,} points")
-    if silent:
-        warn(f"never heard, so their power moved by the median change: {listed(silent)}")
+    uses_walls = scenario.propagation.model != "log_distance"
+    if rmse_db and uses_walls and rmse_db[PHYSICS] > (1 - MIN_PLAN_GAIN) * rmse_db[LOG_DISTANCE]:
+        notes.append(
+            f"The floor plan does no better than log-distance here: {rmse_db[PHYSICS]:.1f} dB "
+            f"against {rmse_db[LOG_DISTANCE]:.1f}. Walls may be missing or wrong, or the survey's "
+            "links cross too few of them."
+        )
     return notes

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simulator.scenario.building import DEFAULT_CEILING_HEIGHT
+
 COORDINATE_KEYS = {"points", "position", "positions", "move", "routes"}
-STOREY_TABLES = {"walls", "doors", "windows", "furniture", "voids", "stairs", "pictures"}
+STOREY_TABLES = {"walls", "doors", "windows", "stairs", "pictures"}
+STOREY_TABLES |= {"furniture", "columns", "voids", "closed_areas"}
 OTHER_SIDE = {"left": "right", "right": "left"}
 DECIMALS = 4  # a tenth of a millimetre, so that what met before still meets
-DEFAULT_STOREY_HEIGHT_M = 3.0  # as in a scenario that gives none
 
 
 def moved_table(
@@ -23,7 +25,7 @@ def moved_table(
     """
     matrix, shift = np.asarray(matrix, float), np.asarray(shift, float)
     determinant = float(np.linalg.det(matrix))
-    rise = floors * table.get("ceiling_height", DEFAULT_STOREY_HEIGHT_M)
+    rise = floors * table.get("ceiling_height", DEFAULT_CEILING_HEIGHT)
 
     def entry(old: Any, is_on_a_storey: bool) -> Any:
         if isinstance(old, list | tuple):
@@ -33,6 +35,8 @@ def moved_table(
         new = dict(old)
         for key in COORDINATE_KEYS & new.keys():
             new[key] = _moved_points(new[key], matrix, shift, rise)
+        for key in STOREY_TABLES & new.keys():  # such as the furniture of a change
+            new[key] = entry(new[key], True)
         if new.get("azimuth_deg") is not None:
             angle = math.radians(new["azimuth_deg"])
             x, y = matrix @ (math.cos(angle), math.sin(angle))

@@ -94,6 +94,11 @@ def without_residual(scenario: "Scenario") -> "Scenario":
     return scenario.replace(residual=None, noise=scenario.noise.model_validate(noise))
 
 
+def storey_height(scenario: "Scenario") -> float | None:
+    """What a residual for this scenario records: None if there is one storey."""
+    return scenario.ceiling_height if len(scenario.floors) > 1 else None
+
+
 def floors_apart(points: NDArray[np.float64], storey_height: float | None) -> NDArray[np.float64]:
     """The points with their storeys pulled apart, so that shadowing stays on its own floor."""
     if storey_height is None:

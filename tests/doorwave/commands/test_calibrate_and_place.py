@@ -1,6 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
+import doorwave as dw
 import scenarios
 from doorwave.cli import app
 from doorwave.tables import scans_frame, write_table
@@ -44,3 +45,12 @@ def test_place_writes_a_scenario_and_overwrites_none(tmp_path):
         with pytest.raises(FileExistsError):
             run(*command, "-o", output)
     assert Scenario.load(output).ap_names == ["ap1", "ap2", "ap3"]
+
+
+def test_augment_writes_what_python_returns(frame, tmp_path):
+    survey, points, output = (tmp_path / f"{name}.csv" for name in ("survey", "points", "table"))
+    write_table(frame, survey)
+    points.write_text("x,y\n2,3\n12,4\n")
+    run("augment", "two-labs", survey, "--points", points, "--seed", 3, "-o", output)
+    table = dw.augment(dw.load("two-labs"), dw.read_scans(survey), [[2, 3], [12, 4]], seed=3)
+    assert dw.read_scans(output).rss == pytest.approx(table.rss, nan_ok=True)

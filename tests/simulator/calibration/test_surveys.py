@@ -25,8 +25,7 @@ def test_order_and_letter_case_change_nothing(building, survey, fit):
         door_open=mixed.door_open[:, ::-1],
         doors=("EAST", "West"),
     )
-    with pytest.warns(InputWarning, match="not in the scenario, so unused: Cafe"):
-        result = fit(building(), mixed)
+    result = fit(building(), mixed)
     assert result.scenario == fit(building(), survey).scenario
 
 
@@ -72,13 +71,11 @@ def test_the_smallest_survey():
     ("change", "message"),
     [
         (lambda s: replace(s, xy=None), "needs the columns x and y"),
-        (lambda s: replace(s, xy=s.xy + 5000), "must share coordinates"),
         (lambda s: replace(s, xy=s.xy * np.nan), "scan 1, .* has no position"),
         (lambda s: replace(s, z=-s.z, floor=None), "under the floor"),
         (lambda s: replace(s, rss=-s.rss), "must be in dBm"),
         (lambda s: replace(s, rss=s.rss * np.nan), "heard at 0 points"),
         (lambda s: s.take(slice(60)), "heard at 2 points"),
-        (lambda s: replace(s, access_points=tuple("abcdef")), "no access point in common"),
         (lambda s: replace(s, floor=np.arange(len(s)) % 2), "column floor has floors 0 to 1"),
         (lambda s: replace(s, device=np.arange(len(s))), "devices, and the limit is"),
     ],
@@ -86,6 +83,11 @@ def test_the_smallest_survey():
 def test_refusals(building, survey, fit, change, message):
     with pytest.raises(ValueError, match=message):
         fit(building(), change(survey))
+
+
+def test_a_survey_far_from_the_walls_with_no_access_point_to_go_by(building, survey, fit):
+    with pytest.raises(ValueError, match="must share coordinates"):
+        fit(building(), replace(survey, xy=survey.xy + 5000, access_points=tuple("abcdef")))
 
 
 def test_many_kinds_of_wall_share_a_few_unknowns(building):
