@@ -65,8 +65,8 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
         Picture(
             "figure-5",
             figures.closed_and_open(study.scenario, signals["map_dbm"]),
-            "Figure 5: the access point that gains most. Published: a far corner rises from "
-            "below -65 dBm to about -40.",
+            "Figure 5: the access point whose far side gains most. Published: the far corner "
+            "rises from below -65 dBm to about -40.",
         ),
     ]
     denoising: list[Part] = [

@@ -18,6 +18,7 @@ MAP_CELLS = 5000  # about 20 cm apart in two-labs
 MIN_STEP_DEVIATIONS = (
     2  # an even mixture of two Gaussians has two peaks once they are this far apart
 )
+FAR_SHARE = 0.1  # of the map: the paper speaks of the corner that is farthest from the access point
 MIN_DEVIATION_DB = 1.0  # readings come in whole dB
 SIGNAL_CLAIMS = (
     ("Fig. 4", "A door splits a trace in two levels, typically this far apart", "dB", 8.0),
@@ -43,19 +44,27 @@ def signals(scenario: Scenario, seed: int) -> xr.Dataset:
 
 
 def door_maps(scenario: Scenario) -> xr.DataArray:
-    """Doors closed and open, for the access point that gains most on the first door's storey."""
+    """Doors closed and open, for the access point whose far side gains most.
+
+    The map is of the first door's storey. Its attribute `lift_db` is that gain: the median over the
+    farthest cells.
+    """
     floor = scenario.doors[0].floor
     spacing = np.sqrt(footprint(scenario, floor).area / MAP_CELLS).round(2)
     cells = grid(scenario, spacing, scenario.survey.height, floor)
     states = np.repeat([[False], [True]], len(scenario.doors), axis=1)
     rss = simulator.trace(scenario, cells).rss_array(states).clip(MISSING_DBM)
-    ap = (rss[1] - rss[0]).mean(axis=0).argmax()
+    ap_xy = np.array([ap.position[:2] for ap in scenario.access_points])
+    distance = np.linalg.norm(cells[:, None, :2] - ap_xy, axis=2)
+    is_far = distance >= np.quantile(distance, 1 - FAR_SHARE, axis=0)
+    lift = np.nanmedian(np.where(is_far, rss[1] - rss[0], np.nan), axis=0)
+    ap = lift.argmax()
     place = {"cell_x": ("cell", cells[:, 0]), "cell_y": ("cell", cells[:, 1])}
     return xr.DataArray(
         rss[..., ap],
         {"doors": ["closed", "open"], **place},
         ("doors", "cell"),
-        attrs={"ap": scenario.ap_names[ap], "floor": floor},
+        attrs={"ap": scenario.ap_names[ap], "floor": floor, "lift_db": float(lift[ap])},
     )
 
 
@@ -127,8 +136,6 @@ def signal_claims(findings: Sequence[Sequence[float]], maps: xr.DataArray) -> li
         claim(*published, Effect.over_seeds(values))
         for published, values in zip(SIGNAL_CLAIMS, zip(*findings, strict=True), strict=True)
     ]
-    # The paper speaks of the corner that gains most.
-    lift = float((maps.sel(doors="open") - maps.sel(doors="closed")).quantile(0.99))
     text = "Open doors lift the far side of a map"
-    claims.insert(1, claim("Fig. 5", text, "dB", 25, Effect.over_seeds([lift])))
+    claims.insert(1, claim("Fig. 5", text, "dB", 25, Effect.over_seeds([maps.lift_db])))
     return claims

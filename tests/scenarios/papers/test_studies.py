@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import scenarios
 from doorwave.cli import app
 from scenarios.papers import conditions, study_mf_nb, study_rssd_cs
-from scenarios.papers.mfnb_signals import door_steps, noisiest_link, typical_step_db
+from scenarios.papers.mfnb_signals import door_maps, door_steps, noisiest_link, typical_step_db
 from scenarios.papers.study import Effect, claim, gain
 from scenarios.variants import with_each
 
@@ -58,6 +58,15 @@ def test_door_steps_and_the_noisiest_link_of_a_made_up_trace():
     np.testing.assert_array_equal(door_steps(data), [[[np.nan, 8, np.nan]], [[np.nan] * 3]])
     assert typical_step_db(data) == 8 and typical_step_db(data.isel(ap=[0, 2])) == 0
     assert noisiest_link(data)["ap"] == 2
+
+
+def test_the_far_side_of_a_map_is_not_the_doorway(small):
+    maps = door_maps(small)
+    lift = maps.sel(doors="open") - maps.sel(doors="closed")
+    x, y, _ = small.access_points[small.ap_index(maps.ap)].position
+    by_distance = lift.sortby(np.hypot(maps["cell_x"] - x, maps["cell_y"] - y))
+    assert maps.lift_db == pytest.approx(float(by_distance[-len(lift) // 10 :].median()), abs=0.1)
+    assert 0 < maps.lift_db < lift.max() / 2
 
 
 def test_access_points_move_to_the_doors_and_away(small):
