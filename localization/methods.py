@@ -160,9 +160,11 @@ def _fit_once(estimator: Any, survey: Scans, target: Any, each_axis: bool = Fals
 
     from localization.wrappers import fit_arguments
 
+    assert survey.xy is not None
     labels = {name: getattr(survey, name) for name in ("door_open", "floor", "device", "time")}
     labels = {name: values for name, values in labels.items() if values is not None}
-    _, point = distinct_rows(np.column_stack([survey.xy, labels.get("floor", survey.rss[:, :0])]))
+    floor = labels.get("floor", np.zeros(len(survey)))
+    _, point = distinct_rows(np.column_stack([survey.xy, floor]))
     arguments = fit_arguments(estimator, labels, point)
     if each_axis:
         estimator = MultiOutputRegressor(estimator)

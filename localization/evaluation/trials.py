@@ -105,7 +105,7 @@ def run_trial(
         inputs = deepcopy(inputs)  # as sending them to a sandbox does
     call = partial(_fit_and_locate, *inputs, seed, budget)
     status, value, peak_bytes = runner.run(call, budget)
-    run = {
+    run: dict[str, Any] = {
         "method": label,
         "seed": seed,
         "status": status,
