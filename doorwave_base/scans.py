@@ -93,6 +93,8 @@ class Scans:
                 )
             xy = positions.reproject(self.xy, self.epsg, survey.epsg)
             scans = replace(scans, xy=xy, epsg=survey.epsg)
+        if scans.xy is not None and survey.xy is not None:
+            _warn_if_elsewhere(scans.xy, survey.xy)
         if self.stated_floor is not None and survey.stated_floor is not None:
             return scans
         if self.z is not None and survey.z is not None and survey.floor is not None:
@@ -106,6 +108,16 @@ class Scans:
         places = [f"({x:.10g}, {y:.10g})" for x, y in np.unique(self.xy[is_stray], axis=0)]
         warn(f"left out {is_stray.sum():,} of {len(self):,} scans, as strays: {listed(places, 3)}")
         return self.take(~is_stray)
+
+
+def _warn_if_elsewhere(xy: NDArray[np.float64], survey_xy: NDArray[np.float64]) -> None:
+    low, high = survey_xy.min(axis=0), survey_xy.max(axis=0)
+    outside_m = np.median(np.linalg.norm(xy - xy.clip(low, high), axis=1))
+    if outside_m > max(np.linalg.norm(high - low), positions.MIN_STRAY_DISTANCE_M):
+        warn(
+            f"half of the scans lie {outside_m:,.0f} m or more outside the survey; check that both "
+            "tables have the same unit and origin"
+        )
 
 
 def _floors_of(

@@ -76,7 +76,7 @@ def numbers(column: pd.Series, *, blanks: bool = False) -> NDArray[np.float64]:
         column = text.map({cell: min(value) for cell, value in values.items()})
     result = column.to_numpy(np.float64, na_value=np.nan)
     if (bad := np.isinf(result) if blanks else ~np.isfinite(result)).any():
-        refuse(column, bad, "is not a finite number; correct it, or delete the row")
+        refuse(column, bad, "is not a finite number; correct it, or delete its row or column")
     return result
 
 

@@ -56,9 +56,9 @@ def test_scans_across_a_zone_boundary_take_the_surveys_projection():
         xy = positions.reproject(np.array([[longitude, 50]]), positions.WGS84, epsg)
         return scans_at(xy, epsg=epsg)
 
-    west, east = projected(5.9998), projected(6.0002)
+    west, east = projected(5.9999), projected(6.0001)
     assert (west.epsg, east.epsg) == (32631, 32632)
-    true_m = pyproj.Geod(ellps="WGS84").inv(5.9998, 50, 6.0002, 50)[2]
+    true_m = pyproj.Geod(ellps="WGS84").inv(5.9999, 50, 6.0001, 50)[2]
     assert np.linalg.norm(east.aligned_with(west).xy - west.xy) == pytest.approx(true_m, rel=1e-3)
 
 
@@ -70,3 +70,9 @@ def test_how_many_access_points_matched_is_always_said(caplog):
     with pytest.warns(InputWarning, match="2 of the survey's 3 .* heard: c.* left out: d"):
         aligned = scans_at(GRID, ("b", "d", "A")).aligned_with(survey)
     assert np.isnan(aligned.rss[0]).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("xy", [GRID + 1000, GRID * 100])
+def test_scans_in_other_coordinates_than_the_survey_are_noted(xy):
+    with pytest.warns(InputWarning, match="same unit and origin"):
+        scans_at(xy).aligned_with(scans_at(GRID))
