@@ -109,6 +109,20 @@ def test_from_a_picture_to_a_scenario(context, serve, tmp_path):
     assert user.page.locator("image.picture").evaluate("e => e.decode().then(() => true)")
 
 
+def test_walls_are_found_where_the_picture_lies(context, serve, tmp_path):
+    user = User(context, serve(sketch(tmp_path / "plan.png"), scale=0.02))
+    user.page.evaluate("import('./picture.js').then(m => m.movePlan([[0, -1], [1, 0]], [50, 0]))")
+    user.press("Find walls in the picture")
+    user.told("Check what was found")
+    user.press("Access point")
+    user.click((46, 3))
+    user.save()
+    made = dw.load(tmp_path / "plan.toml")
+    assert made.bounds == pytest.approx((43, 1, 49, 11), abs=0.1)
+    lengths = np.linalg.norm(np.diff(made.wall_segments(0), axis=1), axis=2)
+    assert lengths.sum() == pytest.approx(38, abs=0.5)
+
+
 def test_the_map_follows_a_door_and_a_dragged_access_point(context, serve, plan):
     def traced(scenario, *doors):
         return dw.link_paths(scenario, "west", [7.1, 3.1], open_doors=doors).rss_dbm
