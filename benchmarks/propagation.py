@@ -12,7 +12,7 @@ import numpy as np
 
 import scenarios
 from benchmarks.references.frozen import frozen
-from benchmarks.references.ray_traced import errors_db, reference_plans, rms
+from benchmarks.references.ray_traced import errors_by_floor, reference_plans, rms
 from benchmarks.timing import best_time, show, watch
 from simulator import trace
 from simulator.plan.floors import footprint, grid
@@ -27,10 +27,11 @@ def accuracy(folder):
         "log_distance": {"model": "log_distance"},
     }
     rows = []
-    for scenario, path in reference_plans(folder):
-        whole, door_effect = errors_db(scenario, path)
-        others = {k: errors_db(scenario.replace(propagation=v), path)[0] for k, v in models.items()}
-        rows.append({"plan": scenario.name, "map": whole, "door effect": door_effect, **others})
+    for name, (scenario, path) in reference_plans(folder).items():
+        others = [errors_by_floor(scenario.replace(propagation=v), path) for v in models.values()]
+        for floor, (whole, door_effect) in enumerate(errors_by_floor(scenario, path)):
+            row = {"plan": name, "floor": floor, "map": whole, "door effect": door_effect}
+            rows.append(row | {k: v[floor][0] for k, v in zip(models, others, strict=True)})
     show("RMSE against the ray tracer, dB", rows)
 
 

@@ -26,8 +26,10 @@ BEAM = np.dtype(
     + [("settled", "f4")]  # the length up to which it has met floor slabs and tops
     + [("draw", "f4")]  # its number in Russian roulette, from 0 to 1
     + [(name, "i4") for name in ("leaves", "hits")]  # pieces, or -1
-    + [("parent", "i4"), ("power", "i4"), ("doors", "i4")]  # rows of the ray tree's lists
-    + [(name, "i2") for name in ("region", "storey", "reflections", "crossings", "family", "cut")],
+    + [("patch", "i4")]  # of wall, where it stops
+    + [(name, "i4") for name in ("parent", "power", "doors", "region")]  # rows of other lists
+    + [(name, "i2") for name in ("storey", "reflections", "crossings", "family", "bank")]
+    + [("cut", "?"), ("outdoors", "?")],  # whether it stops in mid-air; has left the building
     align=True,
 )
 

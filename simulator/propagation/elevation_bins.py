@@ -3,48 +3,68 @@
 Upright walls do not change a wave's slope, and level slabs only turn it over. So the height of a
 bin follows from the length that it has run in the plan: it zigzags between floor and ceiling. Its
 phase counts those zigzags, and is whole at the floor and a half at the ceiling.
+
+Where finer bins are needed, each direction is launched as several beams, one for each bank of 32.
 """
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline
 from simulator.propagation import simd
 from simulator.propagation.simd import Vector
 
-BINS = simd.WIDTH
+BINS = simd.WIDTH  # in a bank
 # Slopes are evenly spaced below the first figure, and in a geometric series from there to the
 # second (70°). Flat waves travel furthest, so an error in their slope grows into the most height.
 EVEN_SLOPE, MAX_SLOPE = 0.11, 2.8
-_STEPS = np.linspace(-1, 1, 2 * BINS + 1)
-_BOUNDS_AND_SLOPES = EVEN_SLOPE * np.sinh(np.arcsinh(MAX_SLOPE / EVEN_SLOPE) * _STEPS)
+SINE_STEPS = 2048
 
-SLOPES = _BOUNDS_AND_SLOPES[1::2].copy()  # rise over run at launch, from down to up
-SINES = np.sin(np.arctan(SLOPES))
-ANGLES = np.diff(np.arctan([-np.inf, *_BOUNDS_AND_SLOPES[2:-1:2], np.inf]))  # that each stands for
-_SIGNS = np.sign(SLOPES).astype(np.float32)
-_STEEPNESS = abs(SLOPES).astype(np.float32)
 
-SINE_STEPS = 1024
-_BIN_BY_SINE = np.interp(np.linspace(-1, 1, 2 * SINE_STEPS + 1), SINES, np.arange(BINS))
+class Elevations(NamedTuple):
+    """The bins of all banks, from steeply down to steeply up at launch."""
+
+    banks: int
+    sines: NDArray[np.float64]
+    angles: NDArray[np.float64]  # the range of elevations that each stands for, in radians
+    signs: NDArray[np.float32]  # of its slope
+    steepness: NDArray[np.float32]  # rise or fall over run
+    by_sine: NDArray[np.float32]  # where each step in the sine, from -1 to 1, lies among the bins
+
+
+@cache
+def elevations(banks: int) -> Elevations:
+    """Bins for one bank, or for several. Those add resolution mostly to the steeper slopes."""
+    even, steps = EVEN_SLOPE * banks**0.5, np.linspace(-1, 1, 2 * banks * BINS + 1)
+    bounds_and_slopes = even * np.sinh(np.arcsinh(MAX_SLOPE / even) * steps)
+    slopes, bounds = bounds_and_slopes[1::2], [-np.inf, *bounds_and_slopes[2:-1:2], np.inf]
+    sines = np.sin(np.arctan(slopes))
+    by_sine = np.interp(np.linspace(-1, 1, 2 * SINE_STEPS + 1), sines, np.arange(len(sines)))
+    singles = np.array([np.sign(slopes), abs(slopes)], np.float32)
+    angles = np.diff(np.arctan(bounds))
+    return Elevations(banks, sines, angles, singles[0], singles[1], by_sine.astype(np.float32))
 
 
 @inline
-def bin_of(sine: float) -> float:
-    """Where an elevation lies among the bins, from 0 to `BINS - 1`."""
-    return _BIN_BY_SINE[int((sine + 1) * SINE_STEPS + 0.5)]
+def bin_of(bins: Elevations, sine: float) -> float:
+    """Where an elevation lies among the bins, short of the last one's very centre."""
+    return min(bins.by_sine[int((sine + 1) * SINE_STEPS + 0.5)], len(bins.sines) - 1.001)
 
 
 @inline
-def phase(beam: np.void, length: float) -> Vector:
+def phase(bins: Elevations, beam: np.void, length: float) -> Vector:
     """Each bin's phase, `length` metres from the beam's image. It rises with the length."""
-    start = simd.load(_SIGNS, 0) * beam["launch_height"] + beam["skipped"]
-    return (start + simd.load(_STEEPNESS, 0) * length) * (1 / beam["period"])
+    start = simd.load(bins.signs, beam["bank"]) * beam["launch_height"] + beam["skipped"]
+    return (start + simd.load(bins.steepness, beam["bank"]) * length) * (1 / beam["period"])
 
 
 @inline
-def heights(beam: np.void, length: float) -> Vector:
+def heights(bins: Elevations, beam: np.void, length: float) -> Vector:
     """Each bin's height above the floor."""
-    now = phase(beam, length)
+    now = phase(bins, beam, length)
     return abs(now - simd.floor(now + 0.5)) * beam["period"]
 
 

@@ -12,21 +12,26 @@ from simulator.propagation import floor_images, ray_tree
 from simulator.propagation.diffraction import LitEdges, light
 from simulator.propagation.direct import add_direct_and_diffracted
 from simulator.propagation.floor_images import FloorImages
+from simulator.propagation.layout import beyond_hull
 from simulator.propagation.packed import PackedScenario
 from simulator.propagation.paths import Collector, Paths
 from simulator.propagation.pruning import Threshold
 from simulator.propagation.reception import MAX_BLOCK, ReceiverGrid, gather, index_beams, receive
 
 # The threshold is relative to the power around a beam, but no less than it is at this gain, which
-# leaves 20 dBm at -95. No receiver hears much below that.
-FAINTEST_HEARD = 3e-12
-BUSY_BEAMS = 400  # times the inverse of the threshold; a larger tree is pruned ever harder
+# leaves 20 dBm at -90. No receiver hears much below that.
+FAINTEST_HEARD = 1e-11
+BUSY_BEAMS = 1000  # times the inverse of the threshold; a larger tree is pruned ever harder
+# Among metal, few beams carry the power a long way, and so does the roulette's noise. The threshold
+# is up to this many times lower, once mirrors make up that share of the walls.
+CARE_AMONG_MIRRORS, MOSTLY_MIRRORS = 12, 0.5
 DIRECTIONAL_STEPS = 20  # beams launched across a directional antenna's half-power width
 
 
 class ReceiverBlock(NamedTuple):
     points: NDArray[np.int64]  # into the caller's points
     receivers: ReceiverGrid
+    outdoors: bool  # whether any of their windows reaches outside the building's hull
 
 
 def make_blocks(packed: PackedScenario, points: NDArray[np.float64]) -> list[ReceiverBlock]:
@@ -38,17 +43,22 @@ def make_blocks(packed: PackedScenario, points: NDArray[np.float64]) -> list[Rec
         for part in median_split(local[here, :2], MAX_BLOCK):
             index = here[part]
             receivers, order = gather(packed.layout, storey, local[index])
-            blocks.append(ReceiverBlock(index[order], receivers))
+            windows = receivers.windows
+            beyond = beyond_hull(packed.geometry.hull, windows["x"], windows["y"])
+            outdoors = bool((beyond + windows["half_width"] > 0).any())
+            blocks.append(ReceiverBlock(index[order], receivers, outdoors))
     return blocks
 
 
 class Workspace(threading.local):
     """Each thread's large arrays, reused: fresh pages would cost as much as the beams."""
 
-    def __init__(self) -> None:
+    def __init__(self, packed: PackedScenario, blocks: list[ReceiverBlock]) -> None:
+        self.outdoors = any(block.outdoors for block in blocks)
         self.tree = ray_tree.empty_tree()
         self.collector = Collector(200_000)
-        self.image_cache = floor_images.empty_cache()
+        self.image_cache = floor_images.empty_cache(packed.bins.banks)
+        self.image_numbers: dict[tuple, int] = {}  # access points at one height share their images
 
 
 class Transmitter:
@@ -80,17 +90,22 @@ class Transmitter:
         if self.access_point.antenna == "directional":
             launched = max(launched, int(DIRECTIONAL_STEPS * 360 / self.access_point.beamwidth_deg))
         relative, absolute = self.threshold
+        mirrors = min(packed.mirror_shares[self.frequency] / MOSTLY_MIRRORS, 1)
+        care = 1 + (CARE_AMONG_MIRRORS - 1) * mirrors**3
         limits = ray_tree.Limits(
             launched,
             settings.reflections,
-            Threshold(relative, absolute / self.free_space),
+            Threshold(relative / care, absolute / self.free_space),
             # Beams reach mostly their own storey and its two neighbours.
             busy=(BUSY_BEAMS / relative + 20 * launched) * min(len(packed.floors), 3),
+            outdoors=self.workspace.outdoors,
         )
         outside = float(round(max(self.source_z - packed.height, -self.source_z, 0)))
-        outlook = floor_images.outlook(packed.floor_slabs, self.frequency, packed.height, outside)
+        outlook = floor_images.outlook(
+            packed.floor_slabs, self.frequency, packed.height, outside, packed.bins.banks
+        )
         layout, tree = packed.layout, self.workspace.tree
-        return ray_tree.grow(layout, self.slabs, outlook, self.source, limits, tree)
+        return ray_tree.grow(layout, packed.bins, self.slabs, outlook, self.source, limits, tree)
 
     def _turn_to(self, storey: int) -> None:
         """Find the lit edges and the floor images of a storey."""
@@ -104,10 +119,19 @@ class Transmitter:
         echoes = floor_images.slab_echoes(packed.floor_slabs, self.frequency, source.storey)
         if storey in echoes:
             keys, rows = self.workspace.image_cache
-            keys.fill(np.iinfo(np.int64).min)
+            numbers = self.workspace.image_numbers
+            number = numbers.setdefault((storey, source.z, self.frequency), len(numbers) + 1)
             tops, crossed = packed.geometry.top_heights[storey], abs(storey - source.storey)
             self._images = FloorImages(
-                echoes[storey], tops, crossed, packed.height, self.source_z, keys, rows
+                echoes[storey],
+                packed.bins,
+                tops,
+                crossed,
+                packed.height,
+                self.source_z,
+                number,
+                keys,
+                rows,
             )
 
     def paths(self, block: ReceiverBlock, lists_all: bool = False, bends: bool = True) -> Paths:

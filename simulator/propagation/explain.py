@@ -68,8 +68,9 @@ class _Arrivals:
 
 def regimes(scenario: Scenario, points: NDArray[np.float64], states: NDArray[np.bool_]) -> NDArray:
     """Names from `MECHANISMS`, as (state, point, ap)."""
-    packed, workspace = PackedScenario(scenario), Workspace()
+    packed = PackedScenario(scenario)
     blocks = make_blocks(packed, points)
+    workspace = Workspace(packed, blocks)
     regime = np.empty((len(states), len(points), len(scenario.access_points)), np.int8)
     for ap in range(regime.shape[2]):
         transmitter = Transmitter(packed, ap, workspace, beams=False)
@@ -112,10 +113,8 @@ def strongest_paths(
 ) -> list[Path]:
     """All paths of one link, strongest first. Beams that share their reflections are one path."""
     packed, number = PackedScenario(scenario), scenario.ap_index(ap)
-    transmitter, (block,) = (
-        Transmitter(packed, number, Workspace()),
-        make_blocks(packed, point[None]),
-    )
+    (block,) = make_blocks(packed, point[None])
+    transmitter = Transmitter(packed, number, Workspace(packed, [block]))
     direct = _Arrivals(transmitter.paths(block, lists_all=True, bends=False))
     in_sight = direct.is_clear(is_open).any()
     arrivals = _Arrivals(transmitter.paths(block, lists_all=True))

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from doorwave_base.kernels import inline
 from simulator.propagation import simd
 from simulator.propagation.antennas import Source, spreading
-from simulator.propagation.elevation_bins import ANGLES, BINS, SINES, SLOPES, bin_of
+from simulator.propagation.elevation_bins import BINS, Elevations, bin_of, elevations
 from simulator.propagation.simd import Vector
 from simulator.propagation.slabs import COSINES, ROWS, STEPS, slab_power
 from simulator.scenario.elements import Construction
@@ -38,11 +38,11 @@ LENGTHS = 256  # rows of a table by length
 KNEE = 8.0  # half of those rows lie below this many metres
 CORE = 1.0  # m²; tables hold gain times (length² + CORE), which is nearly flat
 HEIGHT_STEP = 0.05  # receivers this close in height share their tables
-CACHED_TABLES = 128
+CACHED_TABLES = 128  # a power of two
 
 LOOK_AHEAD = 10.0  # beams are compared this many metres on, where a near source has faded too
 NEXT_ROOM = 2.0  # but their slab losses only this far on, or steep waves would count for nothing
-MIN_ECHO = 0.05  # a slab counts as reflecting this much, for receivers above or below the storey
+MIN_ECHO = 0.03  # a slab counts as reflecting this much, for receivers above or below the storey
 OUTLOOK_LENGTHS = 64
 
 
@@ -50,19 +50,21 @@ class FloorImages(NamedTuple):
     """What the slabs do to the beams from one access point to one storey."""
 
     echo: NDArray[np.float32]  # (family from REFLECTED on, slabs met, launch, sine of elevation)
+    bins: Elevations
     top_heights: NDArray[np.float64]
     crossed: int  # slabs between the two storeys
     height: float  # of a storey
     source_z: float  # above its own floor
     # Rows are worked out when first read, and kept until another takes their place.
+    number: int  # distinct for each height of source, frequency and storey that share the two below
     keys: NDArray[np.int64]
     rows: NDArray[np.float32]
 
 
-def empty_cache() -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def empty_cache(banks: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Room for the `keys` and `rows` of `FloorImages`."""
     slots = CACHED_TABLES * LENGTHS
-    return np.empty(slots, np.int64), np.empty((slots, BINS), np.float32)
+    return np.zeros(slots, np.int64), np.empty((slots, banks * BINS), np.float32)
 
 
 def _reflectance(slab: Construction | None, frequency_ghz: float, sines: NDArray) -> NDArray:
@@ -105,31 +107,37 @@ def slab_echoes(
 
 @lru_cache(maxsize=256)
 def outlook(
-    floor_slabs: tuple[Construction | None, ...], frequency_ghz: float, height: float, above: float
+    floor_slabs: tuple[Construction | None, ...],
+    frequency_ghz: float,
+    height: float,
+    above: float,
+    banks: int,
 ) -> NDArray[np.float32]:
     """The gain, over free space at 1 m, that each bin is expected to give `LOOK_AHEAD` metres on.
 
     Russian roulette needs no more than this rough figure. It is (slabs crossed, length, bin), for a
     source that is `above` metres outside its storey, as one on a mast is.
     """
-    distinct = dict.fromkeys(floor_slabs)
-    echo = np.mean([_reflectance(slab, frequency_ghz, abs(SINES)) for slab in distinct], axis=0)
+    distinct, bins = dict.fromkeys(floor_slabs), elevations(banks)
+    echo = np.mean(
+        [_reflectance(slab, frequency_ghz, abs(bins.sines)) for slab in distinct], axis=0
+    )
     echo = np.maximum(echo, MIN_ECHO)
     steps = np.arange(OUTLOOK_LENGTHS)[:, None] + 0.5
     length = KNEE * steps / (OUTLOOK_LENGTHS - steps) + NEXT_ROOM
     crossed = np.arange(min(len(floor_slabs), MAX_STOREYS_AWAY + 2) + 2 * MAX_DETOURS)
-    bounces = np.maximum((abs(SLOPES) * length - above) / height - crossed[:, None, None], 0)
+    bounces = np.maximum((bins.steepness * length - above) / height - crossed[:, None, None], 0)
     whole, part = np.divmod(bounces, 1)
     left = echo**whole * (1 - part + part * echo)
     # A bin's power spreads over the storey's height, and over an arc that grows with its length.
-    gain = left * ANGLES * length / height / (length - NEXT_ROOM + LOOK_AHEAD) ** 2
+    gain = left * bins.angles * length / height / (length - NEXT_ROOM + LOOK_AHEAD) ** 2
     return np.where(gain > 1e-15, gain, 0).astype(np.float32)
 
 
 @inline
-def outlook_at(table: NDArray[np.float32], crossed: int, length: float) -> Vector:
+def outlook_at(table: NDArray[np.float32], crossed: int, length: float, bank: int) -> Vector:
     row = int(OUTLOOK_LENGTHS * length / (length + KNEE))
-    return simd.load(table, crossed * OUTLOOK_LENGTHS + row)
+    return simd.load(table, (crossed * OUTLOOK_LENGTHS + row) * (table.shape[2] // BINS) + bank)
 
 
 @inline
@@ -137,7 +145,8 @@ def _fill_row(
     images: FloorImages, source: Source, family: int, length: float, z: float, slot: int
 ) -> None:
     """Add the gain of each image to the two bins on either side of its elevation."""
-    simd.store(images.rows, slot, simd.full(0.0))
+    for bank in range(images.bins.banks):
+        simd.store(images.rows, slot * images.bins.banks + bank, simd.full(0.0))
     kind = min(max(family, REFLECTED), OFF_A_TOP) - REFLECTED
     crossings, skipped = images.crossed + 2 * kind, 0.0
     if family >= OFF_A_TOP:  # the wave is spared the way down to the floor and back
@@ -158,7 +167,7 @@ def _fill_row(
             row = int(sine * STEPS)
             low, high = images.echo[kind, met, launch, row], images.echo[kind, met, launch, row + 1]
             gain = (low + (high - low) * (sine * STEPS - row)) * spreading(source, distance)
-            place = min(bin_of(sine if launch == UP else -sine), BINS - 1.001)
+            place = bin_of(images.bins, sine if launch == UP else -sine)
             below = int(place)
             images.rows[slot, below] += gain * flatten * (below + 1 - place)
             images.rows[slot, below + 1] += gain * flatten * (place - below)
@@ -168,18 +177,19 @@ def _fill_row(
 
 
 @inline
-def received(
-    images: FloorImages, source: Source, family: int, power: Vector, length: float, level: int
-) -> float:
-    """The gain of a beam, `length` metres from its image and `level` height steps up."""
+def image_gains(
+    images: FloorImages, source: Source, family: int, bank: int, length: float, level: int
+) -> Vector:
+    """By bin: the gain `length` metres from a beam's image, `level` height steps up.
+
+    It comes times (length² + CORE), and without the clutter loss over that length.
+    """
     row = int(LENGTHS * length / (length + KNEE))
-    key = level * 4099 + family  # a prime beyond the count of families
-    slot = (key + 8 * level) % CACHED_TABLES * LENGTHS + row
+    # Each factor exceeds the range of what it is added to, and is odd, so that slots spread.
+    key = (images.number * 1_000_003 + level) * 4107 + family
+    slot = np.uint64((key & (CACHED_TABLES - 1)) * LENGTHS + row)
     if images.keys[slot] != key:
         images.keys[slot] = key
         middle = KNEE * (row + 0.5) / (LENGTHS - row - 0.5)
-        _fill_row(images, source, family, middle, level * HEIGHT_STEP, slot)
-    gain = simd.total(power * simd.load(images.rows, slot)) / (length * length + CORE)
-    if source.absorption > 0.0:
-        gain *= math.exp(-source.absorption * length)
-    return gain
+        _fill_row(images, source, family, middle, level * HEIGHT_STEP, np.int64(slot))
+    return simd.load(images.rows, np.int64(slot) * images.bins.banks + bank)

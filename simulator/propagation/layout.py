@@ -19,13 +19,16 @@ PATCH = 1.5  # metres of wall, or of floor each way, over which power counts as 
 MAX_FLOOR_PATCHES = 20_000  # on a storey; past this they grow instead
 PROBE = 0.02  # what lies beside a piece is looked up this far from it, clear of any rounding
 MARGIN = 0.377  # round the grid, which keeps its lines off the round numbers that walls lie on
+ON_THE_HULL = 1e-9  # metres; more than rounding, and less than any slant that a beam could notice
+PIECES_PER_CELL = 1.5  # on average; anything from 0.3 to 3 is about as quick
 TOP_STEP = 0.05  # furniture tops this close in height share their images
 
 PIECE = np.dtype(
     [(name, "f8") for name in ("ax", "ay", "bx", "by", "nx", "ny")]  # the normal points left
     + [(name, "i4") for name in ("first_band", "last_band", "first_patch", "patches")]
     + [("left", "i4"), ("right", "i4")]  # the regions beside it
-    + [("plain", "i8")]  # its surface, if that stands from floor to ceiling in any state, or -1
+    + [("plain", "i4")]  # its surface, if that stands from floor to ceiling in any state, or -1
+    + [("outer_faces", "i4")]  # 1 if all to its left is outside the `hull`, plus 2 if to its right
 )
 # A band that reaches the floor or the ceiling goes on without end, in case there is none.
 BAND = np.dtype([("bottom", "f8"), ("top", "f8"), ("surface", "i4"), ("required", "i4")])
@@ -62,11 +65,32 @@ def top_heights(storey: StoreyGeometry) -> NDArray[np.float64]:
     return np.array(sorted({round(top.height / TOP_STEP) for top in storey.tops})) * TOP_STEP
 
 
+def hull(storeys: Sequence[StoreyGeometry]) -> NDArray[np.float64]:
+    """The convex hull of all pieces, as rows (a, b, c) for which a x + b y + c < 0 inside it."""
+    ends = [end for storey in storeys for panel in storey.panels for end in panel[:2]]
+    outline = shapely.multipoints(np.reshape(ends, (-1, 2))).convex_hull if ends else None
+    if not isinstance(outline, shapely.Polygon):
+        return np.empty((0, 3))
+    corners = shapely.get_coordinates(outline)[:: 1 if outline.exterior.is_ccw else -1]
+    run = np.diff(corners, axis=0)
+    normals = run[:, ::-1] * (1, -1) / np.hypot(*run.T)[:, None]
+    return np.column_stack([normals, -(normals * corners[1:]).sum(axis=1)])
+
+
+def beyond_hull(sides: NDArray[np.float64], x: NDArray, y: NDArray) -> NDArray[np.float64]:
+    """About how far outside a `hull` each point lies; negative inside."""
+    beyond = np.full(len(x), -np.inf)
+    for a, b, c in sides.tolist():
+        np.maximum(beyond, a * x + b * y + c, out=beyond)
+    return beyond
+
+
 def pack(
     storeys: Sequence[StoreyGeometry],
     floor_slabs: Sequence[Construction | None],
     surfaces: dict[Construction, int],
     height: float,
+    hull_sides: NDArray[np.float64],
 ) -> Layout:
     """Index the storeys, lowest first. `surfaces` numbers every construction."""
     panels = [panel for storey in storeys for panel in storey.panels]
@@ -88,10 +112,14 @@ def pack(
     )
     pieces = _pieces(ends, np.array([len(panel.bands) for panel in panels], int), bands)
     regions = _mark_regions(storeys, pieces, storey_of, surfaces)
+    x, y = ends.mean(axis=1).T
+    for bit, step in ((1, ON_THE_HULL), (2, -ON_THE_HULL)):
+        outside = beyond_hull(hull_sides, x + step * pieces["nx"], y + step * pieces["ny"]) > 0
+        pieces["outer_faces"] += bit * outside
 
     points = ends.reshape(-1, 2) if panels else np.zeros((1, 2))
     corner, size = points.min(axis=0) - MARGIN, np.ptp(points, axis=0) + 2 * MARGIN
-    grid = _grid(corner, size, math.sqrt(size.prod() / max(1, *counts)))  # a piece to a cell
+    grid = _grid(corner, size, math.sqrt(PIECES_PER_CELL * size.prod() / max(1, *counts)))
     cells = grid.columns * grid.rows
     piece, cell = _touching(grid, ends)
     order, piece_start = sort_into_cells(cell + cells * storey_of[piece], cells * len(storeys))
@@ -172,10 +200,11 @@ def _mark_regions(
         for side, offset in (("left", PROBE), ("right", -PROBE)):
             x = (own["ax"] + own["bx"]) / 2 + offset * own["nx"]
             y = (own["ay"] + own["by"]) / 2 + offset * own["ny"]
-            probe, top = outlines.query(shapely.points(x, y), "within")
+            probes = shapely.points(x, y)
+            probe, top = outlines.query(probes, "within")
             highest = np.zeros(len(own), int)
             np.maximum.at(highest, probe, top + 1)
-            voids = (shapely.contains_xy(void, x, y).tolist() for void in (storey.void, above))
+            voids = (shapely.within(probes, void).tolist() for void in (storey.void, above))
             pieces[side][storey_of == number] = [
                 numbers.setdefault((*kinds[kind], *openings), len(numbers))
                 for kind, *openings in zip(highest.tolist(), *voids, strict=True)

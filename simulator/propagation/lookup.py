@@ -5,15 +5,19 @@ from numpy.typing import NDArray
 
 from doorwave_base.fastmath import decibels
 from doorwave_base.kernels import inline, kernel
+from simulator.propagation import simd
 from simulator.propagation.terms import Terms
 
 FLOOR_DBM = -200.0
-STATES, LINKS = 64, 64  # a tile that stays in the first-level cache
-F32 = np.float32
+BATCHES = 8  # vectors of states for each pass over a link, which share its unpredictable branches
+STATES, LINKS = BATCHES * simd.WIDTH, 32  # a tile that stays in the first-level cache
+ALL_STATES = 2**simd.WIDTH - 1  # as a bit mask
+F32, U32 = np.float32, np.uint32
 
 
 @inline
 def _dbm(power_mw: np.float32) -> np.float32:
+    """Exactly `FLOOR_DBM` for all that is weaker, zero included."""
     return max(decibels(max(power_mw, F32(10 ** (FLOOR_DBM / 10) / 2))), F32(FLOOR_DBM))
 
 
@@ -21,45 +25,76 @@ def _dbm(power_mw: np.float32) -> np.float32:
 def many_states(
     terms: Terms, door_open: NDArray[np.bool_], first: int, last: int, out: NDArray[np.float32]
 ) -> None:
-    """Links `first:last` of `out` (state, link), with a vector lane for each state."""
-    holds = np.empty((2 * door_open.shape[1], STATES), F32)
-    tile, product = np.empty((LINKS, STATES), F32), np.empty(STATES, F32)
-    for state in range(0, len(door_open), STATES):
-        states = min(STATES, len(door_open) - state)
-        for door in range(door_open.shape[1]):
-            for s in range(STATES):
-                is_open = door_open[state + min(s, states - 1), door]
-                holds[2 * door, s], holds[2 * door + 1, s] = not is_open, is_open
+    """Links `first:last` of `out` (state, link), with a SIMD lane for each state."""
+    holds, unblocked = np.empty((2 * door_open.shape[1], BATCHES), U32), np.empty(BATCHES, U32)
+    tile, product = np.empty(LINKS * STATES, F32), np.empty(STATES, F32)
+    for start in range(0, len(door_open), STATES):
+        states = min(STATES, len(door_open) - start)
+        batches = (states + simd.WIDTH - 1) // simd.WIDTH
+        _pack_states(door_open, start, states, holds)
         for link in range(first, last, LINKS):
-            links = min(LINKS, last - link)
+            links, stride = min(LINKS, last - link), batches * simd.WIDTH
             for k in range(links):
-                _sum_link(terms, link + k, holds, product, tile[k])
-            for s in range(states):
-                row = out[state + s, link:]
+                _sum_link(terms, link + k, holds, batches, unblocked, product, tile, k * batches)
+            for index in range(links * stride):
+                tile[index] = _dbm(tile[index])
+            for state in range(states):
+                row = out[start + state, link:]
                 for k in range(links):
-                    row[k] = tile[k, s]
+                    row[k] = tile[np.uint64(k * stride + state)]
+
+
+@inline
+def _pack_states(
+    door_open: NDArray[np.bool_], first: int, states: int, holds: NDArray[np.uint32]
+) -> None:
+    """For each required door state and each batch, a bit for each state in which it holds."""
+    for door in range(door_open.shape[1]):
+        for batch in range(BATCHES):
+            is_open, offset = 0, batch * simd.WIDTH
+            for lane in range(min(simd.WIDTH, states - offset)):
+                is_open |= np.int64(door_open[first + offset + lane, door]) << lane
+            holds[2 * door, batch], holds[2 * door + 1, batch] = ~is_open, is_open
 
 
 @inline
 def _sum_link(
     terms: Terms,
     link: int,
-    holds: NDArray[np.float32],
+    holds: NDArray[np.uint32],
+    batches: int,
+    unblocked: NDArray[np.uint32],
     product: NDArray[np.float32],
-    total: NDArray[np.float32],
+    tile: NDArray[np.float32],
+    row: int,
 ) -> None:
-    constant = terms.constant[link]
-    for s in range(len(total)):
-        total[s], product[s] = constant, 1
+    """`_power` in each state, into `tile` from the vector `row` on.
+
+    Most doors block a path wholly, and a bit mask does for those. `product` is for the rest.
+    """
+    for batch in range(batches):
+        simd.store(tile, row + batch, simd.full(terms.constant[link]))
+    starts_term, has_product = True, False
     for index in range(terms.first[link], terms.last[link]):
-        entry = terms.entries[index]
-        true, if_blocked, power = holds[entry["required"]], entry["if_blocked"], entry["power"]
-        for s in range(len(total)):
-            share = product[s] * (true[s] if true[s] > if_blocked else if_blocked)
-            total[s] += power * share
-            product[s] = F32(1) if power > 0 else share
-    for s in range(len(total)):
-        total[s] = _dbm(total[s])
+        entry = terms.entries[np.uint64(index)]
+        required, if_blocked, power = U32(entry["required"]), entry["if_blocked"], entry["power"]
+        reset, ignore = U32(ALL_STATES * starts_term), U32(ALL_STATES * (if_blocked > 0))
+        for batch in range(BATCHES):
+            unblocked[batch] = (unblocked[batch] | reset) & (holds[required, batch] | ignore)
+        if if_blocked > 0:
+            for batch in range(batches):
+                so_far = simd.load(product, batch) if has_product else simd.full(1.0)
+                simd.store(
+                    product, batch, so_far * simd.if_bit(holds[required, batch], 1.0, if_blocked)
+                )
+            has_product = True
+        starts_term = power > 0
+        if starts_term:
+            for batch in range(batches):
+                term = simd.load(product, batch) * power if has_product else simd.full(power)
+                term = simd.if_bit(unblocked[batch], term, 0.0)
+                simd.store(tile, row + batch, simd.load(tile, row + batch) + term)
+            has_product = False
 
 
 @inline

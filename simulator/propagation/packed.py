@@ -12,9 +12,16 @@ from simulator.plan.network import DIGITS
 from simulator.plan.storeys import StoreyGeometry, storey_geometry
 from simulator.propagation.antennas import Source, pattern
 from simulator.propagation.edges import EDGE, storey_edges
-from simulator.propagation.layout import Layout, pack, top_heights
+from simulator.propagation.elevation_bins import elevations
+from simulator.propagation.layout import Layout, hull, pack, top_heights
 from simulator.propagation.materials import wavelength
-from simulator.propagation.slabs import SlabTables, cost231_floors_db, cost231_wall, slab_tables
+from simulator.propagation.slabs import (
+    STEPS,
+    SlabTables,
+    cost231_floors_db,
+    cost231_wall,
+    slab_tables,
+)
 from simulator.scenario.elements import TOLERANCE, AccessPoint, Construction
 
 if TYPE_CHECKING:
@@ -23,6 +30,8 @@ if TYPE_CHECKING:
 # Some microns, and along no wall: nothing then lies exactly on a wall, or on anything else.
 SOURCE_NUDGE, POINT_NUDGE = (2.9e-7, 1.3e-7, 1.1e-7), (1.73e-5, 3.14e-5, 2.7e-7)
 OFF_THE_SLAB = 1e-4  # an access point at the very height of a slab is this far inside its storey
+BANKS_AMONG_VOIDS = 4  # a void casts a sharp patch of steep waves, which 32 bins blur by metres
+MIRROR = 0.8  # of the power; of the built-in materials, only metal reflects so much
 AIR: Construction = (None, 0.0, 0.0)
 
 
@@ -30,6 +39,7 @@ class Geometry(NamedTuple):
     """All that follows from the floor plan alone. The lists are by storey."""
 
     layout: Layout
+    hull: NDArray[np.float64]
     constructions: list[Construction]  # by surface
     pieces: list[NDArray[np.void]]
     top_heights: list[NDArray[np.float64]]
@@ -59,7 +69,8 @@ def _geometry(
     tops = [top for storey in storeys for top in storey.tops]
     used = [AIR, *filter(None, floor_slabs), *(sheet.construction for sheet in (*sheets, *tops))]
     surfaces = {construction: number for number, construction in enumerate(dict.fromkeys(used))}
-    layout = pack(storeys, floor_slabs, surfaces, height)
+    sides = hull(storeys)
+    layout = pack(storeys, floor_slabs, surfaces, height, sides)
     pieces = np.split(layout.pieces, np.cumsum([len(storey.panels) for storey in storeys])[:-1])
     edges = [np.empty(0, EDGE)] * len(storeys)
     if diffraction:
@@ -69,7 +80,7 @@ def _geometry(
         ]
         rims = np.concatenate([void_rims for _, void_rims in found])
         edges = [np.concatenate([own, rims]) for own, _ in found]
-    return Geometry(layout, list(surfaces), pieces, [top_heights(s) for s in storeys], edges)
+    return Geometry(layout, sides, list(surfaces), pieces, [top_heights(s) for s in storeys], edges)
 
 
 class PackedScenario:
@@ -94,16 +105,28 @@ class PackedScenario:
         self.geometry = _geometry(tuple(storeys), slabs, self.height, bends)
         self.layout = self.geometry.layout
 
+        has_voids = self.traces_rays and any(not storey.void.is_empty for storey in storeys)
+        self.bins = elevations(BANKS_AMONG_VOIDS if has_voids else 1)
         constructions = self.geometry.constructions
         if not self.traces_rays:
             constructions = [cost231_wall(construction) for construction in constructions]
         frequencies = {self.frequency(ap) for ap in scenario.access_points}
         self.slabs: dict[float, SlabTables] = {
-            f: slab_tables(constructions, f) for f in frequencies
+            f: slab_tables(constructions, f, self.bins.banks) for f in frequencies
         }
+        self.mirror_shares = {f: self._mirror_share(f) for f in frequencies}
 
     def frequency(self, ap: AccessPoint) -> float:
         return ap.frequency_ghz or self.scenario.frequency_ghz
+
+    def _mirror_share(self, frequency: float) -> float:
+        """The share of the area of all upright sheets that reflects nearly everything."""
+        pieces, bands = self.layout.pieces, self.layout.bands
+        lengths = np.hypot(pieces["bx"] - pieces["ax"], pieces["by"] - pieces["ay"])
+        heights = bands["top"].clip(max=self.height) - bands["bottom"].clip(min=0)
+        areas = lengths.repeat(pieces["last_band"] - pieces["first_band"]) * heights
+        head_on = self.slabs[frequency].back[bands["surface"], STEPS - 1].min(axis=1)
+        return float(areas[head_on > MIRROR].sum() / max(areas.sum(), TOLERANCE))
 
     def local(self, points: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Points relative to the lower corner of the lowest floor, and their storeys."""
@@ -135,6 +158,9 @@ class PackedScenario:
     def _off_the_wall(self, xy: NDArray, storey: int, azimuth_deg: float | None) -> NDArray:
         """A spot on a wall's centre line moves off it: where it faces, or to the deeper room."""
         pieces = self.geometry.pieces[storey]
+        across = (xy[0] - pieces["ax"]) * pieces["nx"] + (xy[1] - pieces["ay"]) * pieces["ny"]
+        if not (abs(across) < TOLERANCE / 2).any():
+            return xy
         pieces = pieces[pieces["last_band"] > pieces["first_band"]]
         a = np.column_stack([pieces["ax"], pieces["ay"]]) - xy
         run = np.column_stack([pieces["bx"], pieces["by"]]) - xy - a

@@ -17,6 +17,9 @@ from simulator.propagation.layout import PATCH, Layout
 # doors. Without it, each of the countless sets of doors would be followed as closely as the first.
 OTHER_STATES = 0.01
 RECEIVER_WIDTH = 1.0  # metres; a narrower beam gives a receiver only that share of its gain
+# A beam that has crossed a slab holds only the few bins that did. They light a narrow strip at a
+# receiver's height, much more brightly than the average over heights that is judged here.
+PEAK_PER_BANK = 2.5
 GOLDEN = 0.6180339887498949  # its multiples spread more evenly over 0 to 1 than any other's
 
 PATCH_LEVEL = np.dtype([("sure", "f4"), ("any_state", "f4")])
@@ -29,6 +32,7 @@ class Levels(NamedTuple):
     patches: NDArray[np.void]  # both faces of each patch of wall, then the patches of floor
     gated: NDArray[np.void]  # a lossy hash table, by patch and set of doors
     first_floor_patch: int
+    other_storey: float  # the threshold is this many times lower for beams that have crossed a slab
 
 
 class Threshold(NamedTuple):
@@ -38,12 +42,14 @@ class Threshold(NamedTuple):
     absolute: float
 
 
-def empty_levels(layout: Layout) -> Levels:
+def empty_levels(layout: Layout, banks: int) -> Levels:
     faces = 2 * int(layout.pieces["patches"].sum())
     storeys, floor = len(layout.floor_slabs) - 1, layout.floor_patches
     patches = faces + (storeys * floor.columns * floor.rows if storeys > 1 else 0)
-    slots = 1 << min(max(4 * patches, 4096), 2**16).bit_length()
-    return Levels(np.zeros(patches, PATCH_LEVEL), np.zeros(slots, GATED_LEVEL), faces)
+    slots = 1 << min(max(4 * patches, 2000), 2**16).bit_length()
+    return Levels(
+        np.zeros(patches, PATCH_LEVEL), np.zeros(slots, GATED_LEVEL), faces, PEAK_PER_BANK * banks
+    )
 
 
 @inline
@@ -86,6 +92,8 @@ def survival(
         doors = i64(door_sets[doors]["previous"])
     width = 2 * beam["flare"] * (beam["stop"] + LOOK_AHEAD)
     felt = gain * min(width * (1 / RECEIVER_WIDTH), 1.0)
+    if beam["crossings"] or patch >= levels.first_floor_patch:
+        felt *= levels.other_storey
     return min(felt / (threshold.relative * level + threshold.absolute), 1.0)
 
 

@@ -72,7 +72,8 @@ def trace(
     points = _checked_points(scenario, points)
     packed = PackedScenario(scenario)
     radios, radio = np.unique(radio_of(scenario), return_inverse=True)
-    blocks, workspace = make_blocks(packed, points), Workspace()
+    blocks = make_blocks(packed, points)
+    workspace = Workspace(packed, blocks)
 
     # Several jobs for one access point repeat its tree, but keep cores busy and Ctrl-C quick.
     shares = max(math.ceil(len(blocks) / BLOCKS_PER_JOB), (workers or cores()) // len(radios))

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation import beams, door_sets, pruning, simd
-from simulator.propagation import elevation_bins as bins
 from simulator.propagation.antennas import Source, azimuth_gain, elevation_gain
 from simulator.propagation.door_sets import FREE, RULED_OUT, DoorSets
+from simulator.propagation.elevation_bins import BINS, MAX_SLOPE, Elevations, heights, passes, phase
 from simulator.propagation.floor_images import (
     MAX_DETOURS,
     MAX_STOREYS_AWAY,
@@ -32,7 +32,7 @@ from simulator.propagation.pruning import GOLDEN, Levels, Threshold
 from simulator.propagation.simd import Vector
 from simulator.propagation.slabs import LEVEL, SlabTables, coefficients, upright_row
 
-FIRST_SIZE = 100_000  # beams; only the pages that get used cost anything
+FIRST_SIZE = 300_000  # beams; only the pages that get used cost anything
 MAX_BEAMS = 1_000_000  # about 350 MB for each thread
 MIN_FLARE = 1e-8  # a thinner sliver of a beam is rounding error
 FLOOR, CEILING, TOP = range(3)
@@ -42,20 +42,22 @@ class RayTree(NamedTuple):
     beams: NDArray[np.void]
     power: NDArray[np.float32]  # (beam, elevation bin), against an isotropic source in free space
     doors: DoorSets
-    used: NDArray[np.int64]  # the count of beams
+    used: NDArray[np.int64]  # the count of beams, and of those outdoors
 
 
 class Limits(NamedTuple):
-    launched: int  # beams
+    launched: int  # directions
     reflections: int  # off walls, on one path
     threshold: Threshold
     busy: float  # the threshold rises as a tree grows past this many beams, which bounds its cost
+    outdoors: bool  # whether beams that leave the building for good are wanted
 
 
 class _Growth(NamedTuple):
     """All that the steps below share."""
 
     layout: Layout
+    bins: Elevations
     slabs: SlabTables
     outlook: NDArray[np.float32]
     levels: Levels
@@ -64,13 +66,14 @@ class _Growth(NamedTuple):
 
 def empty_tree(size: int = FIRST_SIZE) -> RayTree:
     """Room for one tree after another."""
-    power = np.empty((size, bins.BINS), np.float32)
+    power = np.empty((size, BINS), np.float32)
     doors = door_sets.empty_door_sets(2 * size)
-    return RayTree(np.empty(size, beams.BEAM), power, doors, np.zeros(1, np.int64))
+    return RayTree(np.empty(size, beams.BEAM), power, doors, np.zeros(2, np.int64))
 
 
 def grow(
     layout: Layout,
+    bins: Elevations,
     slabs: SlabTables,
     outlook: NDArray[np.float32],
     source: Source,
@@ -79,8 +82,11 @@ def grow(
 ) -> RayTree:
     """Fill `tree` with a source's beams, or a larger tree if they outgrow it."""
     while True:
+        tree.used[:] = 0
         door_sets.clear(tree.doors)
-        growth = _Growth(layout, slabs, outlook, pruning.empty_levels(layout), tree)
+        growth = _Growth(
+            layout, bins, slabs, outlook, pruning.empty_levels(layout, bins.banks), tree
+        )
         if _grow(growth, source, limits):
             return tree
         if len(tree.beams) < MAX_BEAMS:
@@ -103,37 +109,39 @@ def _copy(tree: RayTree, index: int) -> int:
 
 
 @inline
-def _launch(layout: Layout, source: Source, launched: int, tree: RayTree) -> None:
-    for bin_ in range(bins.BINS):
-        tree.power[0, bin_] = elevation_gain(source.pattern, bins.SINES[bin_])
-    upward = simd.load(tree.power, 0)
+def _launch(layout: Layout, bins: Elevations, source: Source, launched: int, tree: RayTree) -> None:
     has_ceiling = layout.floor_slabs[source.storey + 1] >= 0
     spread = math.tau / launched
-    first_x, first_y = math.cos(GOLDEN * spread), math.sin(GOLDEN * spread)  # along no wall
-    left_x, left_y = first_x, first_y
-    for index in range(launched):
-        right_x, right_y, angle = left_x, left_y, (index + 1 + GOLDEN) * spread
-        left_x, left_y = math.cos(angle), math.sin(angle)
-        beam = tree.beams[index]
-        beam["x"], beam["y"], beam["storey"] = source.x, source.y, source.storey
-        beams.set_sides(beam, (right_x, right_y, left_x, left_y))
-        beams.start_at(beam, (beam["ux"], beam["uy"], 0.0))
-        beam["launch_height"] = source.z - source.storey * layout.height
-        beam["period"] = 2 * layout.height if has_ceiling else FAR
-        beam["skipped"] = beam["settled"] = 0
-        beam["leaves"] = beam["parent"] = -1
-        beam["doors"] = beam["reflections"] = beam["crossings"] = 0
-        beam["family"], beam["power"] = UNREFLECTED, index
-        beam["draw"] = pruning.next_draw(0.0, index + 1.0)
-        around = azimuth_gain(source.pattern, beam["ux"], beam["uy"])
-        simd.store(tree.power, index, max(upward * around, source.pattern.floor))
-    tree.used[0] = launched
+    for bank in range(bins.banks):
+        for place in range(BINS):
+            sine = bins.sines[bank * BINS + place]
+            tree.power[bank * launched, place] = elevation_gain(source.pattern, sine)
+        upward = simd.load(tree.power, bank * launched)
+        left_x, left_y = math.cos(GOLDEN * spread), math.sin(GOLDEN * spread)  # along no wall
+        for direction in range(launched):
+            right_x, right_y, angle = left_x, left_y, (direction + 1 + GOLDEN) * spread
+            left_x, left_y = math.cos(angle), math.sin(angle)
+            index = bank * launched + direction
+            beam = tree.beams[index]
+            beam["x"], beam["y"], beam["storey"] = source.x, source.y, source.storey
+            beams.set_sides(beam, (right_x, right_y, left_x, left_y))
+            beams.start_at(beam, (beam["ux"], beam["uy"], 0.0))
+            beam["launch_height"] = source.z - source.storey * layout.height
+            beam["period"] = 2 * layout.height if has_ceiling else FAR
+            beam["skipped"] = beam["settled"] = 0
+            beam["leaves"] = beam["parent"] = -1
+            beam["doors"] = beam["reflections"] = beam["crossings"] = beam["outdoors"] = 0
+            beam["family"], beam["bank"], beam["power"] = UNREFLECTED, bank, index
+            beam["draw"] = pruning.next_draw(0.0, index + 1.0)
+            around = azimuth_gain(source.pattern, beam["ux"], beam["uy"])
+            simd.store(tree.power, index, max(upward * around, source.pattern.floor))
+    tree.used[0] = bins.banks * launched
 
 
 @inline
 def _step_length(layout: Layout) -> float:
     """A stretch in which no bin meets more than one slab."""
-    return layout.height / bins.SLOPES[-1]
+    return layout.height / MAX_SLOPE
 
 
 @inline
@@ -151,10 +159,10 @@ def _advance(layout: Layout, tree: RayTree, index: int) -> None:
         beams.set_sides(beam, kept)
         beams.measure(beam)
     beam["region"] = region_before(layout, i64(beam["hits"]), beam["ux"], beam["uy"])
-    # In a void it goes a step at a time, so that bins which leave stop lighting this storey.
-    region, step = layout.regions[beam["region"]], _step_length(layout)
-    in_void = region["open_floor"] or region["open_ceiling"]
-    beam["cut"] = in_void and beam["stop"] - beam["start"] > 1.5 * step
+    # Over a void or a top it goes a step at a time, so that bins which leave stop lighting what
+    # lies further on.
+    step = _step_length(layout)
+    beam["cut"] = beam["region"] != 0 and beam["stop"] - beam["start"] > 1.5 * step
     if beam["cut"]:
         beams.stop_at(beam, beams.line_across(beam, beam["start"] + step))
         beams.measure(beam)
@@ -163,7 +171,7 @@ def _advance(layout: Layout, tree: RayTree, index: int) -> None:
 @inline
 def _outlook(growth: _Growth, beam: np.void, more_crossings: int, length: float) -> Vector:
     spared = beam["crossings"] + (beam["family"] >= OFF_A_TOP) + more_crossings
-    return outlook_at(growth.outlook, spared, length)
+    return outlook_at(growth.outlook, spared, length, i64(beam["bank"]))
 
 
 @inline
@@ -234,15 +242,16 @@ def _meet_level_sheets(
     layout, tree, levels = growth.layout, growth.tree, growth.levels
     beam = tree.beams[index]
     region, storey, doors = layout.regions[beam["region"]], i64(beam["storey"]), i64(beam["doors"])
+    bank = i64(beam["bank"])
     begin = np.float64(max(beam["start"], beam["settled"]))
     span = _end_among_slabs(layout, beam) - begin
     steps = math.ceil(max(span, 0.0) / _step_length(layout))
-    top_mark, after = region["top"] / beam["period"], bins.phase(beam, begin)
+    top_mark, after = region["top"] / beam["period"], phase(growth.bins, beam, begin)
     for step in range(steps):
         if not _has_room(tree, 8):
             break
         middle, end = begin + span * (step + 0.5) / steps, begin + span * (step + 1) / steps
-        before, after = after, bins.phase(beam, end)
+        before, after = after, phase(growth.bins, beam, end)
         width, ahead = 2 * beam["flare"] * middle, _outlook(growth, beam, i64(1), middle)
         if len(layout.floor_slabs) > 2:
             gain = simd.total(power * _outlook(growth, beam, i64(0), middle))
@@ -254,16 +263,16 @@ def _meet_level_sheets(
             if sheet == TOP:
                 if region["top"] == 0:
                     continue
-                through, back = coefficients(growth.slabs, i64(region["surface"]), i64(LEVEL))
-                from_above = bins.passes(before, after, -top_mark)
-                either_way = max(from_above, bins.passes(before, after, top_mark))
+                through, back = coefficients(growth.slabs, i64(region["surface"]), i64(LEVEL), bank)
+                from_above = passes(before, after, -top_mark)
+                either_way = max(from_above, passes(before, after, top_mark))
                 power = simd.if_less(0.0, either_way, power * through, power)
                 if beam["family"] > REFLECTED:
                     continue
-                leaving, patch = arriving * from_above * back, _face_patch(layout, beam)
+                leaving, patch = arriving * from_above * back, i64(beam["patch"])
             else:
                 is_open = region["open_floor"] if sheet == FLOOR else region["open_ceiling"]
-                leaving = arriving * bins.passes(before, after, 0.0 if sheet == FLOOR else 0.5)
+                leaving = arriving * passes(before, after, 0.0 if sheet == FLOOR else 0.5)
                 if is_open:
                     power = arriving - leaving
                 target = storey - 1 if sheet == FLOOR else storey + 1
@@ -271,7 +280,7 @@ def _meet_level_sheets(
                     continue
                 if not is_open:
                     slab = layout.floor_slabs[max(storey, target)]
-                    leaving *= coefficients(growth.slabs, slab, i64(LEVEL))[0]
+                    leaving *= coefficients(growth.slabs, slab, i64(LEVEL), bank)[0]
                 patch = _floor_patch(growth, beam, target, middle)
             gain = simd.total(leaving * ahead)
             if sheet != TOP:
@@ -299,16 +308,17 @@ def _bands_met(growth: _Growth, beam: np.void) -> tuple[Vector, Vector, Vector, 
     """
     layout, piece = growth.layout, growth.layout.pieces[beam["hits"]]
     row = upright_row(beam["ux"] * piece["nx"] + beam["uy"] * piece["ny"])
+    bank = i64(beam["bank"])
     no_leaf = off_leaf = simd.full(0.0)
     if piece["plain"] >= 0:
-        through, back = coefficients(growth.slabs, piece["plain"], row)
+        through, back = coefficients(growth.slabs, i64(piece["plain"]), row, bank)
         return through, back, no_leaf, off_leaf, i64(-1)
     through, back, required = simd.full(1.0), simd.full(0.0), i64(-1)
-    z = bins.heights(beam, np.float64(beam["stop"]))
+    z = heights(growth.bins, beam, np.float64(beam["stop"]))
     for number in range(piece["first_band"], piece["last_band"]):
         band = layout.bands[number]
         inside = simd.if_less(z, band["bottom"], 0.0, simd.if_less(z, band["top"], 1.0, 0.0))
-        passed, reflected = coefficients(growth.slabs, i64(band["surface"]), row)
+        passed, reflected = coefficients(growth.slabs, i64(band["surface"]), row, bank)
         if band["required"] >= 0:
             state = door_sets.standing(growth.tree.doors, i64(beam["doors"]), i64(band["required"]))
             if state == RULED_OUT:
@@ -324,12 +334,12 @@ def _bands_met(growth: _Growth, beam: np.void) -> tuple[Vector, Vector, Vector, 
 
 @inline
 def _meet_piece(
-    growth: _Growth, max_reflections: int, threshold: Threshold, index: int, power: Vector
+    growth: _Growth, limits: Limits, threshold: Threshold, index: int, power: Vector
 ) -> None:
     """Branch through a piece and off it: once for any door state, and once for its own door."""
     tree, levels, beam = growth.tree, growth.levels, growth.tree.beams[index]
     through, back, no_leaf, off_leaf, required = _bands_met(growth, beam)
-    face, width = _face_patch(growth.layout, beam), 2 * beam["flare"] * beam["stop"]
+    face, width = i64(beam["patch"]), 2 * beam["flare"] * beam["stop"]
     ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
     for way in range(2 if required < 0 else 4):
         reflects, doors = way & 1, i64(beam["doors"])
@@ -338,7 +348,7 @@ def _meet_piece(
         else:
             leaving = power * (off_leaf if reflects else no_leaf)
         gain = simd.total(leaving * ahead)
-        if gain == 0 or (reflects and beam["reflections"] >= max_reflections):
+        if gain == 0 or (reflects and beam["reflections"] >= limits.reflections):
             continue
         if way >= 2:
             doors = door_sets.with_state(tree.doors, doors, required if reflects else required ^ 1)
@@ -347,10 +357,14 @@ def _meet_piece(
             pruning.note(levels, patch, doors, gain, width)
         chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
         draw = pruning.next_draw(np.float64(beam["draw"]), way * 0.4)
-        if draw < chance:
+        # Leaving these out changes nothing above, so points indoors read the same either way.
+        outdoors = growth.layout.pieces[beam["hits"]]["outer_faces"] >> (patch & 1) & 1
+        if draw < chance and (limits.outdoors or not outdoors):
+            tree.used[1] += outdoors
             child = tree.beams[_branch(tree, index, leaving, chance, draw)]
             beams.start_at(child, beams.stop_line(beam))
             child["leaves"], child["doors"] = beam["hits"], doors
+            child["outdoors"] = outdoors
             if reflects:
                 beams.mirror(child)
                 child["reflections"] += 1
@@ -364,9 +378,9 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
     It goes breadth first, so that strong beams are counted before weak ones are judged.
     """
     layout, tree = growth.layout, growth.tree
-    if not _has_room(tree, limits.launched):
+    if not _has_room(tree, limits.launched * growth.bins.banks):
         return False
-    _launch(layout, source, limits.launched, tree)
+    _launch(layout, growth.bins, source, limits.launched, tree)
     first = 0
     while first < tree.used[0]:
         last = first
@@ -375,18 +389,21 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
                 return False
             _advance(layout, tree, last)
             beam = tree.beams[last]
+            if beam["hits"] >= 0:
+                beam["patch"] = _face_patch(layout, beam)
             if beam["hits"] >= 0 and not beam["cut"]:
                 ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
                 gain = simd.total(simd.load(tree.power, beam["power"]) * ahead)
                 width = 2 * beam["flare"] * beam["stop"]
-                face = _face_patch(layout, beam)
-                pruning.note(growth.levels, face, i64(beam["doors"]), gain, width)
+                pruning.note(growth.levels, i64(beam["patch"]), i64(beam["doors"]), gain, width)
             last += 1
 
-        rise = 1 + (last / limits.busy) ** 2
+        rise = 1 + ((last - tree.used[1]) / limits.busy) ** 2
         threshold = Threshold(limits.threshold.relative * rise, limits.threshold.absolute * rise)
         for index in range(first, last):
             beam = tree.beams[index]
+            if beam["outdoors"]:
+                continue
             power = simd.load(tree.power, beam["power"])
             if beam["region"] or len(layout.floor_slabs) > 2:
                 power = _meet_level_sheets(growth, source.storey, threshold, index, power)
@@ -397,6 +414,6 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
                 beams.start_at(onward, beams.stop_line(beam))
                 onward["leaves"] = -1
             elif beam["hits"] >= 0:
-                _meet_piece(growth, limits.reflections, threshold, index, power)
+                _meet_piece(growth, limits, threshold, index, power)
         first = last
     return True

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation import beams, simd
 from simulator.propagation.antennas import Source
-from simulator.propagation.floor_images import HEIGHT_STEP, FloorImages, received
+from simulator.propagation.floor_images import CORE, HEIGHT_STEP, FloorImages, image_gains
 from simulator.propagation.grids import (
     Grid,
     cells_near,
@@ -131,34 +131,37 @@ def _index_beams(used: NDArray[np.void], places: NDArray[np.int32], index: BeamI
 
 
 @inline
-def _covered(beam: np.void, receiver: np.void) -> tuple[float, float, bool]:
-    """The width of a receiver's window that a beam covers, the whole width, and whether any is."""
-    dx, dy = receiver["x"] - beam["x"], receiver["y"] - beam["y"]
-    window = min(
-        np.float64(receiver["half_width"]), 0.25 * (abs(dx) + abs(dy))
-    )  # clear of the source
-    to_right = min(beam["right_x"] * dy - beam["right_y"] * dx, window)
-    to_left = min(dx * beam["left_y"] - dy * beam["left_x"], window)
+def _near_beam(beam: np.void, block: ReceiverGrid, near: NDArray[np.uint32]) -> int:
+    """List the receivers whose windows a beam may touch. No branch depends on a single one."""
+    strip, count = strip_round(block.grid, beam, WINDOW), np.uint64(0)
+    x, y, ux, uy, flare = beam["x"], beam["y"], beam["ux"], beam["uy"], beam["flare"]
+    nearest, furthest, reach = beam["near"], beam["far"], WINDOW * (1 + flare * flare)
+    bottom, top = rows_near(block.grid, strip)
+    for row in range(bottom, top):
+        first, last = cells_near(block.grid, strip, row)
+        for number in range(block.cell_start[first], block.cell_start[last]):
+            dx, dy = block.windows[number]["x"] - x, block.windows[number]["y"] - y
+            along, across = dx * ux + dy * uy, abs(dy * ux - dx * uy)
+            near[count] = number
+            count += np.uint64(
+                (across < reach + along * flare) & (along >= nearest) & (along <= furthest)
+            )
+    return i64(count)
+
+
+@inline
+def _covered(beam: np.void, window: np.void) -> tuple[float, float]:
+    """The width of a window that a beam covers, and its whole width."""
+    dx, dy = window["x"] - beam["x"], window["y"] - beam["y"]
+    half = min(np.float64(window["half_width"]), 0.25 * (abs(dx) + abs(dy)))  # clear of the source
+    to_right = min(beam["right_x"] * dy - beam["right_y"] * dx, half)
+    to_left = min(dx * beam["left_y"] - dy * beam["left_x"], half)
     # The middle of the covered part must lie between the beam's two ends.
     aside = 0.5 * (to_left - to_right)
     dx, dy = dx - aside * beam["uy"], dy + aside * beam["ux"]
     after_start = beams.beyond(beams.start_line(beam), dx, dy) >= 0
     before_stop = beams.beyond(beams.stop_line(beam), dx, dy) < 0
-    covered = to_right + to_left
-    return covered, 2 * window, (covered > 0) & after_start & before_stop
-
-
-@inline
-def _in_beam(beam: np.void, block: ReceiverGrid, near: NDArray[np.uint32]) -> int:
-    """List the receivers whose windows a beam touches. No branch depends on a single one."""
-    strip, count = strip_round(block.grid, beam, WINDOW), np.uint64(0)
-    bottom, top = rows_near(block.grid, strip)
-    for row in range(bottom, top):
-        first, last = cells_near(block.grid, strip, row)
-        for receiver in range(block.cell_start[first], block.cell_start[last]):
-            near[count] = receiver
-            count += np.uint64(_covered(beam, block.windows[receiver])[2])
-    return i64(count)
+    return max(to_right + to_left, 0.0) * (after_start & before_stop), 2 * half
 
 
 @inline
@@ -210,16 +213,17 @@ def receive(
         if slot == last:
             break
         previous, power = number, simd.load(tree.power, beam["power"])
-        for place in range(_in_beam(beam, block, near)):
-            receiver = block.windows[near[place]]
-            covered, window, _ = _covered(beam, receiver)
-            dx, dy = (
-                block.points[near[place], 0] - beam["x"],
-                block.points[near[place], 1] - beam["y"],
-            )
-            length = math.sqrt(dx * dx + dy * dy)
-            family, level = i64(beam["family"]), i64(receiver["level"])
-            gain = received(images, source, family, power, length, level) * covered / window
-            lit[count] = near[place]
-            count += (gains[near[place]] == 0) & (gain > 0)
-            gains[near[place]] += gain
+        family, bank = i64(beam["family"]), i64(beam["bank"])
+        for place in range(_near_beam(beam, block, near)):
+            receiver = near[place]
+            covered, width = _covered(beam, block.windows[receiver])
+            dx, dy = block.points[receiver, 0] - beam["x"], block.points[receiver, 1] - beam["y"]
+            squared = dx * dx + dy * dy
+            length, level = math.sqrt(squared), i64(block.windows[receiver]["level"])
+            gain = simd.total(power * image_gains(images, source, family, bank, length, level))
+            gain *= covered / (width * (squared + CORE))
+            if source.absorption > 0.0:
+                gain *= math.exp(-source.absorption * length)
+            lit[np.uint64(count)] = receiver
+            count += (gains[receiver] == 0) & (gain > 0)
+            gains[receiver] += gain

@@ -107,6 +107,18 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def if_bit(_: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in each lane whose bit is set, and `otherwise` in the rest."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, yes, no = _as_vectors(context, builder, signature, values)
+        word = context.cast(builder, values[0], bits, types.uint32)
+        return builder.select(builder.bitcast(word, ir.VectorType(ir.IntType(1), WIDTH)), yes, no)
+
+    return _VECTOR(bits, then, otherwise), build
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, by adding halves, which is the same order on every machine."""
 

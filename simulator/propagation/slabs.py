@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from doorwave_base.kernels import inline
 from simulator.propagation import simd
-from simulator.propagation.elevation_bins import BINS, SINES
+from simulator.propagation.elevation_bins import BINS, elevations
 from simulator.propagation.materials import MATERIALS, slab_fields
 from simulator.propagation.simd import Vector
 from simulator.scenario.elements import Construction
@@ -47,9 +47,9 @@ def slab_power(
     return np.stack([np.maximum(through, MIN_TRANSMISSION), back])
 
 
-@lru_cache(maxsize=1024)
-def _tables_of(construction: Construction, frequency_ghz: float) -> SlabTables:
-    sines = SINES[BINS // 2 :]  # the bins that slope down mirror these
+@lru_cache(maxsize=256)
+def _tables_of(construction: Construction, frequency_ghz: float, banks: int) -> SlabTables:
+    sines = elevations(banks).sines[banks * BINS // 2 :]  # the bins that slope down mirror these
     cos = (np.arange(STEPS)[:, None] + 0.5) / STEPS
     cos_incidence = cos * np.sqrt(1 - sines**2)
     # The share of a vertical antenna's field that lies in the plane of incidence.
@@ -63,9 +63,9 @@ def _tables_of(construction: Construction, frequency_ghz: float) -> SlabTables:
     return SlabTables(through, back, polarized)
 
 
-def slab_tables(constructions: list[Construction], frequency_ghz: float) -> SlabTables:
+def slab_tables(constructions: list[Construction], frequency_ghz: float, banks: int) -> SlabTables:
     """The tables of one or more constructions."""
-    each = [_tables_of(construction, frequency_ghz) for construction in constructions]
+    each = [_tables_of(construction, frequency_ghz, banks) for construction in constructions]
     return SlabTables(*map(np.array, zip(*each, strict=True)))
 
 
@@ -76,9 +76,9 @@ def upright_row(cos: float) -> int:
 
 
 @inline
-def coefficients(slabs: SlabTables, surface: int, row: int) -> tuple[Vector, Vector]:
+def coefficients(slabs: SlabTables, surface: int, row: int, bank: int) -> tuple[Vector, Vector]:
     """The shares of power that are transmitted and reflected, by elevation bin."""
-    place = surface * (STEPS + 1) + row
+    place = (surface * (STEPS + 1) + row) * (slabs.through.shape[2] // BINS) + bank
     return simd.load(slabs.through, place), simd.load(slabs.back, place)
 
 

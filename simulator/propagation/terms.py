@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation.paths import ARRIVALS, FACTOR, FACTORS, Paths, closed, opened
 
-# Each approximation may err by 1.5 % (0.06 dB) of the link's minimum power over door states,
+# Each approximation may err by 3 % (0.13 dB) of the link's minimum power over door states,
 # floored at the lower of -120 dB, which no receiver hears, and 25 dB under its maximum.
-TOLERANCE = 0.015
+TOLERANCE = 0.03
 UNHEARD_GAIN = 1e-12
 DYNAMIC_RANGE = 0.003
 MIN_MW = 1e-35  # single precision still holds it

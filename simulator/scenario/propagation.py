@@ -18,9 +18,9 @@ class Propagation(Settings):
     """Most wall reflections on one path. Paths end sooner, by their power, but in bare metal."""
     diffraction: bool = True
     """Whether waves bend round door jambs, corners and free wall ends."""
-    rays: int = Field(default=120, ge=16, le=100_000)
+    rays: int = Field(default=90, ge=16, le=100_000)
     """Beams that each access point launches in the plan. They split at every corner."""
-    cutoff_db: float = Field(default=23.0, ge=0, le=100)
+    cutoff_db: float = Field(default=20.0, ge=0, le=100)
     """The pruning threshold: beams this far below the power around them play Russian roulette."""
     exponent: float = Field(default=3.0, ge=1, le=8)
     """Of `log_distance`, beyond free space over the first metre."""

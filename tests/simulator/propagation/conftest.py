@@ -48,12 +48,21 @@ def random_plan():
                 zip(lines[:doors], rng.choice(materials, doors), strict=True)
             )
         ]
+        desk = np.array([[0, 0], [1.6, 0.2], [1.5, 1], [-0.1, 0.8]])
         table = {
             "frequency_ghz": rng.uniform(2.4, 6),
             "floor": {"material": "concrete"},
             "ceiling": {"material": "concrete"},
             "walls": [*walls, {"points": box, "material": "brick"}],
             "doors": leaves,
+            "furniture": [
+                {
+                    "points": (rng.uniform(2, 12, 2).round(3) + desk).tolist(),
+                    "material": kind,
+                    "height": z,
+                }
+                for kind, z in (("wood", 0.8), ("metal", 1.9))
+            ],
             "access_points": [{"name": n, "position": [*rng.uniform(1, 14, 2), 2.5]} for n in "ab"],
         }
         return Scenario.from_dict(table), rng.uniform((0, 0, 0.5), (15, 15, 2.5), (150, 3))

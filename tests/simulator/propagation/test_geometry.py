@@ -40,7 +40,7 @@ def test_redrawing_walls_changes_nothing(random_plan, seed, change):
 def test_moving_to_utm_coordinates_changes_nothing(random_plan, seed):
     scenario, points = random_plan(seed)
     shift, table = np.array([612_345.678, 5_432_109.876, 0]), scenario.model_dump()
-    for entry in (*table["walls"], *table["doors"]):
+    for entry in (*table["walls"], *table["doors"], *table["furniture"]):
         entry["points"] = (entry["points"] + shift[:2]).tolist()
     for ap in table["access_points"]:
         ap["position"] = (ap["position"] + shift).tolist()

@@ -154,6 +154,14 @@ def test_antenna_gains(plan, dbm, friis):
     assert (ahead - side, ahead - behind) == pytest.approx((3, 30), abs=0.05)
 
 
+@pytest.mark.parametrize("beamwidth_deg", [20, 65])
+def test_a_directional_antenna_is_nowhere_more_than_30_db_down(plan, dbm, beamwidth_deg):
+    beam = {"antenna": "directional", "azimuth_deg": 0, "beamwidth_deg": beamwidth_deg}
+    points = [[5, 0, 0], [-5, 0, 0], [-3, 0, 4], [-0.3, 0, -4.991]]
+    ahead, *behind = dbm(plan(at=(0, 0, 0), ap=beam), points)
+    np.testing.assert_allclose(ahead - np.array(behind), 30, atol=0.01)
+
+
 def storeys(plan, walls=(), **settings):
     far = [screen(-150, loss_db=0, floor=floor) for floor in range(3)]
     return plan([*far, *walls], **settings)

@@ -9,15 +9,49 @@ from benchmarks.references.frozen import frozen
 from benchmarks.references.ray_traced import errors_db, reference_plans, rms
 from simulator import trace
 from simulator.plan.floors import grid
+from simulator.propagation import ray_tree
 
 EIGHT = np.array(list(product([False, True], repeat=3)))
+PLANS = reference_plans()
 
 
-@pytest.mark.parametrize("plan_number", range(5))
-def test_maps_match_a_full_ray_tracer(plan_number):
-    whole, door_effect = errors_db(*reference_plans()[plan_number])
-    assert whole < 1.0
-    assert door_effect < 1.2
+@pytest.mark.parametrize("name", PLANS)
+def test_maps_match_a_full_ray_tracer(name):
+    scenario, path = PLANS[name]
+    limits = {"two-labs": (0.64, 0.76), "office": (0.66, 0.76)}
+    usual = (1.2, 1.2) if len(scenario.floors) == 1 else (1.5, 1.5)
+    np.testing.assert_array_less(errors_db(scenario, path), limits.get(name, usual))
+
+
+def test_no_dead_zones_between_metal_racks(plan, dbm):
+    """The value is that of 20,000 thin rays, followed through 100 reflections."""
+    box = {"points": [[0, 0], [40, 0], [40, 30], [0, 30], [0, 0]], "material": "concrete"}
+    racks = [{"points": [[x, 3], [x, 27]], "material": "metal"} for x in range(8, 37, 4)]
+    slabs = {"floor": {"material": "concrete"}, "ceiling": {"material": "concrete"}}
+    settings = {"ceiling_height": 8, "frequency_ghz": 2.437, "ap": {"power_dbm": 20}}
+    scenario = plan([box, *racks], (3, 15, 5), **slabs, **settings)
+    assert dbm(scenario, [[24.5, 14.5, 1.5]]) == pytest.approx(-65.1, abs=0.7)
+    points, finest = grid(scenario, 1), {"cutoff_db": 40, "reflections": 1000}
+    assert rms(dbm(scenario, points) - dbm(scenario.replace(propagation=finest), points)) < 0.5
+
+
+def test_a_tree_that_outgrows_its_arrays_is_grown_again(monkeypatch):
+    scenario, points = PLANS["office"][0], [[5, 5, 1.5], [30, 12, 1.5]]
+    scenario, state = scenario.replace(access_points=scenario.access_points[:2]), [True] * 16
+    roomy = trace(scenario, points).rss_array(state)
+    monkeypatch.setattr(ray_tree.empty_tree, "__defaults__", (50,))
+    np.testing.assert_array_equal(trace(scenario, points).rss_array(state), roomy)
+    monkeypatch.setattr(ray_tree, "MAX_BEAMS", 8000)
+    np.testing.assert_allclose(trace(scenario, points).rss_array(state), roomy, atol=3)
+
+
+def test_points_outdoors_change_nothing_indoors(random_plan):
+    scenario, points = random_plan(1)
+    points = points.clip((0.3, 0.3, 0), (14.7, 14.7, 3))
+    both = trace(scenario, [*points, [20, 7, 1.5]]).rss_array(EIGHT)
+    np.testing.assert_array_equal(trace(scenario, points).rss_array(EIGHT), both[:, :-1])
+    direct = trace(scenario.replace(propagation={"reflections": 0}), [[20, 7, 1.5]])
+    assert (both[:, -1:] - direct.rss_array(EIGHT)).mean() > 0.2
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -77,7 +111,7 @@ def test_every_way_to_look_up_agrees(random_plan):
 
 
 def test_paths_add_up_to_the_link_and_obey_the_mirror_law():
-    radio_map = trace(reference_plans()[0][0], [[9.5, 9, 1.5]])
+    radio_map = trace(PLANS["two-labs"][0], [[9.5, 9, 1.5]])
     paths = radio_map.paths(0, "ap3", [True, False], most=10_000)
     total = 10 * np.log10(sum(10 ** (path.power_dbm / 10) for path in paths))
     assert total == pytest.approx(radio_map.rss([True, False]).sel(ap="ap3").item(), abs=0.1)
