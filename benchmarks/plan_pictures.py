@@ -59,9 +59,6 @@ STYLES = {
     "hatched": Style(scale=0.0125, fill="white", outline="black", hatch="////", pen=0.02),
     "gaps": Style(scale=0.05, fill="#404040", lines="#707070", pen=0.05, swings=False, quality=60),
     "sketch": Style(scale=0.03, single_line=0.07, pen=0.025, text_height=0.5),
-}  # fmt: skip
-# These were written with the others, and first run when the recognizer was finished.
-UNSEEN_STYLES = {
     "brochure": Style(
         scale=0.022, fill="#5a6570", lines="#8a8a8a", dashed=True, tinted_rooms=True,
         furniture_fill="#d9c9a8", font="DejaVu Serif", text_height=0.5, quality=80,
@@ -75,6 +72,22 @@ UNSEEN_STYLES = {
         scale=0.04, paper="#20242a", fill="#e8e8e8", lines="#9aa4b0", pen=0.04,
         door_colour="#ffd24a", text_height=0.6, quality=65,
     ),
+}  # fmt: skip
+# The recognizer was not changed after these were first run.
+UNSEEN_STYLES = {
+    "print": Style(
+        scale=0.028, paper="#f4efe2", fill="#b9b9b9", outline="#202020", lines="#404040",
+        pen=0.028, frame=True, font="STIXGeneral", text_height=0.55, quality=55,
+    ),
+    "web": Style(
+        scale=0.035, fill="#24466b", lines="#777777", pen=0.035, door_colour="#b5482a",
+        tinted_rooms=True, furniture_fill="#e4e4e4", quality=75,
+    ),
+    "night": Style(
+        scale=0.021, paper="#101820", fill="none", outline="#9fe8ff", lines="#7fa08f", pen=0.024,
+        grid=True, dashed=True, font="DejaVu Sans Mono", quality=65,
+    ),
+    "photocopy": Style(scale=0.024, lines="#202020", swings=False, scanned=True, quality=60),
 }  # fmt: skip
 
 

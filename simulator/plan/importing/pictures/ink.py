@@ -17,6 +17,7 @@ MAX_ENLARGEMENT = 3  # more shows nothing new
 MAX_WORKING_PIXELS = 16_000_000  # some 20 s and 1 GB
 MIN_INK = 0.17  # of the darkest ink: above the ringing of a JPEG of quality 50
 MIN_FAINT_INK = 0.1  # for door swings, whose shape is known
+RINGING = 7  # pixels: JPEG's ripples average out over this, and would darken the background
 MIN_CONTRAST = 16  # of 255 levels: a picture with less is blank
 PAPER_BLOCK = 3.0  # m: most of a square this large is bare floor
 MIN_FILL_WIDTH = 0.07  # m: narrower ink is a line, and wider ink a fill
@@ -144,7 +145,8 @@ def _resampled(image: Image.Image, factor: float) -> NDArray[np.uint8]:
 def _top_hat(levels: NDArray[np.uint8], window: int) -> NDArray[np.uint8]:
     """Beyond the edge lies paper, so that a wall along the edge is still narrow."""
     paper = float(np.median(levels[::4, ::4]))
-    lowest = ndimage.minimum_filter(levels, window, mode="constant", cval=paper)
+    smooth = ndimage.uniform_filter(levels, min(RINGING, window))
+    lowest = ndimage.minimum_filter(smooth, window, mode="constant", cval=paper)
     return levels - np.minimum(ndimage.maximum_filter(lowest, window), levels)
 
 

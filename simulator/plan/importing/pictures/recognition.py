@@ -42,6 +42,8 @@ def recognize(
         return _from_ragged(fused_lines(image, pixel), pixel, max_thickness, 16 * pixel)
     ink = ink_of(image, pixel, max_thickness)
     strokes = strokes_of(ink, max_thickness)
+    frame = styles.sheet_frame(strokes, ink.mask.size * ink.step**2, ink.pixel)
+    strokes = styles.others(strokes, frame)
     treads = styles.treads(strokes, ink.pixel)
     strokes = styles.others(strokes, treads)
 

@@ -6,11 +6,19 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from simulator.plan.importing.joints import SLIT
 from simulator.plan.importing.pictures.strokes import MAX_HUE_DISTANCE, MIN_STROKE_LENGTH, Stroke
-from simulator.plan.importing.segments import PARALLEL, as_lines, near, straightened, without
+from simulator.plan.importing.segments import (
+    PARALLEL,
+    as_lines,
+    connected,
+    near,
+    straightened,
+    without,
+)
 
 LONG = 2.5  # m: most walls are longer, and most furniture and lettering is shorter
 MIN_SOLID_WIDTH = 0.07  # m: the thinnest partition. A narrower stroke is a line.
@@ -20,6 +28,7 @@ MIN_DOUBLE_SHARE = 0.25  # of the ink in long strokes, for walls to count as dou
 MIN_CLASS_SHARE = 0.02  # of the long strokes' length: a rarer thickness or colour is not the walls'
 MIN_LONG_SHARE = 0.2  # of the length drawn with one pen: furniture has less in long strokes
 MAX_TREAD_DEPTH = 0.65  # m: also takes in floor tiles
+MIN_FRAME_SHARE = 0.65  # of the picture's area
 MIN_TREADS = 5
 
 
@@ -186,6 +195,38 @@ def _pair(one: Stroke, other: Stroke, max_thickness: float) -> Stroke | None:
 def across_junctions(strokes: list[Stroke], pixel: float) -> list[Stroke]:
     """Alike strokes in line as one, over the gap where another wall joins."""
     return straightened(strokes, 1.2 * pixel, SLIT)
+
+
+def sheet_frame(strokes: list[Stroke], sheet_area: float, pixel: float) -> list[Stroke]:
+    """The border of the sheet, with its title block: a single line that goes round the building.
+
+    The outer wall of a closely cut picture is thick, or is joined to the walls within.
+    """
+    heavy = [stroke for stroke in strokes if stroke.length > 1]
+    lines = as_lines(heavy)
+    for group in connected(lines, MAX_PEN_WIDTH):
+        box = shapely.envelope(shapely.multilinestrings(lines[group]))
+        if box.area < MIN_FRAME_SHARE * sheet_area:
+            continue
+        # Axes and dimension lines may touch it, and so join it to the building.
+        inner = box.buffer(-MAX_PEN_WIDTH - 2 * pixel)
+        border = [
+            heavy[n] for n in group if heavy[n].length > LONG and not inner.intersects(lines[n])
+        ]
+        if not border or sum(s.length for s in border) < 0.9 * box.length:
+            continue
+        pen = np.median([stroke.weight for stroke in border])
+        alike = [s for s in strokes if 0.7 < s.weight / pen < 1.4]
+        groups = (
+            [alike[n] for n in members] for members in connected(as_lines(alike), MAX_PEN_WIDTH)
+        )
+        frame = [stroke for members in groups if set(members) & set(border) for stroke in members]
+        rest = as_lines(others(heavy, frame))
+        touching = shapely.dwithin(box.exterior, rest, 3 * MAX_PEN_WIDTH).sum()
+        is_bare = sum(s.length for s in frame) < 1.5 * box.length and touching <= 4
+        if pen < MAX_PEN_WIDTH and is_bare and shapely.length(rest).sum() > 0.7 * box.length:
+            return frame
+    return []
 
 
 def treads(strokes: list[Stroke], pixel: float) -> list[Stroke]:

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from simulator.plan.importing.drawing import Points
 from simulator.plan.importing.joints import ends_of
-from simulator.plan.importing.pictures.ink import Ink
+from simulator.plan.importing.pictures.ink import MIN_FAINT_INK, Ink
 from simulator.plan.importing.pictures.strokes import Stroke, paint
 from simulator.plan.importing.segments import Segment, as_line, as_lines, as_points, near
 from simulator.plan.importing.symbols import SWING_RADII
@@ -47,8 +47,9 @@ def find_arcs(ink: Ink, walls: list[Stroke]) -> list[Arc]:
     pitch = max(PITCH, ink.step)
     radii = np.arange(max(SWING_RADII[0], MIN_RADIUS_PIXELS * ink.pixel), SWING_RADII[1], pitch)
     solid = np.zeros_like(ink.mask)
-    for wall in walls:
-        if wall.length > 1.5 * SWING_RADII[1]:  # a shorter one may be a part of the symbol
+    long = [wall for wall in walls if wall.length > 1.5 * SWING_RADII[1]]
+    for wall in walls:  # a short one may be a part of the symbol, unless it continues a long one
+        if any(other.projection(wall, other.thickness / 2 + ink.pixel) for other in long):
             paint(solid, ink, wall, margin=ink.pixel)
     thin = ink.faint & ~solid
     close = ndimage.maximum_filter(thin, 3)
@@ -85,7 +86,10 @@ def _refined(ink: Ink, arc: Arc) -> Arc:
         best = np.sqrt(levels).mean(axis=1).argmax()
         hinge, spoke = complex(hinges[best]), complex(spokes[best])
     weakest, usual = np.quantile(levels[best], [0.06, 0.5])
-    return Arc(hinge, hinge + spoke, hinge + 1j * spoke, bool(weakest > MIN_EVENNESS * usual))
+    aside = max(0.07, 3 * ink.pixel) / abs(spoke) * np.array([[-1], [1]])
+    beside = np.median(ink.contrast_at(hinge + spoke * (1 + aside) * turns), axis=1).max()
+    is_line = usual > MIN_FAINT_INK and beside < 0.3 * usual and weakest > MIN_EVENNESS * usual
+    return Arc(hinge, hinge + spoke, hinge + 1j * spoke, bool(is_line))
 
 
 def _matches(

@@ -35,7 +35,6 @@ MIN_PIER = 0.12  # shorter ink across a wall's line is a door's leaf or swing
 MAX_SCREEN_THICKNESS = 0.25  # of a partition that stands alone; shelves are deeper
 MAX_OPENING = 4.0  # across which walls in line still belong together
 BESIDE = 0.35  # between the faces of a wall and of what stands against it
-FRAME_SHARE = 0.8  # of the picture's width and height
 
 
 class Walls(NamedTuple):
@@ -56,7 +55,7 @@ def select_walls(strokes: Sorted, ink: Ink) -> Walls:
     members = heavy + _between_walls(_infills(strokes.light, heavy, ink.pixel), heavy, ink)[0]
     linked = groups_of(_links(members, ink.pixel))
     groups = [[members[index] for index in group if index < len(heavy)] for group in linked]
-    groups = _without_frames(sorted(filter(None, groups), key=_length, reverse=True), ink)
+    groups = sorted(filter(None, groups), key=_length, reverse=True)
     if not groups:
         return Walls([], [], [], [], [])
     enough = min(MIN_NETWORK_SHARE * _length(groups[0]), MIN_WING_LENGTH)
@@ -168,23 +167,6 @@ def _links(strokes: list[Stroke], pixel: float) -> list[list[int]]:
         crossed + by_end[2 * number] + by_end[2 * number + 1]
         for number, crossed in enumerate(near(lines, lines, 0))
     ]
-
-
-def _without_frames(groups: list[list[Stroke]], ink: Ink) -> list[list[Stroke]]:
-    """Without the border of the sheet, with its title block: it goes round the building."""
-    boxes = [shapely.envelope(shapely.multilinestrings(as_lines(group))) for group in groups[:5]]
-    sheet = ink.mask.size * ink.step**2
-    frames = set()
-    for number, box in enumerate(boxes):
-        for other, inner in enumerate(boxes):
-            is_around = box.area > FRAME_SHARE**2 * sheet and box.contains_properly(inner)
-            if (
-                is_around
-                and inner.area > 0.3 * box.area
-                and _length(groups[other]) > 0.5 * _length(groups[number])
-            ):
-                frames.add(number)
-    return [group for number, group in enumerate(groups) if number not in frames]
 
 
 def _matches(stroke: Stroke, walls: list[Stroke], pixel: float) -> bool:
