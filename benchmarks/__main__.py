@@ -9,6 +9,7 @@ runs = [
     ["propagation", *folder, "--scale"],
     ["measurement"],
     ["reading"],
+    ["pictures", "--unseen"],
     ["placement"],
 ]
 runs += [["localizers", *folder], ["joint", *folder]]

@@ -24,9 +24,9 @@ DOOR_TOLERANCE = 0.3  # m, between the middles
 def plans(unseen: bool) -> dict[str, Scenario]:
     if unseen:
         return {
-            "school": placed(dw.load(DATA / "school.toml")),
-            "office of 20": placed(dw.office(20, seed=7)),
-            "office of 14, turned": placed(dw.office(14, seed=9), 37),
+            "three-floors": placed(dw.load("three-floors")),
+            "office of 20": placed(dw.office(20, seed=21)),
+            "office of 10, turned": placed(dw.office(10, seed=22), 58),
         }
     return {
         "two-labs": placed(dw.load(DATA / "two-labs.toml")),

@@ -12,8 +12,9 @@ from simulator.plan.importing.drawing import Shape, Use
 from simulator.plan.importing.gaps import MAX_DOOR_WIDTH
 from simulator.plan.importing.pictures import styles, swings
 from simulator.plan.importing.pictures.ink import Ink, fused_lines, ink_of, occupied_cells
+from simulator.plan.importing.pictures.regularizing import regularized
 from simulator.plan.importing.pictures.strokes import Stroke, paint, strokes_of
-from simulator.plan.importing.pictures.walls import Walls, bodies, regularized, select_walls
+from simulator.plan.importing.pictures.walls import Walls, bodies, select_walls
 from simulator.plan.importing.segments import Segment, as_lines, as_points, near, uncovered
 
 # What is recognized goes on layers, so that the user can name a material or leave a kind out.

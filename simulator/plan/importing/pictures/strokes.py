@@ -20,6 +20,7 @@ from simulator.plan.importing.pictures.ink import Ink, sizes_of
 from simulator.plan.importing.segments import Segment, as_lines, near, without, xy_of
 
 MIN_FIGURE_SIZE = 0.7  # m: smaller patches of ink are letters, dots and symbols
+MIN_LETTER_HEIGHT = 0.16  # m
 MIN_STROKE_LENGTH = 0.2  # m
 SEED_NEIGHBOURS = 9  # skeleton pixels that give a seed's first direction
 MAX_SEED_SPREAD = 0.12  # across that direction, as a share of the variance along it
@@ -207,13 +208,21 @@ def _until_gap(flags: NDArray[np.bool_], max_gap: float) -> int:
     return int(indices[gaps[0] if len(gaps) else -1])
 
 
-def _measured(ink: Ink, stroke: Stroke, centres: Points) -> Stroke:
-    """With its place, width and weight from its mean profile, to a fraction of a pixel."""
+def _measured(ink: Ink, stroke: Stroke, centres: Points) -> Stroke | None:
+    """With its place, width and weight from its mean profile, to a fraction of a pixel.
+
+    None for a word whose letters ran together, which shows in its uneven edges.
+    """
     half, spacing = stroke.thickness / 2 + 1.2 * ink.pixel, ink.step / 4
     across = np.arange(-half, half + spacing / 2, spacing)
     samples = ink.contrast_at(centres[:, None] + 1j * stroke.direction * across)
     profile = np.median(samples, axis=0)
     rim = min(int(3 * ink.pixel / spacing), len(across))
+    rim_levels = [samples[:, :rim].max(axis=1), samples[:, -rim:].max(axis=1)]
+    weak, strong = np.quantile(rim_levels, [0.15, 0.85], axis=1)
+    is_word_sized = stroke.thickness > MIN_LETTER_HEIGHT and stroke.length < 12 * stroke.thickness
+    if is_word_sized and (weak < 0.55 * strong).any():
+        return None
     edges, rims = [], []
     for places, levels in ((across, profile), (across[::-1], profile[::-1])):
         peak = int(levels[:rim].argmax())

@@ -1,7 +1,6 @@
 """Which strokes are walls: those drawn as walls that hang together, and the lines between them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +75,9 @@ def select_walls(strokes: Sorted, ink: Ink) -> Walls:
     light = uncovered(strokes.light + rest, network + free, slack=1.5 * (ink.pixel + SLACK))
     light = _without_axes([s for s in light if s.length > SLIT], indoors, ink.pixel)
     infills, thin = _between_walls(light, network + free, ink)
-    used = set(infills + thin)
+    mended = _continuations([s for s in light if s not in infills + thin], network, ink.pixel)
+    used = set(infills + thin + mended)
+    thin += uncovered(mended, infills + thin, BESIDE)
     infills += uncovered(_inked_gaps(network, ink, both_faces=False), infills, BESIDE)
     doubtful = [s for s in light if s not in used and s.length > 1.5 * LONG]
     doubtful = [s for s in doubtful if indoors.contains(as_lines([s])[0])]
@@ -319,6 +320,20 @@ def _infills(light: list[Stroke], walls: list[Stroke], pixel: float) -> list[Str
     ]
 
 
+def _continuations(light: list[Stroke], walls: list[Stroke], pixel: float) -> list[Stroke]:
+    """Long light strokes that are in line with a wall at each end, at most a doorway away."""
+    long = [stroke for stroke in light if stroke.length > LONG]
+    ends = ends_of(long)
+    beside = near(as_points([end.b for end in ends]), as_lines(walls), MAX_DOOR_WIDTH)
+    is_met = [
+        any(_is_in_line(end, walls[index], pixel) for index in indices)
+        for end, indices in zip(ends, beside, strict=True)
+    ]
+    return [
+        stroke for number, stroke in enumerate(long) if all(is_met[2 * number : 2 * number + 2])
+    ]
+
+
 def _between_walls(
     light: list[Stroke], walls: list[Stroke], ink: Ink
 ) -> tuple[list[Stroke], list[Stroke]]:
@@ -367,36 +382,3 @@ def _has_arrowheads(stroke: Stroke, walls: list[Stroke], touched: list[int], ink
         if ink.mask[ink.indices(flanks)].all(axis=1).sum() < 2:
             return False
     return True
-
-
-def regularized(walls: list[Stroke], pixel: float) -> list[Stroke]:
-    """With the errors of single pixels gone: parallel, in line, and of a few thicknesses."""
-    settled: list[Stroke] = []
-    walls = sorted(walls, key=lambda wall: -wall.length)
-    lengths = np.array([wall.length for wall in walls])
-    thicknesses = np.array([wall.thickness for wall in walls])
-    axes = [1 + 0j]
-    classes: list[float] = []
-    lines = as_lines(walls)
-    for number, indices in enumerate(near(lines, lines, MAX_OPENING)):
-        wall = walls[number]
-        # The fourth power makes directions at right angles equal.
-        turns = np.angle((np.array(axes) / wall.direction) ** 4) / 4
-        turn = turns[np.abs(turns).argmin()]
-        if abs(turn) * wall.length > 2 * pixel and (abs(turn) > 0.07 or wall.length > 1):
-            axes += [wall.direction] if wall.length > LONG else []
-            turn = 0
-        middle, half = wall.middle, (wall.b - wall.middle) * np.exp(1j * turn)
-        for other in (settled[index] for index in indices if index < number):
-            offset = other.local(middle).imag
-            if abs((half / other.direction).imag) < 1e-6 and abs(offset) < 1.2 * pixel:
-                middle -= 1j * offset * other.direction
-                break
-        tolerance = pixel * (0.8 if wall.length > LONG else 1.6)
-        if not classes or np.abs(np.array(classes) - wall.thickness).min() > tolerance:
-            alike = np.abs(thicknesses - wall.thickness) < 0.8 * pixel
-            classes.append(float(np.average(thicknesses[alike], weights=lengths[alike])))
-        thickness = min(classes, key=lambda known: abs(known - wall.thickness))
-        a, b = complex(middle - half), complex(middle + half)
-        settled.append(replace(wall, a=a, b=b, thickness=thickness))
-    return across_junctions(settled, pixel)
