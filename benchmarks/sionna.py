@@ -21,12 +21,16 @@ import sionna.rt as rt  # first, since it selects Mitsuba's variant
 import mitsuba as mi
 
 import doorwave as dw
-from benchmarks.references.ray_traced import read_reference, rms
+from benchmarks.references.ray_traced import (
+    HEARD_UPSTAIRS_DBM,
+    read_reference,
+    reference_plans,
+    rms,
+)
 from benchmarks.timing import best_time, show
 
 CELL = 0.5  # metres, as in the references
 FLOOR_DBM = -100.0
-HEARD_UPSTAIRS_DBM = -90.0  # on several storeys, weaker links of a reference are mostly its noise
 # Rays for each access point, and depth: about the least that brings Sionna within 3 dB. It needs
 # more for metal-room (4,000,000 and 24) and clinic (8,000,000 and 48), so their ratios are low.
 SETTINGS = {
@@ -41,16 +45,6 @@ SETTINGS = {
     "clinic": (2_000_000, 12),
     "library": (1_000_000, 12),
 }
-
-
-def plans(folder):
-    """Each scenario file with its reference map: a data folder's first, then the tests'."""
-    data = Path(__file__).parents[1] / "tests" / "data"
-    for name in SETTINGS:
-        if folder and (path := folder / "reference" / f"{name}.toml").exists():
-            yield name, path, path.with_suffix(".csv.gz")
-        elif (path := data / f"{name}.toml").exists():
-            yield name, path, data / f"{name}-ray-traced.csv.gz"
 
 
 def solve(scene, scenario, points, rays, depth):
@@ -109,9 +103,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--plan", action="append", choices=SETTINGS)
     options = parser.parse_args()
-    rows = [
-        side_by_side(name, dw.load(scenario), reference)
-        for name, scenario, reference in plans(options.folder)
-        if name in (options.plan or SETTINGS)
-    ]
+    plans = reference_plans(options.folder)
+    rows = [side_by_side(name, *plans[name]) for name in options.plan or SETTINGS if name in plans]
     show(f"One state in Sionna ({mi.variant()}), all states in Doorwave", rows)

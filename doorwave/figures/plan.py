@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
 
 from doorwave.figures import check_picture
@@ -65,7 +66,9 @@ def draw_plan(
     _draw_doors(ax, pieces, open_leaves(scenario, floor), is_open, scale)
     for table, look in AREA_LOOKS.items():
         outlines = [area.points for area in getattr(scenario, table) if area.floor == floor]
-        ax.add_collection(PolyCollection(outlines, linewidth=0.6, **look))
+        areas = PolyCollection(outlines, linewidth=0.6, **look)
+        areas.set_label("")  # `plan_legend` names them, once and only if there are any
+        ax.add_collection(areas)
     _draw_access_points(ax, scenario, floor, scale)
     ax.autoscale_view()
     ax.set_aspect("equal")
@@ -112,7 +115,10 @@ def _draw_doors(
     widths = [scale * (0.8 if piece.door in swinging else 3) for piece in opened]
     ax.add_collection(LineCollection([p[:2] for p in opened], colors=OPEN, linewidths=widths))
     standing = [leaf[:2] for leaf in leaves if is_open[leaf.door]]
-    ax.add_collection(LineCollection(standing, colors=OPEN, linewidths=2.2 * scale))
+    outlined: Any = [withStroke(linewidth=3.6 * scale, foreground="white")]  # maps are green too
+    ax.add_collection(
+        LineCollection(standing, colors=OPEN, linewidths=2.2 * scale, path_effects=outlined)
+    )
 
 
 def _draw_access_points(ax: Axes, scenario: Scenario, floor: int, scale: float) -> None:
