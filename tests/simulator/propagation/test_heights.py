@@ -193,3 +193,35 @@ def test_the_images_in_a_stack_of_slabs_add_up(plan, dbm, friis):
         total += through * back**bounces / (x**2 + rise**2)
     expected = friis(1) + 10 * np.log10(total)
     np.testing.assert_allclose(dbm(scenario, [[k, 0, 4.5] for k in x]), expected, atol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_storeys_on_a_lattice_give_finite_power_and_paths_that_add_up(plan, seed):
+    """Whole numbers put points on rims, rims on walls, and access points on slabs and tops."""
+    rng = np.random.default_rng(seed)
+
+    def outline(**settings):
+        x, y = rng.integers(0, 4, 2).tolist()
+        return rectangle(x, y, x + int(rng.integers(1, 3)), y + int(rng.integers(1, 3)), **settings)
+
+    lines = [line for line in rng.integers(0, 6, (9, 2, 2)).tolist() if line[0] != line[1]]
+    walls = [
+        {"points": line, "floor": k % 3, "material": "brick", "height": int(rng.integers(1, 4))}
+        for k, line in enumerate(lines)
+    ]
+    scenario = plan(
+        walls,
+        [*rng.integers(0, 6, 2).tolist(), int(rng.integers(0, 9))],
+        floor={"material": "concrete"},
+        furniture=[outline(height=1, floor=k, **MIRROR) for k in (0, 0, 1)],
+        voids=[outline(floor=k) for k in (1, 2)],
+    )
+    points = [[x, y, z] for x in range(-1, 7) for y in range(-1, 7) for z in (0, 1, 3, 4.5, 9)]
+    radio_map = trace(scenario, points)
+    found = radio_map.rss_array([])[0, :, 0]
+    assert np.isfinite(radio_map.terms.constant).all()
+    assert found.max() <= 0
+    point = int(np.argsort(found)[len(found) // 2])
+    paths = radio_map.paths(point, "ap", [], most=100_000)
+    total = 10 * np.log10(sum(10 ** (path.power_dbm / 10) for path in paths))
+    assert total == pytest.approx(found[point], abs=0.01)
