@@ -34,7 +34,7 @@ class LitEdges(NamedTuple):
     """The edges that an access point lights. The tables are by row, so that scans vectorize."""
 
     edges: NDArray[np.void]  # all that were tried
-    index: NDArray[np.int64]  # of the lit ones among them
+    numbers: NDArray[np.int64]  # of the lit ones among them
     table: NDArray[np.float64]
     rough: NDArray[np.float32]  # the same, for twice the SIMD lanes
 
@@ -166,7 +166,7 @@ def _light(
 
 
 @inline
-def _in_frame(t: NDArray, i: int, offset: Point) -> Point:
+def _in_frame(t: NDArray, i: int, offset: tuple) -> Point:
     """A point in the frame of lit edge `i`, from its offset from the source."""
     x, y, z = offset
     along = t[ALONG, i] * x + t[ALONG + 1, i] * y + t[ALONG + 2, i] * z
@@ -210,7 +210,7 @@ def bend(slabs: SlabTables, source: Source, lit: LitEdges, i: int, point: Point)
 
     v² is 4 / λ times the excess length, here (length² - direct²) / (2 length).
     """
-    t, edge, origin = lit.table, lit.edges[lit.index[i]], (source.x, source.y, source.z)
+    t, edge, origin = lit.table, lit.edges[lit.numbers[i]], (source.x, source.y, source.z)
     along, ahead, aside = _in_frame(t, i, _moved(point, origin, -1.0))
     before, after = t[BEFORE, i], math.sqrt(ahead * ahead + aside * aside)
     length = math.sqrt((before + after) ** 2 + (along - t[SOURCE_ALONG, i]) ** 2)
@@ -253,7 +253,7 @@ def diffract(
     """Add the wave along a path round lit edge `i`, unless it falls under `min_gain`."""
     first, edge, origin = (
         found.used[FACTORS],
-        lit.edges[lit.index[i]],
+        lit.edges[lit.numbers[i]],
         (source.x, source.y, source.z),
     )
     sent = _sent(source, _heading(origin, path.corner), path.passed)
@@ -269,4 +269,4 @@ def diffract(
     for required in (edge["required_a"], edge["required_b"]):
         if required >= 0:
             add_factor(found, i64(required), 0.0)
-    arrive(found, add_path(found, first, i64(DIFFRACTION), lit.index[i]), receiver, gain * sent)
+    arrive(found, add_path(found, first, i64(DIFFRACTION), lit.numbers[i]), receiver, gain * sent)

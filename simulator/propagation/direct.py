@@ -42,7 +42,7 @@ def add_direct_and_diffracted(
 
     `floor_gains` is what a model leaves of the direct ray, by the count of floor slabs it crosses.
     """
-    estimate, chosen = np.empty(len(lit.index), np.float32), np.empty(len(lit.index), np.int64)
+    estimate, chosen = np.empty(len(lit.numbers), np.float32), np.empty(len(lit.numbers), np.int64)
     origin = source.x, source.y, source.z
     for receiver in range(len(block.points)):
         point = block.points[receiver, 0], block.points[receiver, 1], block.points[receiver, 2]
@@ -63,7 +63,7 @@ def add_direct_and_diffracted(
 
         for slot in range(count):
             path = bend(slabs, source, lit, chosen[slot], point)
-            gain *= graze(lit.edges[lit.index[chosen[slot]]], path, found)
+            gain *= graze(lit.edges[lit.numbers[chosen[slot]]], path, found)
         mechanism = PENETRATION if sheets else LINE_OF_SIGHT
         arrive(found, add_path(found, first, mechanism, i64(-1)), receiver, gain)
 

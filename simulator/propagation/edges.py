@@ -116,7 +116,7 @@ def _level_edges(
 def _upright_edges(panels: tuple[Piece, ...], surfaces: dict[Construction, int]) -> Iterator[tuple]:
     solid = [panel for panel in panels if panel.bands]
     meeting = by_node(solid)
-    found = []
+    found: list[tuple] = []
     for node, ending in meeting.items():
         spokes = []
         for panel in ending:

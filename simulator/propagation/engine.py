@@ -96,7 +96,8 @@ class Transmitter:
             launched,
             settings.reflections,
             Threshold(relative / care, absolute / self.free_space),
-            # Beams reach mostly their own storey and its two neighbours.
+            # Each direction branches some 20 times before it is weak, and beams reach mostly their
+            # own storey and its two neighbours.
             busy=(BUSY_BEAMS / relative + 20 * launched) * min(len(packed.floors), 3),
             outdoors=self.workspace.outdoors,
         )
@@ -139,7 +140,7 @@ class Transmitter:
         packed, source, receivers = self.packed, self.source, block.receivers
         if receivers.storey != self._storey:
             self._turn_to(receivers.storey)
-        lit: LitEdges = self.lit if bends else self.lit._replace(index=self.lit.index[:0])
+        lit: LitEdges = self.lit if bends else self.lit._replace(numbers=self.lit.numbers[:0])
 
         def fill(found: Paths) -> None:
             if self._images:

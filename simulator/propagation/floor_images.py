@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import inline
+from doorwave_base.kernels import i64, inline
 from simulator.propagation import simd
 from simulator.propagation.antennas import Source, spreading
 from simulator.propagation.elevation_bins import BINS, Elevations, bin_of, elevations
@@ -191,5 +191,5 @@ def image_gains(
     if images.keys[slot] != key:
         images.keys[slot] = key
         middle = KNEE * (row + 0.5) / (LENGTHS - row - 0.5)
-        _fill_row(images, source, family, middle, level * HEIGHT_STEP, np.int64(slot))
-    return simd.load(images.rows, np.int64(slot) * images.bins.banks + bank)
+        _fill_row(images, source, family, middle, level * HEIGHT_STEP, i64(slot))
+    return simd.load(images.rows, i64(slot) * images.bins.banks + bank)

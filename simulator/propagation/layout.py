@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import inline
+from doorwave_base.kernels import i64, inline
 from simulator.plan.network import Band
 from simulator.plan.storeys import StoreyGeometry
 from simulator.propagation.grids import Grid, cells_of, column_and_row, sort_into_cells
@@ -248,7 +248,7 @@ def next_piece(
     while 0 <= column < grid.columns and 0 <= row < grid.rows:
         cell = np.uint32((storey * grid.rows + row) * grid.columns + column)
         for slot in range(layout.piece_start[cell], layout.piece_start[cell + np.uint32(1)]):
-            index = np.int64(layout.cell_pieces[slot])
+            index = i64(layout.cell_pieces[slot])
             distance = _meets(layout.pieces[index], x, y, ux, uy)
             # Pieces that meet the line at one point are taken in the order of their index.
             later = (distance > start) | ((distance == start) & (index > previous))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.fastmath import decibels
-from doorwave_base.kernels import inline, kernel
+from doorwave_base.kernels import i64, inline, kernel
 from simulator.propagation import simd
 from simulator.propagation.terms import Terms
 
@@ -53,7 +53,7 @@ def _pack_states(
         for batch in range(BATCHES):
             is_open, offset = 0, batch * simd.WIDTH
             for lane in range(min(simd.WIDTH, states - offset)):
-                is_open |= np.int64(door_open[first + offset + lane, door]) << lane
+                is_open |= i64(door_open[first + offset + lane, door]) << lane
             holds[2 * door, batch], holds[2 * door + 1, batch] = ~is_open, is_open
 
 

@@ -65,9 +65,9 @@ def _geometry(
     diffraction: bool,
 ) -> Geometry:
     storeys = tuple(map(_without_air, storeys))
-    sheets = [band for storey in storeys for panel in storey.panels for band in panel.bands]
-    tops = [top for storey in storeys for top in storey.tops]
-    used = [AIR, *filter(None, floor_slabs), *(sheet.construction for sheet in (*sheets, *tops))]
+    used = [AIR, *filter(None, floor_slabs)]
+    used += [band.construction for s in storeys for panel in s.panels for band in panel.bands]
+    used += [top.construction for storey in storeys for top in storey.tops]
     surfaces = {construction: number for number, construction in enumerate(dict.fromkeys(used))}
     sides = hull(storeys)
     layout = pack(storeys, floor_slabs, surfaces, height, sides)

@@ -46,6 +46,7 @@ def empty_levels(layout: Layout, banks: int) -> Levels:
     faces = 2 * int(layout.pieces["patches"].sum())
     storeys, floor = len(layout.floor_slabs) - 1, layout.floor_patches
     patches = faces + (storeys * floor.columns * floor.rows if storeys > 1 else 0)
+    # Enough for a few sets of doors at each patch, but never more than fits in the cache.
     slots = 1 << min(max(4 * patches, 2000), 2**16).bit_length()
     return Levels(
         np.zeros(patches, PATCH_LEVEL), np.zeros(slots, GATED_LEVEL), faces, PEAK_PER_BANK * banks
@@ -54,6 +55,7 @@ def empty_levels(layout: Layout, banks: int) -> Levels:
 
 @inline
 def _slot(levels: Levels, patch: int, doors: int) -> tuple[int, int]:
+    """The slot and key in `gated`. The multiplier is 2¹⁶ over the golden ratio, after Knuth."""
     slot = (patch + doors * 40503) & (len(levels.gated) - 1)
     return slot, (doors << 32) + patch
 

@@ -35,6 +35,7 @@ from simulator.propagation.slabs import LEVEL, SlabTables, coefficients, upright
 FIRST_SIZE = 300_000  # beams; only the pages that get used cost anything
 MAX_BEAMS = 1_000_000  # about 350 MB for each thread
 MIN_FLARE = 1e-8  # a thinner sliver of a beam is rounding error
+MAX_BRANCHES = 8  # more than any one step below adds to a tree
 FLOOR, CEILING, TOP = range(3)
 
 
@@ -248,7 +249,7 @@ def _meet_level_sheets(
     steps = math.ceil(max(span, 0.0) / _step_length(layout))
     top_mark, after = region["top"] / beam["period"], phase(growth.bins, beam, begin)
     for step in range(steps):
-        if not _has_room(tree, 8):
+        if not _has_room(tree, MAX_BRANCHES):
             break
         middle, end = begin + span * (step + 0.5) / steps, begin + span * (step + 1) / steps
         before, after = after, phase(growth.bins, beam, end)
@@ -286,7 +287,7 @@ def _meet_level_sheets(
             if sheet != TOP:
                 pruning.note(levels, patch, doors, gain, width)
             chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
-            draw = pruning.next_draw(np.float64(beam["draw"]), step + 2 + sheet / 3)
+            draw = pruning.next_draw(np.float64(beam["draw"]), step + 2 + sheet / 3)  # all differ
             if draw < chance:
                 child = tree.beams[_branch(tree, index, leaving, chance, draw)]
                 beams.start_at(child, beams.line_across(beam, middle))
@@ -356,7 +357,7 @@ def _meet_piece(
         if not reflects:
             pruning.note(levels, patch, doors, gain, width)
         chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
-        draw = pruning.next_draw(np.float64(beam["draw"]), way * 0.4)
+        draw = pruning.next_draw(np.float64(beam["draw"]), way * 0.4)  # all differ, as above
         # Leaving these out changes nothing above, so points indoors read the same either way.
         outdoors = growth.layout.pieces[beam["hits"]]["outer_faces"] >> (patch & 1) & 1
         if draw < chance and (limits.outdoors or not outdoors):
@@ -385,7 +386,7 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
     while first < tree.used[0]:
         last = first
         while last < tree.used[0]:
-            if not _has_room(tree, 8):
+            if not _has_room(tree, MAX_BRANCHES):
                 return False
             _advance(layout, tree, last)
             beam = tree.beams[last]
@@ -407,7 +408,7 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
             power = simd.load(tree.power, beam["power"])
             if beam["region"] or len(layout.floor_slabs) > 2:
                 power = _meet_level_sheets(growth, source.storey, threshold, index, power)
-            if not _has_room(tree, 8):
+            if not _has_room(tree, MAX_BRANCHES):
                 return False
             if beam["cut"]:
                 onward = tree.beams[_branch(tree, index, power, 1.0, np.float64(beam["draw"]))]

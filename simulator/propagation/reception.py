@@ -64,7 +64,8 @@ def gather(
     spacing = max(math.sqrt(width * depth / len(xy)), max(width, depth) / len(xy), WINDOW)
     # Cells are narrow and tall, since a row costs more than a few more points in it.
     cell_x, cell_y = spacing / 2, spacing * 2.5
-    grid = Grid(*low.tolist(), cell_x, cell_y, int(width / cell_x) + 1, int(depth / cell_y) + 1)
+    columns, rows = int(width / cell_x) + 1, int(depth / cell_y) + 1
+    grid = Grid(float(low[0]), float(low[1]), cell_x, cell_y, columns, rows)
     order, cell_start = sort_into_cells(cells_of(grid, xy), grid.columns * grid.rows)
     return ReceiverGrid(points[order], windows[order], storey, grid, cell_start), order
 
