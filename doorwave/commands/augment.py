@@ -56,7 +56,7 @@ def command(
         from simulator.calibration import augment
 
         given, real = scenarios.load(scenario), read_scans(survey, **reading)
-        targets = read_points(points) if points else None
+        targets = read_points(points, xy_scale=xy_scale) if points else None
         with progress("Calibrating") as advance:
             table = augment(
                 given,

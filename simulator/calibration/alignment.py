@@ -65,7 +65,7 @@ def floor_offset(scenario: Scenario, floor: NDArray[np.int64], rss: NDArray[np.f
     offsets = range(numbers[-1] - floors[-1], numbers[0] - floors[0] + 1)
     if len(offsets) <= 1 or not np.isfinite(rss).any():
         return offsets[0] if len(offsets) == 1 else 0
-    filled = np.nan_to_num(rss, nan=np.nanmin(rss))
+    filled = np.nan_to_num(rss, nan=float(np.nanmin(rss)))
     powers = [ap.power_dbm for ap in scenario.access_points]
     peak = np.array([filled[floor == number].max(axis=0) - powers for number in numbers]).ravel()
 

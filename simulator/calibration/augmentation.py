@@ -121,6 +121,7 @@ def augment(
         floor=floor if survey.floor is not None or len(fitted.floors) > 1 else None,
         door_open=door_open[:, labelled] if labelled.any() else None,
         doors=tuple(np.array(fitted.door_names)[labelled].tolist()),
+        epsg=survey.epsg,
     ).heard_by(survey.access_points)
 
 

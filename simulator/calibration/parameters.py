@@ -141,4 +141,4 @@ def _loss(table: str, leader: Surface, losses: Mapping[Construction, float]) -> 
 
 def _floor_slab(scenario: Scenario) -> Surface:
     material, thickness, _ = DEFAULT_FLOOR_SLAB
-    return scenario.floor or Surface(material=material, thickness=thickness, loss_db=None)
+    return scenario.floor or Surface(material=str(material), thickness=thickness, loss_db=None)

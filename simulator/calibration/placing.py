@@ -222,7 +222,7 @@ def nudged(sources: NDArray[np.float64], nudge: NDArray[np.intp] | int) -> NDArr
 def _by_unit(gain: NDArray[np.float64], scenario: Scenario) -> NDArray[np.float64]:
     """Each access point's evidence, pooled over the radios at its position."""
     unit, radio = unit_of(scenario), radio_of(scenario)
-    return np.bincount(unit, gain / np.bincount(radio)[radio])[unit]
+    return np.bincount(unit, gain / np.bincount(radio)[radio])[unit].astype(float)
 
 
 def with_positions(scenario: Scenario, sources: NDArray[np.float64]) -> Scenario:

@@ -28,7 +28,7 @@ def real_and_simulated(
     points = grouped.points[is_main]
     by_point = [grouped.scans[point][:MAX_SIMULATED_SCANS] for point in np.flatnonzero(is_main)]
     scans = int(np.median([len(rows) for rows in by_point]))
-    is_unlabelled = np.isnan(survey.door_open).all(axis=0)
+    is_unlabelled = np.asarray(np.isnan(survey.door_open).all(axis=0))
     doors = [
         door.model_copy(update={"state": guess}) if unlabelled and door.state == "moving" else door
         for door, unlabelled in zip(fitted.doors, is_unlabelled, strict=True)

@@ -90,7 +90,7 @@ def match(scenario: Scenario, scans: Scans, align: bool, add_missing: bool) -> M
     scans = scans.without_strays()
     assert scans.xy is not None
 
-    is_heard = np.isfinite(scans.rss).any(axis=0)
+    is_heard = np.asarray(np.isfinite(scans.rss).any(axis=0))
     column = find_names(scenario.ap_names, scans.access_points)
     known = np.flatnonzero((column >= 0) & is_heard[column])
     others = np.setdiff1d(np.flatnonzero(is_heard), column)

@@ -185,7 +185,7 @@ def _devices(
     frequencies = [ap.frequency_ghz or scenario.frequency_ghz for ap in scenario.access_points]
     fixed_db = math.hypot(noise.shadowing_db, noise.fading_db, noise.visit_db, noise.visit_gain_db)
 
-    entries = []
+    entries: list[dict[str, Any]] = []
     for number, device in enumerate(survey.devices):
         points = np.flatnonzero(links.device == number)
         entry: dict[str, Any] = {"name": device.name}
@@ -203,8 +203,8 @@ def _devices(
             rows = grouped.scans[point][: links.scans[point]]
             scans.append(np.full((len(rows), shape[1]), np.nan, np.float32))
             scans[-1][:, survey.aps] = survey.rss[rows]
-        reported = PIVOT_DBM + device.slope * (levels[:, points] - PIVOT_DBM) + device.offset_db
-        own = DeviceSurvey(scans, *reported, steady[points], fixed_db, noise.fast_db)
+        level, left_out = PIVOT_DBM + device.slope * (levels[:, points] - PIVOT_DBM) + device.offset_db
+        own = DeviceSurvey(scans, level, left_out, steady[points], fixed_db, noise.fast_db)
         if scans and noise.misses:
             entry |= fit_detection(device, own, scenario.ap_names, frequencies)
         entries.append(entry)
