@@ -124,6 +124,17 @@ def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
         levels[name] = dw.trace(each, points).rss_array(each.door_state())[0]
     rows = [{"model": name, "RMSE, dB": rms((m - mean)[scored])} for name, m in levels.items()]
     show("Maps from a fifth of the points", rows)
+    campaign = {"survey": {"points": points.tolist(), "scans": 30}, "test": {"count": 0}}
+    simulated = dw.generate(fitted.replace(**campaign))["survey"]["rss"].notnull().mean("time")
+    bins = {"all": ~used & np.isfinite(share)}
+    for centre in range(-45, -100, -10):
+        bins[str(centre)] = ~used & (abs(levels["physics and residual"] - centre) < 5)
+    rows = [
+        {"map, dBm": name, "links": int(chosen.sum()), "real": 100 * share[chosen].mean()}
+        | {"simulated": 100 * simulated.to_numpy()[chosen].mean()}
+        for name, chosen in bins.items()
+    ]
+    show("Heard at those points, %", rows)
     rows = [{"statistic": k, "real": a, "simulated": b} for k, (a, b) in result.statistics.items()]
     show("Scans", rows)
     print(*result.notes, f"Moved {len(result.moved_m)} access points.", sep="\n")

@@ -171,7 +171,7 @@ def fit_survey(
     )
     fitted = with_values(heard, physics.values)
     changes = placing.nudged_levels(fitted, is_movable, links.points, fitter.states, workers, tick)
-    nudge = placing.best_nudges(heard, changes, physics, geometry.is_estimated)
+    nudge = placing.best_nudges(heard, changes, physics, fitter.observed, geometry.is_estimated)
     nudged = physics.model.level + np.take_along_axis(changes, nudge[None, None], axis=0)[0]
     as_given = fitter.states.mean(
         fitter.states.traced(trace(coarsened(heard), links.points, workers=workers))
@@ -183,7 +183,7 @@ def fit_survey(
 
     fitter.observed = everywhere
     physics = fitter.settled(physics.values)
-    nudge = placing.best_nudges(heard, changes, physics, geometry.is_estimated)
+    nudge = placing.best_nudges(heard, changes, physics, fitter.observed, geometry.is_estimated)
     sources = positions(geometry.scenario)
     sources[survey.aps] = placing.nudged(sources[survey.aps], nudge)
     geometry = geometry._replace(scenario=placing.with_positions(geometry.scenario, sources))

@@ -139,7 +139,7 @@ class PhysicsFitter:
                 misfit = (model.rows @ step - model.targets)[effects.rows] / effects.weight
                 self.effect_error_db = max(float(np.sqrt(np.mean(misfit**2))), MIN_EFFECT_ERROR_DB)
             if len(self.guesses) > 1:
-                self._guess_doors(model)
+                self._guess_doors(model, values)
             physics = self._linear(values)
         return physics
 
@@ -204,8 +204,12 @@ class PhysicsFitter:
     def _well_heard(self) -> NDArray[np.bool_]:
         return self.links.well_heard & self.observed.used
 
-    def _guess_doors(self, model: LinearModel) -> None:
-        """Moving if that shows in the traces; otherwise whichever guess suits the means best."""
+    def _guess_doors(self, model: LinearModel, values: Values) -> None:
+        """Moving if that shows in the traces; otherwise whichever guess suits the means best.
+
+        Metal doors stay closed while their loss is being fitted. Any other guess would win at
+        first merely by letting power through, and then hide what they really lose.
+        """
 
         def cost(guess: str) -> float:
             states = self.guesses[guess]
@@ -218,7 +222,12 @@ class PhysicsFitter:
         visible = self._well_heard & (expected > VISIBLE_EFFECT_DB)
         share = states.measured_effect(None, self._well_heard)[visible] / expected[visible]
         self.seen_moving = not self.labelled and len(share) >= 5 and bool(np.median(share) > 0.5)
-        self.guess = "moving" if self.seen_moving else min(self.guesses, key=cost)
+        if self.seen_moving:
+            self.guess = "moving"
+        elif any(p.table == "doors" and p.opaque for p in values):
+            self.guess = "closed"
+        else:
+            self.guess = min(self.guesses, key=cost)
 
     def _worth_changing(self, values: Values) -> Values:
         """The values, less those that explain the survey no better than the scenario as drawn."""

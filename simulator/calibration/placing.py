@@ -17,7 +17,7 @@ from simulator.calibration.multi_wall import (
     positions,
 )
 from simulator.calibration.physics import ROUGH, PhysicsFit, coarsened, with_access_points
-from simulator.calibration.regression import OWN_POWER_DB
+from simulator.calibration.regression import OWN_POWER_DB, ErrorModel, LinkLevels, Observations
 from simulator.plan.floors import footprint
 from simulator.propagation.radio_map import trace
 from simulator.scenario.radios import radio_of, unit_of
@@ -43,7 +43,8 @@ NUDGES_M = np.array(  # either side of a wall, and a few steps away
         ),
     ]
 )
-MIN_NUDGE_EVIDENCE = 1.0  # log odds by which a nudge must beat the position as given
+# Shadowing indoors is rarely larger or wider than this. Errors beyond it count against a position.
+MAX_SHADOWING_DB, MAX_SHADOWING_DISTANCE_M = 4.0, 4.0
 
 
 class GridSearch:
@@ -184,6 +185,7 @@ def best_nudges(
     scenario: Scenario,
     changes: NDArray[np.float64],
     physics: PhysicsFit,
+    observed: LinkLevels,
     is_estimated: NDArray[np.bool_],
 ) -> NDArray[np.intp]:
     """For each access point, the nudge that suits the survey best.
@@ -191,7 +193,10 @@ def best_nudges(
     The share of given positions that are wrong is fitted too (empirical Bayes). So where most are
     right, one must earn much evidence to move, and where many are wrong, little.
     """
-    level, observations = physics.solution().level, physics.observations
+    level = physics.solution().level
+    shadowing_db, distance, fading_db = physics.observations.error_model
+    usual = min(shadowing_db, MAX_SHADOWING_DB), min(distance, MAX_SHADOWING_DISTANCE_M)
+    observations = Observations.first(observed, ErrorModel(*usual, fading_db))
     squares, sums = np.zeros((2, *changes.shape[::2]))
     weight = np.full(level.shape[1], OWN_POWER_DB**-2)
     for block, inverse in observations.blocks:
@@ -207,9 +212,7 @@ def best_nudges(
     wrong = 0.5
     for _ in range(50):  # expectation maximization, with a prior of one wrong in ten
         wrong = (expit(log_ratio[given] + logit(wrong)).sum() + 0.5) / (given.sum() + 5)
-    log_odds = np.where(
-        is_estimated, gain.max(axis=0), log_ratio + logit(wrong) - MIN_NUDGE_EVIDENCE
-    )
+    log_odds = np.where(is_estimated, gain.max(axis=0), log_ratio + logit(wrong))
     return np.where(log_odds > 0, gain.argmax(axis=0) + 1, 0)
 
 

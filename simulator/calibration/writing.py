@@ -203,7 +203,9 @@ def _devices(
             rows = grouped.scans[point][: links.scans[point]]
             scans.append(np.full((len(rows), shape[1]), np.nan, np.float32))
             scans[-1][:, survey.aps] = survey.rss[rows]
-        level, left_out = PIVOT_DBM + device.slope * (levels[:, points] - PIVOT_DBM) + device.offset_db
+        level, left_out = (
+            PIVOT_DBM + device.slope * (levels[:, points] - PIVOT_DBM) + device.offset_db
+        )
         own = DeviceSurvey(scans, level, left_out, steady[points], fixed_db, noise.fast_db)
         if scans and noise.misses:
             entry |= fit_detection(device, own, scenario.ap_names, frequencies)
