@@ -29,6 +29,7 @@ from simulator.scenario.residual import floors_apart
 PASSES = 8  # of REML; each can halve or double a setting
 WEIGHT_SD = 0.3  # prior spread of the traced level's weight round 1, and of distance's round 0
 MIN_DETECTION_SD = 0.05  # keeps one stray reading far away from outweighing all the rest
+MIN_BRIER_GAIN = 0.1  # with less, misses are a matter of chance or of time, and not of place
 PEARSON_TO_DB = 6.0  # brings Pearson residuals to the size of errors that the priors expect
 
 
@@ -104,6 +105,12 @@ def _with_local_misses(
     nothing = np.zeros(pearson.shape)
     model = LinearModel.unbounded(nothing, np.zeros((*pearson.shape, 0)), np.zeros(0))
     observations = _regressed(model, here, pearson, nothing + 1)
+    corrected = expected + leave_one_out(model, observations)[0] * unit(expected)
+    before, after = (
+        np.mean((heard_share - each.clip(0, 1)) ** 2) for each in (expected, corrected)
+    )
+    if after > (1 - MIN_BRIER_GAIN) * before:
+        return probability
     solution = solve(model, observations)
     field, _ = krige(observations, solution.level, there)
     return (probability + (solution.power_db + field) * unit(probability)).clip(0, 1)
