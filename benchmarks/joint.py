@@ -1,27 +1,34 @@
 """The joint localizer: accuracy, what each part is worth, and speed.
 
-python -m benchmarks.joint [DATA_FOLDER] [worlds] [real] [plans] [doors] [walks] [speed] [ablation]
+python -m benchmarks.joint [DATA_FOLDER] [SECTION]...
 
+The sections are worlds, real, gone, plans, doors, walks, speed, million and ablation.
 With no section named, it runs all but the ablation. Those that need the folder are skipped
 without it.
 """
 
+import os
 import pickle
+import subprocess
 import sys
 import time
 import tracemalloc
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from scipy.stats import gmean
 
 import scenarios
 import simulator
 from benchmarks import datasets
 from benchmarks.references import joint as reference
+from benchmarks.references.tuned_knn import tuned_knn_error
 from benchmarks.timing import best_time, show
+from doorwave.tables import write_table
 from localization import JointLocalizer, methods
 from localization.estimator import number_bursts
 from localization.joint.localizer import PARTS
@@ -29,8 +36,17 @@ from localization.joint.scoring import average_bursts
 from scenarios.prior import plan_prior
 from scenarios.scans import to_scans
 
-# Metres: the best of 180 kNN settings (k, metric, representation), chosen on each test set.
-TUNED_KNN = dict(zip(datasets.REAL, (3.68, 2.45, 5.83, 7.84, 6.49, 2.21), strict=True))
+DEVELOPMENT = [*datasets.REAL, "tut2", "cetc331"]
+SET_ASIDE = ["ble-flat", "car-park"]  # no choice in the model was made while looking at these
+
+PLAIN_KNN = """
+import sys, pandas as pd
+from sklearn.neighbors import KNeighborsRegressor
+survey, scans = (pd.read_csv(path).fillna(-100) for path in sys.argv[1:3])
+knn = KNeighborsRegressor(3, weights="distance").fit(survey[scans.columns], survey[["x", "y"]])
+pd.DataFrame(knn.predict(scans), columns=["x", "y"]).to_csv(sys.argv[3], index=False)
+"""
+LOCATE = "import sys, doorwave as dw; dw.write_table(dw.locate(*sys.argv[1:3]), sys.argv[3])"
 
 
 def score(fitted, test):
@@ -76,28 +92,60 @@ def joint(plan, survey, **parameters):
     )
 
 
+@cache
+def real_set(folder, name):
+    """Survey, test, and the error of a kNN that was tuned on the test set."""
+    survey, test = datasets.load(folder, name)
+    return survey, test, tuned_knn_error(survey, test)
+
+
+def alone_and_adapting(fitted, test, reference_m):
+    """Each burst answered alone, and then with all the test scans to learn from."""
+    row = score(fitted.set_params(adapt=False), test)
+    adapting = score(fitted.set_params(adapt=True), test)["Error (m)"]
+    ratios = {"Ratio": row["Error (m)"] / reference_m, "Ratio, adapting": adapting / reference_m}
+    return row | {"Adapting (m)": adapting} | ratios
+
+
+def show_with_mean(title, rows):
+    means = {key: gmean([row[key] for row in rows]) for key in rows[0] if key.startswith("Ratio")}
+    show(title, [*rows, {"Case": "geometric mean", **means}])
+
+
 def worlds(folder):
-    for title, planned in ("Worlds, survey only", False), ("Worlds, with the plan", True):
+    for title, planned in ("Sionna-based sets, survey only", False), ("With the plan", True):
         rows = []
         for name in datasets.WORLDS:
             survey, test, plan, papers = world(folder, name)
-            row = score(methods.fit(joint(plan if planned else None, survey), survey), test)
-            rows.append(
-                {"Case": name, "Papers (m)": papers, **row, "Ratio": row["Error (m)"] / papers}
-            )
-        show(title, [*rows, {"Case": "geometric mean", "Ratio": gmean([r["Ratio"] for r in rows])}])
+            fitted = methods.fit(joint(plan if planned else None, survey), survey)
+            row = alone_and_adapting(fitted, test, papers)
+            rows.append({"Case": name, "Papers (m)": papers, **row})
+        show_with_mean(title, rows)
 
 
 def real(folder):
+    for title, names in ("Real sets", DEVELOPMENT), ("Real sets that were set aside", SET_ASIDE):
+        rows = []
+        for name in names:
+            survey, test, knn = real_set(folder, name)
+            row = alone_and_adapting(methods.fit(JointLocalizer(), survey), test, knn)
+            rows.append({"Case": name, "Tuned kNN (m)": knn, **row})
+        show_with_mean(title, rows)
+
+
+def gone(folder):
     rows = []
-    for name, survey, test in datasets.each(folder, datasets.REAL):
-        row = score(methods.fit(JointLocalizer(), survey), test)
-        others = {"WKNN (m)": error_of(methods.make("wknn"), survey, test)}
-        others["Tuned kNN (m)"] = TUNED_KNN[name]
-        rows.append({"Set": name, **others, "Ratio": row["Error (m)"] / TUNED_KNN[name], **row})
-    show(
-        "Real sets", [*rows, {"Set": "geometric mean", "Ratio": gmean([r["Ratio"] for r in rows])}]
-    )
+    for name in DEVELOPMENT + SET_ASIDE:
+        survey, test = datasets.load(folder, name)
+        is_left = np.random.default_rng(0).random(len(survey.access_points)) >= 0.4
+        left = tuple(np.array(survey.access_points)[is_left])
+        test, row = test.heard_by(left), {"Case": name}
+        blind, told = (methods.fit(JointLocalizer(), s) for s in (survey, survey.heard_by(left)))
+        for column, adapt in ("Ratio", False), ("Ratio, adapting", True):
+            errors = [score(m.set_params(adapt=adapt), test)["Error (m)"] for m in (blind, told)]
+            row[column] = errors[0] / errors[1]
+        rows.append(row)
+    show_with_mean("40 % of access points gone: error over that of a fit without them", rows)
 
 
 def wrong_plans(plan):
@@ -161,8 +209,8 @@ def ablation(folder):
         if "without" in parameters:
             row["Real"] = gmean(
                 [
-                    error_of(JointLocalizer(**parameters), s, t) / TUNED_KNN[name]
-                    for name, s, t in datasets.each(folder, datasets.REAL)
+                    error_of(JointLocalizer(**parameters), s, t) / knn
+                    for s, t, knn in (real_set(folder, name) for name in DEVELOPMENT)
                 ]
             )
         return row
@@ -258,12 +306,39 @@ def numpy_rate(model, rss):
     )
 
 
+def million():
+    """Both programs read and write the same tables, each in a process of its own."""
+    data = simulator.generate(scenarios.load("two-labs").replace(survey={"hours": 0.25}), seed=1)
+    survey, test = to_scans(data, "survey"), to_scans(data, "test")
+    rows = []
+    with TemporaryDirectory() as folder:
+        tables = Path(folder, "survey.csv"), Path(folder, "scans.csv")
+        write_table(replace(survey, time=None, z=None, floor=None, device=None), tables[0])
+        rss = test.rss[np.resize(np.arange(len(test)), 1_000_000)]
+        rss += np.random.default_rng(0).integers(-1, 2, rss.shape)
+        pd.DataFrame(rss, columns=test.access_points).to_csv(tables[1], index=False)
+        for name, program in ("pandas and kNN", PLAIN_KNN), ("dw.locate", LOCATE):
+            output = Path(folder, f"{len(rows)}.csv")
+            process = subprocess.Popen([sys.executable, "-c", program, *tables, output])
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            assert process.returncode == 0
+            memory = usage.ru_maxrss * 1024 / tables[1].stat().st_size
+            seconds = usage.ru_utime + usage.ru_stime
+            rows.append({"Program": name, "CPU (s)": seconds, "Peak memory / file": memory})
+    show("A million single scans", rows)
+
+
 if __name__ == "__main__":
-    on_data = {f.__name__: f for f in (worlds, real, plans, ablation)}
-    simulated = {"doors": doors, "walks": walks, "speed": lambda: speed(data_folder)}
+    on_data = {f.__name__: f for f in (worlds, real, gone, plans, ablation)}
+    simulated = {
+        "doors": doors,
+        "walks": walks,
+        "million": million,
+        "speed": lambda: speed(data_folder),
+    }
     named = [word for word in sys.argv[1:] if word in on_data | simulated]
     data_folder = next((Path(word) for word in sys.argv[1:] if word not in named), None)
-    for section in named or ["worlds", "real", "plans", *simulated]:
+    for section in named or ["worlds", "real", "gone", "plans", *simulated]:
         if section in simulated:
             simulated[section]()
         elif data_folder:

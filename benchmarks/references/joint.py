@@ -1,10 +1,18 @@
-"""The joint localizer's posterior in plain NumPy, with every door state enumerated."""
+"""The joint localizer's posterior in plain NumPy, with every cell and door state scored."""
 
 from itertools import product
 
 import numpy as np
+from scipy.special import expit, gammaln
 
-from localization.joint.likelihood import DETECTION_SHAPE, DETECTION_WEIGHT, GAIN_DEGREES
+from localization.joint.cell_map import THINNED_CAP, THINNED_SHIFT
+from localization.joint.likelihood import (
+    DETECTION_SHAPE,
+    DETECTION_WEIGHT,
+    GAIN_DEGREES,
+    MAX_COSINE,
+    THINNED_LOG_PRIOR,
+)
 
 
 def student(error, variance, degrees):
@@ -33,22 +41,36 @@ def best_gain(error, variance, weight, degrees, centre, scale2):
     return gain
 
 
+def log_detection(grid, heard):
+    def bernoulli(log_odds):
+        p = expit(log_odds)
+        return grid.ap_weight @ (heard[:, None] * np.log(p) + (1 - heard[:, None]) * np.log(1 - p))
+
+    n, k = grid.ap_weight @ heard, DETECTION_SHAPE
+    m = grid.ap_weight @ expit(grid.detection_log_odds)
+    usual = bernoulli(grid.detection_log_odds) + m - (n + k) * np.log(m + k)
+    usual += k * np.log(k) + gammaln(n + k) - gammaln(k)
+    thinned = bernoulli(np.minimum(grid.detection_log_odds + THINNED_SHIFT, THINNED_CAP))
+    return np.maximum(usual, thinned + THINNED_LOG_PRIOR)
+
+
+def cosine(grid, queries, q):
+    above = queries.level_dbm[q] - queries.gain_prior[q, 0] - grid.zero_strength_dbm
+    strength = queries.heard[q] * np.nan_to_num(above).clip(min=0) ** 1.5
+    norms = np.sqrt((grid.ap_weight @ strength**2) * (grid.ap_weight @ grid.strength**2))
+    return (grid.ap_weight * strength) @ grid.strength / (norms + 1e-9)
+
+
 def posterior(grid, effects, queries, q):
     """Of one query: over cells, and that each door is open."""
     heard = queries.heard[q] > 0
-    weight, share, degrees = (
-        grid.ap_weight[heard, None],
-        queries.heard[q, heard, None],
-        queries.degrees[q],
-    )
+    weight, degrees = grid.ap_weight[heard, None], queries.degrees[q]
     error = queries.level_dbm[q, heard, None] - grid.level_dbm[heard]
     variance = grid.variance_db2[heard] + queries.noise_db2[q]
     centre, scale2 = queries.gain_prior[q]
     gain = best_gain(error, variance, weight, degrees, centre, scale2)
 
-    count = DETECTION_SHAPE + (weight * share).sum()
-    detection = grid.log_none_heard + (weight * share * grid.detection_log_odds[heard]).sum(axis=0)
-    detection += grid.expected_heard - count * np.log(grid.expected_heard + DETECTION_SHAPE)
+    detection = log_detection(grid, queries.heard[q])
     score = DETECTION_WEIGHT * detection + student(gain - centre, scale2, GAIN_DEGREES)
 
     usual, effects = grid.open_probability, effects[:, heard]
@@ -62,6 +84,7 @@ def posterior(grid, effects, queries, q):
     joint = chance[:, None] * np.exp(fit - fit.max(axis=0))
     total = joint.sum(axis=0)
     cells = queries.exponent[q] * (score + fit.max(axis=0) + np.log(total)) + grid.log_prior
+    cells -= queries.cosine_weight[q] * np.log(MAX_COSINE - cosine(grid, queries, q))
     cells = np.exp(cells - cells.max())
     cells /= cells.sum()
     return cells, states.T @ (joint / total) @ cells

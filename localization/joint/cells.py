@@ -11,8 +11,12 @@ from localization.joint.prior import Prior
 REACH = 1.1  # spacings round each reference point, which bridges one missing from a grid
 BANDWIDTH = 0.55  # spacings; the narrowest Gaussian whose sum over a grid is flat
 FINEST_STEP = 0.25  # spacings; rounding to it adds 0.1 spacings of error, well under the rest
+FINEST_WALKED_STEP = 0.02  # of the radio range; a walk's spacing is far finer than any error
+FAR_REACH = 0.5  # of the radio range: as far from a walked path as the map can be extrapolated
+FAR_PRIOR = 0.2  # that a query is taken off those paths; empirical
+GROUP_STEPS = 4  # the side of a group, which balances scoring groups against scoring cells
 MIN_ZONE_SHARE = 0.08  # a zone less likely than this at a position gets no cell there
-MAX_MAP_LINKS = 4_000_000  # cells times access points: a model of 50 MB
+MAX_MAP_LINKS = 4_000_000  # cells times access points: a model of 70 MB
 FULL_DENSITY = 0.25  # of reference points; within a plan, this much counts as surveyed
 UNSURVEYED_PRIOR = 0.1  # of the parts of a plan that the survey did not reach; empirical
 MIN_REPEATED_SCANS = 3  # at a point that was marked and stood on, and not just passed
@@ -25,13 +29,17 @@ def lay_out(
     surveyed: Positions,
     prior: Prior | None,
     aps: int,
+    path_range: float,
 ) -> tuple[ZonedPositions, NDArray[np.float64], NDArray[np.int64]]:
     """The cells in order of floor, their log prior, and the cell of each of the `points`.
 
-    Without a plan, people are where the survey went, even at points held out of `surveyed`.
-    With one, they are anywhere indoors.
+    Without a plan, people are near the `surveyed` positions, which may include held-out ones.
+    With one, they are anywhere indoors. `path_range` is the radio range of a survey made of paths,
+    which need not cover the site, and zero for any other.
     """
-    if prior is None:
+    if prior is None and path_range * FAR_REACH > 2 * REACH:
+        positions, density = _round_paths(surveyed, aps, path_range)
+    elif prior is None:
         positions = _lattice(surveyed, aps)
         density = _density(positions, surveyed) + 1e-3
     else:
@@ -47,9 +55,38 @@ def lay_out(
     return cells, log_prior[order], order.argsort()[: len(at_points)]
 
 
-def _lattice(points: Positions, aps: int) -> Positions:
+def number_groups(cells: ZonedPositions) -> NDArray[np.int64]:
+    """Each cell's group, in order of floor: the cells of one zone within one small square."""
+    sample = cells.position[:: len(cells.position) // 500 + 1]
+    # On a grid, the twelfth nearest is two steps away. Cells split by zone make this a bit less.
+    two_steps = np.median(nearest(sample, cells.position, 13)[0][:, -1])
+    square = np.floor(cells.position[:, :2] / max(GROUP_STEPS * two_steps / 2, FINEST_STEP))
+    return distinct_rows(np.column_stack([cells.position[:, 2], cells.zone, square]))[1]
+
+
+def _round_paths(
+    points: Positions, aps: int, radio_range: float
+) -> tuple[Positions, NDArray[np.float64]]:
+    """A fine grid along a survey's paths and a coarse one beyond them, with each node's prior."""
+    near = _lattice(points, aps, finest_step=max(FINEST_STEP, FINEST_WALKED_STEP * radio_range))
+    scale = np.array([1, 1, 0]) * radio_range * FAR_REACH / REACH + [0, 0, 1]
+    far = _lattice(points / scale, aps) * scale
+    distance = nearest(far, points, 1)[0][:, 0]
+    far, distance = far[distance > REACH], distance[distance > REACH]
+    near_prior = np.sqrt(
+        _density(near, points) + 1e-3
+    )  # a path walked twice is not twice as likely
+    far_prior = np.exp(-2 * distance / (radio_range * FAR_REACH))
+    shares = (
+        (1 - FAR_PRIOR) * near_prior / near_prior.sum(),
+        FAR_PRIOR * far_prior / far_prior.sum(),
+    )
+    return np.concatenate([near, far]), np.concatenate(shares)
+
+
+def _lattice(points: Positions, aps: int, finest_step: float = FINEST_STEP) -> Positions:
     """A square grid round the points, as fine as memory allows."""
-    step = FINEST_STEP
+    step = finest_step
     while True:
         span = np.arange(-np.ceil(REACH / step), np.ceil(REACH / step) + 1)
         disc = np.stack(np.meshgrid(span, span, [0]), axis=-1).reshape(-1, 3)

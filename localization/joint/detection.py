@@ -6,6 +6,7 @@ area, and the path loss model's margin above the sensitivity.
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from localization.joint.fingerprints import Fingerprints
@@ -28,13 +29,14 @@ def fit_detection(survey: Fingerprints, margin_db: NDArray[np.float32]) -> NDArr
     features = _features(survey.position, margin_db, survey, leave_one_out=True)
     design = np.column_stack([*(each.ravel()[sample] for each in features), np.ones(len(sample))])
     rate = survey.detection_rate.ravel()[sample]
-    weights, stiffness = PRIOR_COEFFICIENTS.copy(), PRIOR_PRECISION
-    for _ in range(8):
-        chance = expit(design @ weights)
-        curvature = design.T * (chance * (1 - chance)) @ design + stiffness * np.eye(4)
-        gradient = design.T @ (rate - chance) + stiffness * (PRIOR_COEFFICIENTS - weights)
-        weights += np.linalg.solve(curvature, gradient).clip(-0.5, 0.5)
-    return weights
+
+    def negative_log_posterior(w: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_odds, departure = design @ w, w - PRIOR_COEFFICIENTS
+        loss = np.logaddexp(0, log_odds).sum() - rate @ log_odds
+        gradient = (expit(log_odds) - rate) @ design + PRIOR_PRECISION * departure
+        return loss + PRIOR_PRECISION * departure @ departure / 2, gradient
+
+    return minimize(negative_log_posterior, PRIOR_COEFFICIENTS, jac=True, method="L-BFGS-B").x
 
 
 def predict_detection(

@@ -5,25 +5,28 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from doorwave_base.errors import InputError, warn
+from doorwave_base.kernels import blocks
 from doorwave_base.output import new_file
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
+from localization.bursts import numbered
 from localization.estimator import Estimate, Localizer
 from localization.joint import storage
 from localization.joint.adaptation import adapt_to_scans
-from localization.joint.likelihood import Answers
 from localization.joint.prior import Prior
+from localization.joint.queries import Answers
 from localization.joint.scoring import BurstMeans, average_bursts
 from localization.joint.training import train
 from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
 
 PARTS = "doors", "gain", "hearing", "holdout", "pooling", "trend", "weights", "zones"
+MAX_BURSTS_PER_BATCH = 20_000  # ample to adapt to, and 40 MB for each table of 500 access points
 _SAVED = "n_features_in_", "n_outputs_", "has_floors_", "epsg_", "_single_output"
 
 
@@ -134,43 +137,76 @@ class JointLocalizer(Localizer):
 
     def locate_bursts(self, scans: Scans) -> Estimate:
         assert scans.burst is not None
-        model, scorer = self.model_, self.model_.scorer
+        model = self.model_
         first = np.unique(scans.burst, return_index=True)[1]
-        bursts = average_bursts(scans.rss[:, model.ap_column], scans.burst)
-        queries = scorer.queries(bursts, model.tuning)
-        if self.true_state and len(model.door_column):
-            if scans.door_open is None or scans.door_open.shape[1] != len(model.door_column):
-                raise InputError("true_state needs the state of each door with the scans")
-            queries.open_probability[:, model.door_column] = scans.door_open[first]
-
         device = np.zeros(len(first), np.int64)
         if scans.device is not None:
-            device = pd.factorize(scans.device[first], use_na_sentinel=False)[0]
+            device = numbered(scans.device[first])
+        self._check_labels(scans)
+        order = device.argsort(kind="stable")
+        if self.walk and scans.time is not None:
+            order = np.lexsort((scans.time[first], device))
+
+        # Batches bound the memory. They follow `order`, which keeps each device's bursts together.
+        rank = order.argsort()[scans.burst]
+        scans_by_rank = rank.argsort(kind="stable")
+        first_scan = np.append(0, np.bincount(rank).cumsum())
+        batches = -(-len(first) // MAX_BURSTS_PER_BATCH)
+        fields: dict[str, Any] = {}
+        for batch in blocks(len(first), -(-len(first) // batches)):
+            rows = scans_by_rank[first_scan[batch.start] : first_scan[batch.stop]]
+            bursts = average_bursts(
+                scans.rss[rows].take(model.ap_column, axis=1), rank[rows] - batch.start
+            )
+            answers = self._answer(bursts, scans.take(first[order[batch]]), device[order[batch]])
+            for name, values in self._describe(bursts, answers).items():
+                if name not in fields:
+                    fields[name] = np.empty((len(first), *values.shape[1:]))
+                fields[name][order[batch]] = values
+            if self.progress:
+                self.progress(batch.stop, len(first))
+        return Estimate(**fields)
+
+    def _check_labels(self, scans: Scans) -> None:
+        if self.walk and (scans.time is None or not np.isfinite(scans.time).all()):
+            raise InputError("following a walk needs the time of every scan, in a column time")
+        doors = 0 if scans.door_open is None else scans.door_open.shape[1]
+        if self.true_state and len(self.model_.door_column) not in (0, doors):
+            raise InputError("true_state needs the state of each door with the scans")
+
+    def _answer(self, bursts: BurstMeans, labels: Scans, device: NDArray[np.int64]) -> Answers:
+        """`labels` holds the first scan of each burst."""
+        model, scorer = self.model_, self.model_.scorer
+        queries = scorer.queries(bursts, model.tuning)
+        if self.true_state and len(model.door_column):
+            queries.open_probability[:, model.door_column] = labels.door_open
         if "gain" in self.parts_left_out:
             queries.gain_prior[:, 1] = 1e-6  # a prior that allows no gain but zero
-        if self._may_adapt and (self.adapt != "auto" or self.walk or scans.device is not None):
+        if self._may_adapt and (self.adapt != "auto" or self.walk or labels.device is not None):
             scorer, queries = adapt_to_scans(scorer, queries, device)
+        answers = scorer.answer(queries)
+        if self.walk and labels.time is not None:
+            return follow(scorer, queries, answers, labels.time, device, self.speed / model.spacing)
+        return answers
 
-        if not self.walk:
-            return self._estimate(bursts, scorer.answer(queries))
-        if scans.time is None or not np.isfinite(scans.time).all():
-            raise InputError("following a walk needs the time of every scan, in a column time")
-        speed = self.speed / model.spacing
-        return self._estimate(bursts, follow(scorer, queries, scans.time[first], device, speed))
-
-    def _estimate(self, bursts: BurstMeans, answers: Answers) -> Estimate:
-        model = self.model_
+    def _describe(self, bursts: BurstMeans, answers: Answers) -> dict[str, Any]:
+        """The fields of an `Estimate`, in the survey's units."""
+        model, tuning = self.model_, self.model_.tuning
         known = np.where(bursts.heard.any(axis=1), 1, np.nan)
         xy = model.origin + model.spacing * answers.position[:, :2].astype(float)
         xy = np.column_stack([xy, model.heights[answers.cell]])[:, : self.n_outputs_]
-        doors = answers.open_probability[:, model.door_column].clip(0, 1)
-        return Estimate(
-            xy=known[:, None] * xy,
-            floor=known * answers.position[:, 2] if self.has_floors_ else None,
-            door_probability=known[:, None] * doors if doors.size else None,
-            radius=known * answers.spread * bursts.by_length(*model.tuning.radius) * model.spacing,
-            gain_db=known * answers.gain[:, 0],
-        )
+        spread = answers.spread + bursts.by_length(*tuning.extra_spread)
+        fields = {
+            "xy": known[:, None] * xy,
+            "radius": known * spread * bursts.by_length(*tuning.radius) * model.spacing,
+            "gain_db": known * answers.gain[:, 0],
+        }
+        if self.has_floors_:
+            fields["floor"] = known * answers.position[:, 2]
+        if len(model.door_column):
+            doors = answers.open_probability[:, model.door_column].clip(0, 1)
+            fields["door_probability"] = known[:, None] * doors
+        return fields
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write the fitted model with all its parameters.

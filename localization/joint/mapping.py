@@ -1,7 +1,7 @@
 """From fingerprints to a radio map: what a scan taken in each cell would read."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from scipy import sparse
 
 from doorwave_base.kernels import blocks, in_threads
 from localization.joint import doors
-from localization.joint.cells import MIN_REPEATED_SCANS, lay_out
+from localization.joint.cell_map import CellMap, Floats, group_cells, strength_of
+from localization.joint.cells import MIN_REPEATED_SCANS, lay_out, number_groups
 from localization.joint.detection import (
     MAX_DETECTION,
     MIN_DETECTION,
@@ -20,41 +21,22 @@ from localization.joint.fingerprints import Fingerprints
 from localization.joint.gains import point_gains
 from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
 from localization.joint.neighbours import Positions, smoother
-from localization.joint.path_loss import fit_path_loss, mean_if_heard, predict_path_loss
+from localization.joint.path_loss import (
+    estimate_sensitivity,
+    fit_path_loss,
+    mean_if_heard,
+    predict_path_loss,
+)
 from localization.joint.plan_weight import WeightedPrior
 from localization.joint.redundancy import ap_weights
+from localization.joint.scoring import Scorer
 from localization.joint.zones import find_zones
-
-Floats = NDArray[np.float32]
 
 CELLS_PER_JOB = 8000  # bounds memory: door effects are many until the small ones are dropped
 PATH_LOSS_WEIGHT = 0.7  # against a constant level, since the fit also follows shadowing; empirical
 PLANNED_EFFECT_VARIANCE = 0.02  # over its square: a traced door effect is right to about 15 %
+ZERO_STRENGTH_BELOW_SENSITIVITY_DB = 6  # about the weakest reading that a receiver reports
 NEIGHBOURHOOD = 0.6, 16  # width in spacings, and reference points that decide a cell's variance
-
-
-class CellMap(NamedTuple):
-    """The radio map, laid out for the scoring kernel, with each door open as often as usual."""
-
-    position: Floats
-    """(3, cell), in order of floor."""
-    log_prior: Floats
-    is_reference_point: Floats
-    """(cell,): 1 at a marked reference point, whose cell keeps the fading measured there."""
-    level_dbm: Floats
-    """(access point, cell)"""
-    variance_db2: Floats
-    """(access point, cell): of the level, what doors may do included."""
-    detection_log_odds: Floats
-    """(access point, cell)"""
-    log_none_heard: Floats
-    """(cell,): log probability of hearing nothing."""
-    expected_heard: Floats
-    """(cell,): how many access points a scan hears."""
-    ap_weight: Floats
-    """(access point,): what each counts for, in the likelihood and in the two sums above."""
-    open_probability: Floats
-    """(door,)"""
 
 
 @dataclass(frozen=True)
@@ -67,6 +49,8 @@ class Mapper:
     plan: WeightedPrior | None
     open_probability: Floats
     sensitivity_dbm: float
+    path_range: float
+    """As for `lay_out`."""
     covariance: KrigingCovariance
     detection_coefficients: NDArray[np.float64]
     ap_weight: Floats
@@ -78,9 +62,10 @@ class Mapper:
         survey: Fingerprints,
         plan: WeightedPrior | None,
         open_probability: Floats,
-        sensitivity_dbm: float,
+        path_range: float,
         without: frozenset[str],
     ) -> Self:
+        sensitivity_dbm = estimate_sensitivity(survey)
         survey = _at_usual_door_state(survey, plan, open_probability)
         mean = _mean_model(survey, plan, sensitivity_dbm, without, survey.position)
         residual = survey.level_dbm - mean_if_heard(mean, sensitivity_dbm)
@@ -101,19 +86,21 @@ class Mapper:
             plan=plan,
             open_probability=open_probability,
             sensitivity_dbm=sensitivity_dbm,
+            path_range=path_range,
             covariance=fit_covariance(points, residual, survey.level_noise_db2),
             detection_coefficients=fit_detection(survey, mean - sensitivity_dbm),
             ap_weight=weight,
             without=without,
         )
 
-    def draw(self, keep: NDArray[np.bool_]) -> tuple[CellMap, doors.CellDoors]:
-        """The map that the reference points `keep` give."""
+    def draw(self, keep: NDArray[np.bool_], cover_all: bool = True) -> Scorer:
+        """The map that the reference points `keep` give. Its cells may `cover_all` the others."""
         survey, sensitivity = self.survey.take(keep), self.sensitivity_dbm
         points = ZonedPositions(survey.position, self.zone[keep])
         prior = self.plan.prior if self.plan else None
+        covered = self.survey.position if cover_all else survey.position
         cells, log_prior, own_cell = lay_out(
-            points, survey.scan_count, self.survey.position, prior, survey.ap_count
+            points, survey.scan_count, covered, prior, survey.ap_count, self.path_range
         )
         positions = np.concatenate([points.position, cells.position])
         mean = _mean_model(survey, self.plan, sensitivity, self.without, positions)
@@ -132,20 +119,22 @@ class Mapper:
         effects = self._add_doors(survey, points, cells, variance)
 
         marked = own_cell[survey.scan_count >= MIN_REPEATED_SCANS]
-        cell_map = CellMap(
+        zero_strength_dbm = sensitivity - ZERO_STRENGTH_BELOW_SENSITIVITY_DB
+        cell_map = CellMap.build(
             position=cells.position.T,
             log_prior=log_prior,
             is_reference_point=np.isin(np.arange(len(level)), marked),
             level_dbm=level.T,
             variance_db2=variance.T,
             detection_log_odds=np.log(detection / (1 - detection)).T,
-            log_none_heard=np.log(1 - detection) @ self.ap_weight,
-            expected_heard=detection @ self.ap_weight,
+            strength=(detection * strength_of(level - zero_strength_dbm)).T,
+            zero_strength_dbm=np.full(survey.ap_count, zero_strength_dbm),
             ap_weight=self.ap_weight,
             open_probability=self.open_probability,
         )
-        cell_map = CellMap(*(np.ascontiguousarray(array, np.float32) for array in cell_map))
-        return cell_map, doors.list_by_cell(effects, survey.ap_count)
+        groups = group_cells(cell_map, number_groups(cells))
+        cell_doors = doors.list_by_cell(effects, survey.ap_count)
+        return Scorer(cell_map, groups, cell_doors, self.survey.noise_db2)
 
     def _link_variance(self, survey: Fingerprints, cells: Positions, kriged: Floats) -> Floats:
         """Kriging's variance where the points around heard a link; the prior's where none did."""

@@ -9,7 +9,12 @@ from scipy import sparse
 from localization.joint.doors import sum_over_doors
 from localization.joint.fingerprints import Fingerprints
 from localization.joint.neighbours import Positions, smoother
-from localization.joint.path_loss import fit_path_loss, mean_if_heard, predict_path_loss
+from localization.joint.path_loss import (
+    estimate_sensitivity,
+    fit_path_loss,
+    mean_if_heard,
+    predict_path_loss,
+)
 from localization.joint.prior import Prior
 
 MIN_PLAN_WEIGHT = 0.4  # below this the plan is of another building, and is set aside; empirical
@@ -38,13 +43,10 @@ class WeightedPrior:
 
 
 def weigh_plan(
-    prior: Prior,
-    survey: Fingerprints,
-    open_probability: NDArray[np.float32],
-    sensitivity_dbm: float,
+    prior: Prior, survey: Fingerprints, open_probability: NDArray[np.float32]
 ) -> WeightedPrior | None:
     """Correct the plan by the survey and weigh it, or return None if the survey contradicts it."""
-    aps = survey.ap_count
+    aps, sensitivity_dbm = survey.ap_count, estimate_sensitivity(survey)
     interpolate = prior.interpolator(survey.position)
     in_plan = np.isfinite(prior.rss).all(axis=0)
     closed = np.nan_to_num(prior.rss).clip(min=sensitivity_dbm - MAX_BELOW_SENSITIVITY_DB)

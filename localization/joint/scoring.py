@@ -1,30 +1,33 @@
 """Bursts of scans in, answers out: the Python side of the kernel in `likelihood`."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import blocks, in_threads
+from localization.joint.cell_map import CellGroups, CellMap, Floats
 from localization.joint.doors import CellDoors
-from localization.joint.likelihood import Answers, Buffers, Queries, infer
-from localization.joint.mapping import CellMap, Floats
+from localization.joint.likelihood import Buffers, infer
+from localization.joint.queries import Answers, Queries
 from localization.joint.time_series import HUBER_DB
 
 SLOW_NOISE_SHARE = 0.08  # of the variance, which a burst is too short to average out; empirical
 GAIN_SCALE_DB = 3.0  # phones differ by a few dB, and the prior's heavy tails allow far more
 DEGREES_OF_FREEDOM = 5.0, 12.0  # of a single scan, and of a long burst, whose drops are gone
-LINKS_PER_JOB = 20_000_000  # some tens of milliseconds
-TYPICAL_APS_HEARD = 40  # at most, for sizing jobs
+COSINE_WEIGHT = 1.5, 0.0  # the same; it was found to help single scans on real surveys
+QUERIES_PER_JOB = 250  # some tens of milliseconds
 
 
 class Tuning(NamedTuple):
     """Each is a pair: for a single scan, and for a long burst. The defaults are empirical."""
 
-    exponent: tuple[float, float] = (0.45, 0.9)
+    exponent: tuple[float, float] = (0.4, 0.9)
     """The likelihood exponent."""
     radius: tuple[float, float] = (1.75, 1.6)
     """The 90 % radius over the posterior's spread. For a round Gaussian it would be 1.71."""
+    extra_spread: tuple[float, float] = (0.0, 0.0)
+    """Added to that spread first, in spacings: the error that the posterior does not foresee."""
 
 
 class BurstMeans(NamedTuple):
@@ -62,6 +65,7 @@ def average_bursts(rss: Floats, burst: NDArray[np.int64]) -> BurstMeans:
 
 class Scorer(NamedTuple):
     cells: CellMap
+    groups: CellGroups
     doors: CellDoors
     noise_db2: float
     """Variance of a single reading."""
@@ -74,6 +78,7 @@ class Scorer(NamedTuple):
             heard=bursts.heard,
             noise_db2=bursts.by_length(self.noise_db2, SLOW_NOISE_SHARE * self.noise_db2),
             exponent=bursts.by_length(*tuning.exponent),
+            cosine_weight=bursts.by_length(*COSINE_WEIGHT),
             degrees=bursts.by_length(*DEGREES_OF_FREEDOM),
             gain_prior=np.tile(np.array([0, GAIN_SCALE_DB**2], np.float32), (count, 1)),
             open_probability=np.tile(self.cells.open_probability, (count, 1)),
@@ -82,14 +87,28 @@ class Scorer(NamedTuple):
     def answer(self, queries: Queries) -> Answers:
         """Each query on its own, on all cores."""
         answers = Answers.blank(queries)
-        aps, cells = self.cells.level_dbm.shape
-        links_per_query = (cells + 1000) * min(aps, TYPICAL_APS_HEARD)  # 1000: the fixed costs
-        jobs = blocks(len(queries.heard), LINKS_PER_JOB // links_per_query)
-        in_threads(lambda rows: self.infer(queries, rows, self.cells.log_prior, answers), jobs)
+        jobs = blocks(len(queries.heard), QUERIES_PER_JOB)
+        in_threads(lambda rows: self.infer(queries, rows, answers), jobs)
         return answers
 
-    def infer(self, queries: Queries, rows: slice, log_prior: Floats, answers: Answers) -> Floats:
-        """Fill in some rows of `answers`, and return the last one's posterior over cells."""
+    def infer(
+        self, queries: Queries, rows: slice, answers: Answers
+    ) -> tuple[NDArray[np.int64], Floats]:
+        """Fill in some rows of `answers`. Returns the last one's likely cells and posterior."""
         buffers = Buffers.allocate(self.cells, self.doors)
-        infer(self.cells, self.doors, queries, log_prior, rows.start, rows.stop, answers, buffers)
-        return buffers.posterior
+        count = infer(
+            self.cells, self.groups, self.doors, queries, rows.start, rows.stop, answers, buffers
+        )
+        return buffers.chosen[:count], buffers.posterior[:count]
+
+    def with_prior(self, prior: Floats) -> Self:
+        """The same map with another prior over its cells."""
+        group_prior = np.bincount(self.groups.of_cell, prior).astype(np.float32)
+        summary = self.groups.summary._replace(log_prior=np.log(group_prior))
+        cells = self.cells._replace(log_prior=np.log(prior))
+        return self._replace(cells=cells, groups=self.groups._replace(summary=summary))
+
+    def without_aps(self, gone: NDArray[np.bool_]) -> Self:
+        """The same map, in which these access points count for nothing."""
+        groups = self.groups._replace(summary=self.groups.summary.without_aps(gone))
+        return self._replace(cells=self.cells.without_aps(gone), groups=groups)

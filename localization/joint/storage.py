@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from doorwave_base.errors import InputError
+from localization.joint.cell_map import GIVEN_FIELDS, CellMap, group_cells
 from localization.joint.doors import CellDoors
-from localization.joint.mapping import CellMap
 from localization.joint.prior import Prior
 from localization.joint.scoring import Scorer, Tuning
 from localization.joint.training import JointModel
@@ -27,8 +28,6 @@ _STORED_AS = {
     "level_dbm": "level",
     "variance_db2": "variance",
     "detection_log_odds": "heard_odds",
-    "log_none_heard": "silence",
-    "expected_heard": "audible",
     "ap_weight": "weight",
     "open_probability": "open_chance",
     "first_effect": "first_link",
@@ -48,7 +47,8 @@ def write(path: Path, model: JointModel, prior: Prior | None, notes: dict[str, A
         "settings": model.tuning,
         "notes": notes,
     }
-    arrays = model.scorer.cells._asdict() | model.scorer.doors._asdict()
+    arrays = {name: getattr(model.scorer.cells, name) for name in GIVEN_FIELDS}
+    arrays |= model.scorer.doors._asdict() | {"group": model.scorer.groups.of_cell}
     arrays |= {name: getattr(model, name) for name in _ARRAYS}
     arrays = {_STORED_AS.get(name, name): array for name, array in arrays.items()}
     if prior is not None:
@@ -78,19 +78,34 @@ def read(path: Path) -> tuple[JointModel, Prior | None, dict[str, Any]]:
 
 
 def _model(header: dict[str, Any], archive: Any) -> JointModel:
-    fields = *CellMap._fields, *CellDoors._fields, *_ARRAYS
-    arrays = {name: archive[_STORED_AS.get(name, name)] for name in fields}
-    cell_map = CellMap(
-        *(np.ascontiguousarray(arrays[name], np.float32) for name in CellMap._fields)
-    )
+    def stored(name: str) -> Any:
+        return archive[_STORED_AS.get(name, name)]
+
+    arrays = _new_since_version_1(stored) if header["format_version"] == 1 else {}
+    for name in (*GIVEN_FIELDS, *CellDoors._fields, *_ARRAYS, "group"):
+        if name not in arrays:
+            arrays[name] = stored(name)
+    cell_map = CellMap.build(**{name: arrays[name] for name in GIVEN_FIELDS})
     cell_doors = CellDoors(*(arrays[name] for name in CellDoors._fields))
-    scorer = Scorer(cell_map, cell_doors, float(header["noise"]))
-    tuning = Tuning(*((float(single), float(long)) for single, long in header["settings"]))
-    others = {name: arrays[name] for name in _ARRAYS}
-    model = JointModel(scorer, tuning, spacing=float(header["spacing"]), **others)
-    if not _is_sound(model, header["notes"]["n_features_in_"]):
+    if not _is_sound(cell_map, cell_doors, arrays, header["notes"]["n_features_in_"]):
         raise ValueError("inconsistent arrays")
-    return model
+    groups = group_cells(cell_map, np.unique(arrays["group"], return_inverse=True)[1])
+    return JointModel(
+        scorer=Scorer(cell_map, groups, cell_doors, float(header["noise"])),
+        tuning=Tuning(*((float(single), float(long)) for single, long in header["settings"])),
+        spacing=float(header["spacing"]),
+        **{name: arrays[name] for name in _ARRAYS},
+    )
+
+
+def _new_since_version_1(stored: Callable[[str], Any]) -> dict[str, Any]:
+    """Strengths of zero give every cell the same cosine, so they change no answer."""
+    level = stored("level_dbm")
+    return {
+        "strength": np.zeros_like(level),
+        "zero_strength_dbm": np.zeros(len(level)),
+        "group": stored("position")[2],  # a whole floor, since zones were not kept
+    }
 
 
 def _prior(header: dict[str, Any], archive: Any) -> Prior | None:
@@ -105,38 +120,32 @@ def _prior(header: dict[str, Any], archive: Any) -> Prior | None:
     return Prior(xy, floor, rss, effects, float(header["prior"]["step"]), doors)
 
 
-def _is_sound(model: JointModel, columns: int) -> bool:
+def _is_sound(
+    cell_map: CellMap, cell_doors: CellDoors, arrays: dict[str, Any], columns: int
+) -> bool:
     """The kernels check no bounds, so every shape and index is checked here."""
-    cell_map, cell_doors = model.scorer.cells, model.scorer.doors
     (aps, cells), (doors,) = cell_map.level_dbm.shape, cell_map.open_probability.shape
     slots, entries = len(cell_doors.door), len(cell_doors.ap)
     shapes: list[tuple[tuple[int, ...], list[Any]]] = [
         ((3, cells), [cell_map.position]),
-        ((aps, cells), [cell_map.variance_db2, cell_map.detection_log_odds]),
-        (
-            (cells,),
-            [
-                cell_map.log_prior,
-                cell_map.is_reference_point,
-                cell_map.log_none_heard,
-                cell_map.expected_heard,
-            ],
-        ),
-        ((cells,), [model.heights.sum(axis=1)]),
-        ((aps,), [cell_map.ap_weight, model.ap_column, model.plan_weight]),
+        ((aps, cells), [cell_map.variance_db2, cell_map.detection_log_odds, cell_map.strength]),
+        ((cells,), [cell_map.log_prior, cell_map.is_reference_point, arrays["group"]]),
+        ((cells,), [arrays["heights"].sum(axis=1)]),
+        ((aps,), [cell_map.ap_weight, cell_map.zero_strength_dbm]),
+        ((aps,), [arrays["ap_column"], arrays["plan_weight"]]),
         ((cells + 1,), [cell_doors.first_slot]),
         ((slots + 1,), [cell_doors.first_effect]),
         ((entries,), [cell_doors.ap, cell_doors.effect_db]),
         ((slots,), [cell_doors.door]),
-        ((2,), [model.origin]),
+        ((2,), [arrays["origin"]]),
     ]
     indices: list[tuple[Any, int]] = [
         (cell_doors.first_slot, slots + 1),
         (cell_doors.first_effect, entries + 1),
         (cell_doors.door, doors),
         (cell_doors.ap, aps),
-        (model.door_column, doors),
-        (model.ap_column, columns),
+        (arrays["door_column"], doors),
+        (arrays["ap_column"], columns),
     ]
     return (
         cells > 0

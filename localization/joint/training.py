@@ -4,19 +4,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
 from doorwave_base.errors import InputError
 from doorwave_base.scans import Scans
+from localization.bursts import numbered
 from localization.joint.cross_validation import cross_validate
 from localization.joint.doors import sum_over_doors, tie_doors
 from localization.joint.fingerprints import Fingerprints, summarize
 from localization.joint.gains import device_gains
 from localization.joint.mapping import Mapper
 from localization.joint.neighbours import Positions, nearest
-from localization.joint.path_loss import estimate_sensitivity
 from localization.joint.plan_weight import WeightedPrior, weigh_plan
 from localization.joint.prior import Prior
 from localization.joint.reference_points import group_scans
@@ -53,18 +52,17 @@ def train(survey: Scans, prior: Prior | None, without: frozenset[str]) -> JointM
 
     ap_column = _heard_aps(survey.rss)
     survey = replace(survey, rss=survey.rss.take(ap_column, axis=1))
-    scans_of_point, spacing = group_scans(positions, survey.rss)
+    grouping = group_scans(positions, survey.rss)
+    scans_of_point, spacing = grouping.scans_of_point, grouping.spacing
     positions[:, :2] /= spacing
     if survey.time is not None:
-        scans_of_point = [
-            scans[survey.time[scans].argsort(kind="stable")] for scans in scans_of_point
-        ]
+        for scans in scans_of_point:
+            scans[:] = scans[survey.time[scans].argsort(kind="stable")]
     if survey.device is not None and "gain" not in without:
-        device = pd.factorize(survey.device, use_na_sentinel=False)[0]
+        device = numbered(survey.device)
         if device.any():
-            survey.rss[:] -= device_gains(survey.rss, positions, scans_of_point, device)[
-                device, None
-            ]
+            gain = device_gains(survey.rss, positions, scans_of_point, device)
+            survey.rss[:] -= gain[device, None]
     if "doors" in without:
         survey = replace(survey, door_open=np.zeros((len(survey), 0), bool))
     if prior is not None:
@@ -72,17 +70,12 @@ def train(survey: Scans, prior: Prior | None, without: frozenset[str]) -> JointM
         prior = _on_survey_floors(prior, np.unique(floor))
 
     fingerprints, plan, door_column = _reduce(survey, positions, scans_of_point, prior)
-    mapper = Mapper.learn(
-        fingerprints,
-        plan,
-        _open_probability(fingerprints),
-        estimate_sensitivity(fingerprints),
-        without,
-    )
-    scorer = Scorer(*mapper.draw(np.ones(len(fingerprints), bool)), fingerprints.noise_db2)
+    path_range = grouping.radio_range if grouping.is_paths else 0.0
+    mapper = Mapper.learn(fingerprints, plan, _open_probability(fingerprints), path_range, without)
+    scorer = mapper.draw(np.ones(len(fingerprints), bool))
     tuning = Tuning()
     if "holdout" not in without:
-        tuning = cross_validate(mapper, survey.rss, scans_of_point, fingerprints.noise_db2)
+        tuning = cross_validate(mapper, survey.rss, grouping)
 
     plan_weight = np.zeros(len(ap_column), np.float32) if plan is None else plan.weight
     closest = nearest(scorer.cells.position.T.astype(float), fingerprints.position, 1)[1][:, 0]
@@ -110,25 +103,16 @@ def _reduce(
     """The fingerprints, the plan if the survey bears it out, and each named door in the map."""
     labels = survey.door_open
     if prior is not None:
-        fingerprints = _with_planned_doors(
-            summarize(survey, positions, scans_of_point), survey, prior
-        )
-        if plan := weigh_plan(
-            prior, fingerprints, _open_probability(fingerprints), estimate_sensitivity(fingerprints)
-        ):
-            return (
-                fingerprints,
-                plan,
-                np.arange(len(prior.doors) if labels is None else labels.shape[1]),
-            )
-    if labels is None:
-        return summarize(survey, positions, scans_of_point), None, np.zeros(0, np.int64)
-    first, group = tie_doors(labels)
-    return (
-        summarize(replace(survey, door_open=labels[:, first]), positions, scans_of_point),
-        None,
-        group,
-    )
+        fingerprints = summarize(survey, positions, scans_of_point)
+        fingerprints = _with_planned_doors(fingerprints, survey, prior)
+        if plan := weigh_plan(prior, fingerprints, _open_probability(fingerprints)):
+            doors = len(prior.doors) if labels is None else labels.shape[1]
+            return fingerprints, plan, np.arange(doors)
+    door_column = np.zeros(0, np.int64)
+    if labels is not None:
+        first, door_column = tie_doors(labels)
+        survey = replace(survey, door_open=labels[:, first])
+    return summarize(survey, positions, scans_of_point), None, door_column
 
 
 def _open_probability(fingerprints: Fingerprints) -> NDArray[np.float32]:

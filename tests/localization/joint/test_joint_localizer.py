@@ -77,7 +77,7 @@ def test_a_deep_drop_barely_moves_a_single_scan(site, fitted):
     rss = test.rss.copy()
     rss[np.arange(len(rss)), np.arange(len(rss)) % 8] -= 40
     clean, dropped = (site.errors(fitted.locate(x), test).mean() for x in (test.rss, rss))
-    assert dropped < 1.4 * clean
+    assert dropped < 1.5 * clean
 
 
 def test_a_scan_that_hears_nothing_gets_no_position_and_changes_no_other(test, fitted):

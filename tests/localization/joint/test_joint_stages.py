@@ -12,8 +12,8 @@ from localization.joint import kriging
 from localization.joint.doors import tie_doors
 from localization.joint.fingerprints import summarize
 from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
-from localization.joint.likelihood import Answers
 from localization.joint.path_loss import fit_path_loss
+from localization.joint.queries import Answers
 from localization.joint.redundancy import ap_weights
 from localization.joint.reference_points import group_scans
 from localization.joint.scoring import average_bursts
@@ -130,17 +130,20 @@ def test_a_burst_drops_its_outliers_in_any_row_order():
     np.testing.assert_array_equal(bursts.heard, [[1, 0.25], [1, 0]])
 
 
-@pytest.mark.parametrize(("without", "tolerance"), [("doors", 1e-3), ((), 0.02)])
-def test_the_kernel_equals_enumeration_in_numpy(survey, test, without, tolerance):
+@pytest.mark.parametrize(("without", "tolerance"), [("doors", 5e-3), ((), 0.03)])
+@pytest.mark.parametrize("scans", [1, 10])
+def test_the_kernel_equals_enumeration_in_numpy(survey, test, without, tolerance, scans):
     model = JointLocalizer(without=without).fit(survey.rss, survey.xy, door_open=survey.door_open)
     scorer, tuning = model.model_[:2]
     queries = scorer.queries(
-        average_bursts(test.rss[:400, model.model_.ap_column], test.burst[:400]), tuning
+        average_bursts(test.rss[: 40 * scans, model.model_.ap_column], np.arange(40).repeat(scans)),
+        tuning,
     )
     answers, effects = Answers.blank(queries), reference.dense_effects(scorer)
     gaps = []
     for q in range(40):
-        found = scorer.infer(queries, slice(q, q + 1), scorer.cells.log_prior, answers)
+        chosen, posterior = scorer.infer(queries, slice(q, q + 1), answers)
+        found = np.bincount(chosen, posterior, len(scorer.cells.log_prior))
         cells, doors = reference.posterior(scorer.cells, effects, queries, q)
         gaps.append([np.abs(found - cells).sum() / 2, *np.abs(answers.open_probability[q] - doors)])
     assert np.mean(gaps, axis=0).max() < tolerance

@@ -46,3 +46,20 @@ def test_a_jump_loses_the_track_only_briefly(site, walk, follower):
 def test_a_walk_needs_times(walk, follower):
     with pytest.raises(ValueError, match="time of every scan"):
         methods.locate(follower, replace(walk, time=None))
+
+
+def test_times_in_whole_minutes_still_help(site, walk, fitted, follower):
+    minutes = replace(walk, time=walk.time // 60 * 60)
+    assert site.error(follower, minutes) < 0.85 * site.error(fitted, walk)
+
+
+@pytest.mark.parametrize("fault", ["shuffled minutes", "one time", "too fast", "no walk at all"])
+def test_times_that_say_little_do_no_harm(site, walk, fitted, follower, fault):
+    shuffled = walk.take(np.random.default_rng(0).permutation(len(walk)))
+    scans = {
+        "shuffled minutes": replace(shuffled, time=shuffled.time // 60 * 60),
+        "one time": replace(shuffled, time=0 * walk.time),
+        "too fast": replace(walk, time=walk.time / 20),
+        "no walk at all": replace(shuffled, time=walk.time),
+    }[fault]
+    assert site.error(follower, scans) < 1.01 * site.error(fitted, scans)

@@ -1,0 +1,56 @@
+"""What the scoring kernel is asked, and what it answers."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import float32 as f32
+from numpy.typing import NDArray
+
+from localization.joint.cell_map import Floats
+
+
+class Queries(NamedTuple):
+    """One row per burst."""
+
+    level_dbm: Floats
+    """(burst, access point); NaN is not heard."""
+    heard: Floats
+    """(burst, access point): the share of its scans that heard it."""
+    noise_db2: Floats
+    """Variance of its levels."""
+    exponent: Floats
+    """Of its likelihood; below 1 because the links' errors are not independent."""
+    cosine_weight: Floats
+    degrees: Floats
+    """Of freedom, of the Student t."""
+    gain_prior: Floats
+    """(burst, 2): centre and squared scale."""
+    open_probability: Floats
+    """(burst, door)"""
+
+
+class Answers(NamedTuple):
+    """One row per burst, which sums up its posterior."""
+
+    position: Floats
+    spread: Floats
+    """Mean distance from `position`."""
+    gain: Floats
+    """(burst, 2): mean and variance."""
+    open_probability: Floats
+    cell: NDArray[np.int64]
+    """The most probable."""
+    at_reference_point: Floats
+    """The probability of that."""
+
+    @classmethod
+    def blank(cls, queries: Queries) -> Self:
+        count = len(queries.heard)
+        return cls(
+            position=np.zeros((count, 3), f32),
+            spread=np.zeros(count, f32),
+            gain=np.zeros((count, 2), f32),
+            open_probability=queries.open_probability.copy(),
+            cell=np.zeros(count, np.int64),
+            at_reference_point=np.zeros(count, f32),
+        )
