@@ -6,6 +6,7 @@ Run as `python -m benchmarks.pictures [--unseen]`.
 import sys
 import tempfile
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -65,11 +66,14 @@ def door_scores(truth: Scenario, found: Scenario) -> tuple[float, float, float]:
 
 
 def map_error_db(truth: Scenario, found: Scenario) -> float:
-    """RMSE with all doors closed, floored at -100 dBm. Each wall gets the nearest true one's
-    material and thickness."""
+    """RMSE with all doors closed, floored at -100 dBm.
+
+    Each metre of wall gets the nearest true wall's material and thickness.
+    """
     true_walls = np.array([shapely.LineString(wall.points) for wall in truth.walls])
+    lines = shapely.segmentize(shapely.linestrings(found.wall_segments(0)), 1.0)
     walls = []
-    for ends in found.wall_segments(0):
+    for ends in (np.array(pair) for line in lines for pair in pairwise(line.coords)):
         like = truth.walls[shapely.distance(true_walls, shapely.Point(ends.mean(axis=0))).argmin()]
         walls.append(
             {"points": ends.tolist(), "material": like.material, "thickness": like.thickness}

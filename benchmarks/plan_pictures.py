@@ -73,7 +73,7 @@ STYLES = {
         door_colour="#ffd24a", text_height=0.6, quality=65,
     ),
 }  # fmt: skip
-# The recognizer was not changed after these were first run.
+# Nothing in the recognizer was tuned on these.
 UNSEEN_STYLES = {
     "print": Style(
         scale=0.028, paper="#f4efe2", fill="#b9b9b9", outline="#202020", lines="#404040",

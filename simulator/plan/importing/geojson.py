@@ -26,7 +26,7 @@ WEB_MERCATOR = 3857  # its "metres" are stretched by 1 / cos(latitude)
 
 def read_geojson(path: Path, rules: LayerRules, is_plane: bool) -> Drawing:
     """`is_plane` says that the coordinates are lengths and not degrees."""
-    if path.name.lower().removesuffix(".gz").endswith(".osm"):
+    if path.name.lower().removesuffix(".gz").endswith(".osm") and not path.is_dir():
         documents = [{"features": osm_features(path)}]
     else:
         documents = [_parse(data) for data in _files(path)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Self, TypeVar
 
 import numpy as np
@@ -203,7 +203,7 @@ def uncovered(
     sine: float = PARALLEL,
 ) -> list[AnySegment]:
     """The segments, less the stretches where a cover runs in the same place."""
-    widest = max((segment.thickness for segment in chain(segments, covers)), default=0)
+    widest = max((line.thickness for lines in (segments, covers) for line in lines), default=0)
     beside = near(as_lines(segments), as_lines(covers), widest / 2 + slack)
     left = []
     for segment, indices in zip(segments, beside, strict=True):

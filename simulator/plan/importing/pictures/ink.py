@@ -121,7 +121,7 @@ def fused_lines(image: Image.Image, pixel: float) -> Image.Image:
     is_coloured = ndimage.uniform_filter(np.ptp(ink.rgb, axis=2), 3) > 2 * MIN_CONTRAST
     mask = ink.faint
     if is_coloured[mask].mean() < 0.5:  # JPEG leaves a grey fringe round a colour
-        mask = mask & ~ndimage.maximum_filter(is_coloured, _odd(3 * pixel / ink.step))
+        mask = mask & ~ndimage.maximum_filter(is_coloured, _odd(6 * pixel / ink.step))
     solid = ndimage.grey_closing(mask[1:-1, 1:-1], _odd(6 * pixel / ink.step))
     sizes = sizes_of(figures := ndimage.label(solid)[0])
     solid &= np.append(False, sizes > 0.25 * sizes.max(initial=0))[figures]  # not labels

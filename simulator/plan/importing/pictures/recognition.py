@@ -85,7 +85,7 @@ def _from_ragged(
     ink = replace(ink, pixel=RAGGED_PIXELS * ink.pixel)
     taken, strokes = np.zeros_like(ink.mask), []
     for stroke in sorted(strokes_of(ink, max_thickness), key=lambda stroke: -stroke.length):
-        middle_line = ink.indices(np.linspace(stroke.a, stroke.b, 20))
+        middle_line = ink.indices(np.linspace(stroke.a, stroke.b, 20, dtype=complex))
         if stroke.length > shortest and taken[middle_line].mean() < 0.6:
             strokes.append(stroke)
             paint(taken, ink, stroke, margin=ink.pixel)

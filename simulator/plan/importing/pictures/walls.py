@@ -238,7 +238,8 @@ def _inked_gaps(walls: list[Stroke], ink: Ink, both_faces: bool) -> list[Stroke]
     """
     ends = _open_ends(walls, ink.pixel)
     rays = [end.part(end.length + 2 * SLACK, end.length + MAX_OPENING) for end in ends]
-    areas, found = bodies(walls, 0), []
+    areas = bodies(walls, 0)
+    found: list[Stroke] = []
     for end, ray, indices in zip(ends, as_lines(rays), near(as_lines(rays), areas, 0), strict=True):
         hits = shapely.intersection(ray, areas[indices])
         width = min(shapely.distance(as_points([end.b])[0], hits), default=0)
