@@ -110,7 +110,8 @@ def locate(
         if model_path:
             estimator.save(model_path)
         if isinstance(estimator, JointLocalizer):
-            vars(estimator).pop("feature_names_in_", None)  # `survey_names_` matches the columns
+            if hasattr(estimator, "feature_names_in_"):  # the columns are already matched by name
+                del estimator.feature_names_in_
             estimator.progress = part_of(progress, 0.1, 1)
         return locate_table(estimator, scans)
 

@@ -36,8 +36,8 @@ PATHS_SQUARE_RANGE = 0.15, 1.2  # the same for dense paths, where the gaps betwe
 # Even so its held-out scans favour too high an exponent, so it gets half: two steps less.
 WALKED_EXPONENT_STEPS = 2
 # Where scans are scattered, the surest answers are often wrong, so this share of the median error
-# is added to each spread. With it the quantile needs no correction.
-SCATTERED_EXTRA_SPREAD, SCATTERED_QUANTILE = 0.2, 0.9
+# is added to each spread. The quantile allows a little for later scans. Both are empirical.
+SCATTERED_EXTRA_SPREAD, SCATTERED_QUANTILE = 0.2, 0.91
 
 
 class Fold(NamedTuple):

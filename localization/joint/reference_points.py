@@ -60,7 +60,7 @@ def group_scans(positions: Positions, rss: NDArray[np.float32]) -> Grouping:
     spacing = max(spacing, 1.5 * step)  # merged squares are 1 to √2 steps from their neighbours
     is_paths = is_scattered and apart < finest
     moves = np.linalg.norm(np.diff(positions[:, :2], axis=0), axis=1)
-    in_sequence = 2 * np.count_nonzero(moves < MAX_WALKED_MOVE * spacing) > len(moves)
+    in_sequence = 2 * int((moves < MAX_WALKED_MOVE * spacing).sum()) > len(moves)
     is_walked = is_paths or (is_scattered and in_sequence)
     return Grouping(scans, spacing, radio_range / spacing, is_scattered, is_walked, is_paths)
 
@@ -81,8 +81,8 @@ def _remove_jitter(positions: Positions, radio_range: float) -> tuple[Positions,
         if not MIN_CLUSTERS <= count <= len(positions) / MIN_REPEATED_SCANS:
             continue
         cluster = cluster[square]
-        centres = np.column_stack([np.bincount(cluster, axis) for axis in positions.T])
-        centres /= np.bincount(cluster)[:, None]
+        sums = np.column_stack([np.bincount(cluster, axis) for axis in positions.T])
+        centres = sums / np.bincount(cluster)[:, None]
         off_centre = np.linalg.norm(positions - centres[cluster], axis=1)
         if np.quantile(off_centre, 0.9) < MERGE_STEP * _neighbour_distance(centres):
             return centres, cluster

@@ -114,7 +114,7 @@ def _filter(
         query = Queries(*(array[row : row + 1] for array in queries))
         is_told = query.open_probability % 1 == 0
         query = query._replace(open_probability=np.where(is_told, query.open_probability, doors))
-        answer = Answers(*(array[row : row + 1] for array in answers))
+        answer = Answers._make(array[row : row + 1] for array in answers)
         answer.open_probability[:] = query.open_probability
         cells, posterior = scorer.with_prior(prior).infer(query, slice(0, 1), answer)
         if index == len(step2):
