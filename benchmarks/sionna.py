@@ -84,7 +84,7 @@ def side_by_side(name, scenario, path):
     solve(scene, scenario, points, 1000, depth)  # compiles its kernels
     maps = []
     theirs = best_time(
-        lambda: maps.append(solve(scene, scenario, points, rays, depth)), 5 if on_gpu else 2, clock
+        lambda: maps.append(solve(scene, scenario, points, rays, depth)), 5 if on_gpu else 1, clock
     )
     our_map = dw.trace(scenario, points).rss_array(state)[0]
     return {

@@ -6,6 +6,7 @@ Names match whatever their letter case, their kind of spaces and the spelling of
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +44,8 @@ def find_names(names: Iterable[str], among: Iterable[str]) -> NDArray[np.intp]:
 
 def report_matches(names: Sequence[str], among: Sequence[str], owner: str) -> None:
     """Say how many of a table's access points are among those of `owner`, such as "the survey"."""
-    missing = [among[index] for index in np.flatnonzero(find_names(among, names) < 0)]
-    unknown = [names[index] for index in np.flatnonzero(find_names(names, among) < 0)]
+    missing = list(compress(among, find_names(among, names) < 0))
+    unknown = list(compress(names, find_names(names, among) < 0))
     if not missing and not unknown:
         inform(f"All {len(among):,} access points match {owner}'s.")
         return
