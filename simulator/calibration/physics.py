@@ -34,6 +34,7 @@ MIN_EVIDENCE = 1.0  # the log Bayes factor that a change to the scenario must ea
 DOOR_EVIDENCE = 3.0  # and doors without labels, to count as anything but closed
 VAGUE_STEPS = 2.0  # a parameter with a larger standard error must earn its change too
 VISIBLE_EFFECT_DB = 2.0  # a door effect that stands out of the noise without labels
+MIN_VISIBLE_LINKS = 5  # for a median that one noisy link cannot decide
 MIN_EFFECT_ERROR_DB = 0.2  # of a modelled door effect: what rough traces are good for
 
 Values = dict[Parameter, float]
@@ -219,9 +220,10 @@ class PhysicsFitter:
 
         states = self.guesses["moving"]
         expected = states.spread(states.traced(self.centre))
-        visible = self._well_heard & (expected > VISIBLE_EFFECT_DB)
-        share = states.measured_effect(None, self._well_heard)[visible] / expected[visible]
-        self.seen_moving = not self.labelled and len(share) >= 5 and bool(np.median(share) > 0.5)
+        measured = states.measured_effect(None, self._well_heard)
+        self.seen_moving = not self.labelled and _follows(
+            measured[self._well_heard], expected[self._well_heard]
+        )
         if self.seen_moving:
             self.guess = "moving"
         elif any(p.table == "doors" and p.opaque for p in values):
@@ -254,6 +256,14 @@ class PhysicsFitter:
                 model, best = simpler, solution
                 del kept[parameter]
         return _stepped(kept, best.step)
+
+
+def _follows(measured: NDArray[np.float64], expected: NDArray[np.float64]) -> bool:
+    """Whether links vary as doors would make them: as much, and on the same links."""
+    visible = expected > VISIBLE_EFFECT_DB
+    if visible.sum() < MIN_VISIBLE_LINKS or np.median(measured[visible] / expected[visible]) < 0.5:
+        return False
+    return bool(np.corrcoef(measured, expected)[0, 1] > 0.5)
 
 
 def with_access_points(scenario: Scenario, aps: Iterable[int]) -> Scenario:

@@ -198,3 +198,16 @@ def test_windows_furniture_leaves_and_own_materials(building, survey_of, fit):
     result = fit(furnished(), survey_of(furnished(window=15, shelf=6)))
     assert result.scenario.windows[0].loss_db == approx(15, abs=2)
     assert result.settings["furniture: books 0.1 m"].after == approx(6, abs=1.5)
+
+
+def test_noisy_links_are_not_taken_for_moving_doors(building, survey_of, fit):
+    """Noise that differs from link to link, as in real surveys, with every door shut."""
+    closed = building(survey={"hours": 2})
+    closed = closed.replace(doors=[d.model_copy(update={"state": "closed"}) for d in closed.doors])
+    survey = survey_of(closed)
+    rng = np.random.default_rng(0)
+    point = np.unique(survey.xy, axis=0, return_inverse=True)[1].ravel()
+    noise_db = rng.uniform(0, 8, (point.max() + 1, 6))[point]
+    rss = survey.rss + rng.normal(0, noise_db).astype(np.float32)
+    result = fit(building(), replace(survey, rss=rss, door_open=None, doors=()))
+    assert "fit best as closed" in result.summary()
