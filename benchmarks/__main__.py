@@ -11,6 +11,7 @@ runs = [
     ["reading"],
     ["pictures", "--unseen"],
     ["placement"],
+    ["editor"],
 ]
 runs += [["localizers", *folder], ["joint", *folder]]
 runs += [[name, *folder] for name in ("realism", "ranking", "calibration") if folder]
