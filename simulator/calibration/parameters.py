@@ -17,6 +17,7 @@ from simulator.scenario.scenario import Scenario
 # Constructions with a loss of their own, by table. Rarer ones follow one of their material.
 MAX_OWN_LOSSES = {"walls": 8, "doors": 4, "windows": 1, "furniture": 2, "columns": 1}
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
+PROBE_DB = 3.0  # four times the error of a rough trace
 MAX_LOSS_DB = 80.0  # no survey tells a larger loss from an opaque surface
 
 
@@ -36,6 +37,17 @@ class Parameter:
     factors: Mapping[Construction, float] | None = None
     """For a loss: the surfaces that take it, each times its factor."""
     opaque: bool = False
+
+    def probe(self, value: float, is_first: bool) -> float:
+        """The change for a finite difference, large enough to stand out of a rough trace's noise.
+
+        A high loss is halved at first: nothing that passes it could show a smaller change.
+        """
+        if self.factors is None:
+            return self.step
+        if value < PROBE_DB:
+            return PROBE_DB
+        return -max(PROBE_DB, value / 2 if is_first else value / 4)
 
     @property
     def as_drawn(self) -> float:

@@ -92,8 +92,9 @@ class PhysicsFitter:
         self.pattern: NDArray[np.float32] | None = None
         by_links_heard = np.argsort(-(links.heard_share * observed.used).sum(axis=0), kind="stable")
         self.differenced = np.sort(by_links_heard[:MAX_DIFFERENCED_APS])
-        self.differences: dict[Parameter, tuple[RadioMap, RadioMap]] = {}
+        self.differences: dict[Parameter, tuple[RadioMap, RadioMap, float]] = {}
         self.slopes: dict[tuple[Parameter, str], NDArray[np.float64]] = {}
+        self.has_opaque_doors = False
         self.centre: RadioMap
 
     @property
@@ -102,6 +103,7 @@ class PhysicsFitter:
 
     def fit(self, parameters: list[Parameter]) -> PhysicsFit:
         """Descend on rough traces, drop parameters that earn nothing, and step on coarse ones."""
+        self.has_opaque_doors = any(p.table == "doors" and p.opaque for p in parameters)
         values, measured = {p: p.start for p in parameters}, parameters
         for number in range(MAX_ROUGH_ROUNDS):
             self.centre = self._trace(values)
@@ -140,7 +142,7 @@ class PhysicsFitter:
                 misfit = (model.rows @ step - model.targets)[effects.rows] / effects.weight
                 self.effect_error_db = max(float(np.sqrt(np.mean(misfit**2))), MIN_EFFECT_ERROR_DB)
             if len(self.guesses) > 1:
-                self._guess_doors(model, values)
+                self._guess_doors(model)
             physics = self._linear(values)
         return physics
 
@@ -158,7 +160,12 @@ class PhysicsFitter:
         is_all = len(self.differenced) == len(self.scenario.access_points)
         base = self.centre if is_all else self._trace(values, few=True)
         for p in parameters:
-            self.differences[p] = base, self._trace(values | {p: values[p] + p.step}, few=True)
+            change = p.probe(values[p], is_first=p not in self.differences)
+            self.differences[p] = (
+                base,
+                self._trace(values | {p: values[p] + change}, few=True),
+                change,
+            )
             for guess in self.guesses:
                 self.slopes.pop((p, guess), None)
 
@@ -180,7 +187,8 @@ class PhysicsFitter:
         slopes[0, :, :, len(values) :] = devices
         for column, p in enumerate(values):
             if (p, self.guess) not in self.slopes:
-                self.slopes[p, self.guess] = np.divide(self._change(*self.differences[p]), p.step)
+                before, after, change = self.differences[p]
+                self.slopes[p, self.guess] = np.divide(self._change(before, after), change)
             slopes[..., column] = self.slopes[p, self.guess]
         by_mean, by_effect = slopes
 
@@ -205,11 +213,11 @@ class PhysicsFitter:
     def _well_heard(self) -> NDArray[np.bool_]:
         return self.links.well_heard & self.observed.used
 
-    def _guess_doors(self, model: LinearModel, values: Values) -> None:
+    def _guess_doors(self, model: LinearModel) -> None:
         """Moving if that shows in the traces; otherwise whichever guess suits the means best.
 
-        Metal doors stay closed while their loss is being fitted. Any other guess would win at
-        first merely by letting power through, and then hide what they really lose.
+        Metal doors stay closed, and their loss is fitted. Any other guess would win at first
+        merely by letting power through, and then hide what they really lose.
         """
 
         def cost(guess: str) -> float:
@@ -226,7 +234,7 @@ class PhysicsFitter:
         )
         if self.seen_moving:
             self.guess = "moving"
-        elif any(p.table == "doors" and p.opaque for p in values):
+        elif self.has_opaque_doors:
             self.guess = "closed"
         else:
             self.guess = min(self.guesses, key=cost)
