@@ -28,8 +28,8 @@ from simulator.scenario.residual import storey_height
 from simulator.scenario.scenario import Scenario
 
 MIN_FIELD_DB = 0.3  # a smaller residual is lost in rounding to whole dB
-MIN_GAIN = 0.02  # of the RMSE, that a residual must save to be kept
-MIN_PLAN_GAIN = 0.05  # and a floor plan to count as better: about the left-out figure's own error
+MIN_FIELD_RATIO = 1 / 3  # of the fading: a smaller one holds under a tenth of the variance
+MIN_PLAN_GAIN = 0.05  # of the RMSE, to count as better: about the left-out figure's own error
 DOOR_NOTES = {
     "closed": "closed",
     "open": "open; map them with every door open",
@@ -125,15 +125,14 @@ def _powers(
 def _fitted_map(
     links: SurveyLinks, physics: PhysicsFit, solution: Solution, residual: bool
 ) -> _Map:
-    """A residual is kept if it predicts links better than the physics, each left out in turn.
+    """A residual is kept if the fit found shadowing worth the name.
 
     Random shadowing then stands only for what the residual misses between the points.
     """
     field, distance, fading = physics.observations.error_model
     left_out, unsure, _ = leave_one_out(physics.model, physics.observations)
     heard = links.heard > 0
-    with_it, without = (np.std((links.mean - each)[heard]) for each in (left_out, solution.level))
-    residual = residual and field > MIN_FIELD_DB and bool(with_it < (1 - MIN_GAIN) * without)
+    residual = residual and field > max(MIN_FIELD_DB, MIN_FIELD_RATIO * fading)
     level = solution.level
     if residual:
         level = level + field_db(physics.observations, level)
