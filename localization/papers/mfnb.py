@@ -54,8 +54,9 @@ class MFNB(Localizer):
 
     Examples
     --------
+    >>> survey, test = dw.read_scans("survey.csv"), dw.read_scans("test.csv")
     >>> model = dw.MFNB().fit(survey.rss, survey.xy, door_open=survey.door_open)
-    >>> model.locate(test.rss, burst=test.burst).xy
+    >>> xy = model.locate(test.rss, burst=test.burst).xy
     """
 
     _rules = (

@@ -115,7 +115,8 @@ class RSSDCS(Localizer):
 
     Examples
     --------
-    >>> dw.RSSDCS(strongest=6).fit(survey.rss, survey.xy).predict(test.rss)
+    >>> survey, test = dw.read_scans("survey.csv"), dw.read_scans("test.csv")
+    >>> xy = dw.RSSDCS(strongest=6).fit(survey.rss, survey.xy).predict(test.rss)
     """
 
     _differences = True

@@ -101,8 +101,9 @@ def calibrate(
 
     Examples
     --------
-    >>> result = dw.calibrate(dw.load("building.toml"), dw.read_scans("survey.csv"))
-    >>> print(result.summary())
+    >>> access_points = dw.read_access_points("access-points.csv")
+    >>> scenario = dw.import_plan("studio.dxf", access_points=access_points).scenario
+    >>> dw.calibrate(scenario, dw.read_scans("survey.csv")).scenario.save("fitted.toml")
     """
     if (survey is None) == (rss is None):
         raise InputError("give either `survey` or `rss`")

@@ -20,6 +20,7 @@ REPEATABLE = ["doors", "method", "status", "mean_error_m", "model_bytes", "state
 @pytest.fixture(scope="module")
 def office():
     brief = {"survey": {"hours": 0.5, "spacing": 5, "rate_hz": 0.02}, "test": {"count": 8}}
+    brief["noise"] = {"misses": False}  # so that every query hears one of the three access points
     return scenarios.office(40, access_points=3).replace(**brief, propagation={"reflections": 0})
 
 
