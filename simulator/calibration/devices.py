@@ -107,10 +107,10 @@ def _matched_overall(
     shape = (max(SIMULATED_READINGS // level.size, 1), *level.shape)
     readings = rng.normal(level, spread_db, shape).reshape(-1, level.shape[1])
     readings[readings < weakest_dbm] = -np.inf
-    luck = rng.random(readings.shape)
+    draws = rng.random(readings.shape)
 
     def excess(sensitivity_dbm: float) -> float:
-        is_heard = luck < curve._replace(sensitivity_dbm=sensitivity_dbm).probability(readings)
+        is_heard = draws < curve._replace(sensitivity_dbm=sensitivity_dbm).probability(readings)
         listed = np.minimum(is_heard.sum(axis=1), max_listed or np.inf)
         return listed.mean() / level.shape[1] - real_share
 

@@ -156,7 +156,7 @@ class PackedScenario:
         )
 
     def _off_the_wall(self, xy: NDArray, storey: int, azimuth_deg: float | None) -> NDArray:
-        """A spot on a wall's centre line moves off it: where it faces, or to the deeper room."""
+        """A point on a wall's centre line moves off it: where it faces, or to the deeper room."""
         pieces = self.geometry.pieces[storey]
         across = (xy[0] - pieces["ax"]) * pieces["nx"] + (xy[1] - pieces["ay"]) * pieces["ny"]
         if not (abs(across) < TOLERANCE / 2).any():
@@ -183,7 +183,7 @@ def radiating_points(scenario: "Scenario") -> NDArray[np.float64]:
 
 
 def _roomiest_bearing(a: NDArray, run: NDArray, own_a: NDArray, own_run: NDArray) -> float:
-    """The middle of the sector, between the walls at a spot, that is deepest but still enclosed."""
+    """The middle of the sector, between the walls at a point, that is deepest but enclosed."""
     ends = np.concatenate([own_a, own_a + own_run])
     ends = ends[np.hypot(*ends.T) >= TOLERANCE / 2]
     spokes = np.sort(np.arctan2(ends[:, 1], ends[:, 0]))

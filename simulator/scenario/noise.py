@@ -122,7 +122,7 @@ class Noise(Settings):
     miss_width_db: Deviation = 5.5
     """Width of the logistic detection curve round a device's sensitivity; 0 is a sharp limit."""
     miss_persistence: Share = 0.6
-    """Share of links whose luck in detection lasts a whole visit, not one scan."""
+    """Share of links that are heard or missed alike for a whole visit."""
     stale_rate: StaleRate = 0.0
     """Share of scans that repeat the scan before, as phones that cache results do."""
     stale_reading_rate: StaleRate = 0.0

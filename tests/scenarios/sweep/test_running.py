@@ -74,6 +74,7 @@ def test_an_interruption_ends_the_runs_of_other_workers(office, tmp_path):
 
 def test_a_cluster_of_processes_gives_the_same_table(office):
     distributed = pytest.importorskip("distributed")
+    office = office.replace(test={"count": 80})  # enough for the gains to show through the noise
     arguments = "population.offset_db", [0, 12], ["wknn"]
     here = sweep(*arguments, scenario=office)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}

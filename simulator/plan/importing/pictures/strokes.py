@@ -160,9 +160,11 @@ def _followed(ink: Ink, origin: complex, heading: complex, widest: float) -> Str
         if len(plain) < 4:
             return None
         width = float(np.median((high - low)[plain]))
-        spots, middles = along[plain], (high + low)[plain] / 2
-        slope = np.dot(spots - spots.mean(), middles) / np.sum((spots - spots.mean()) ** 2)
-        origin += 1j * heading * (middles.mean() - slope * spots.mean())
+        positions, middles = along[plain], (high + low)[plain] / 2
+        slope = np.dot(positions - positions.mean(), middles) / np.sum(
+            (positions - positions.mean()) ** 2
+        )
+        origin += 1j * heading * (middles.mean() - slope * positions.mean())
         heading *= np.exp(1j * np.arctan(slope))
         previous, found = found, along[stop - 1] - along[start]
         if start == 0 or stop == len(along):
@@ -178,7 +180,7 @@ def _followed(ink: Ink, origin: complex, heading: complex, widest: float) -> Str
         origin + heading * (along[start] - ink.step / 2),
         origin + heading * (along[stop - 1] + ink.step / 2),
     )
-    centres = origin + heading * spots[:: len(spots) // 40 + 1]
+    centres = origin + heading * positions[:: len(positions) // 40 + 1]
     return _measured(ink, Stroke(complex(ends[0]), complex(ends[1]), thickness=width), centres)
 
 
