@@ -72,7 +72,7 @@
     const mark = addControl(plan, "door", "switch", name, () => (open[number] = !open[number]));
     add(mark, "circle", { cx: (x1 + x2) / 2, cy: (y1 + y2) / 2, r: Math.hypot(x2 - x1, y2 - y1) / 2 });
     for (const part of ["rim", "doorway"]) add(mark, "line", { class: part, x1, y1, x2, y2 });
-    add(mark, "path", { class: "leaves", d: leaves });
+    for (const part of ["leaves rim", "leaves"]) add(mark, "path", { class: part, d: leaves });
     return mark;
   });
 
