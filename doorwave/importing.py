@@ -9,7 +9,7 @@ from pathlib import Path
 from doorwave.figures import check_picture
 from doorwave.figures.imported import imported_figure
 from doorwave.figures.plan import save_picture
-from doorwave_base.errors import InputError
+from doorwave.file_names import check_scenario_name
 from doorwave_base.output import new_file, new_files
 from doorwave_base.output.manifest import SUFFIX, foreign_file, read_manifest
 from simulator.plan.importing import Imported
@@ -42,8 +42,7 @@ def write_imported(
         The picture's.
     """
     path = Path(path)
-    if path.suffix.lower() != ".toml":
-        raise InputError(f"{path}: a scenario's name must end in .toml")
+    check_scenario_name(path)
     figure = imported_figure(imported)
     if pictures := imported.scenario.pictures:  # a scenario file names them from its own folder
         file = Path(relpath(imported.path.resolve(), path.resolve().parent)).as_posix()

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from doorwave.commands import table_options
-from doorwave.commands.options import Force, ScenarioName, Workers, check_scenario_name
+from doorwave.commands.options import Force, ScenarioName, Workers
 from doorwave.commands.table_options import reading_options
+from doorwave.file_names import check_scenario_name
 
 
 def command(

@@ -1,11 +1,8 @@
 """Arguments and options that several commands take."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from doorwave_base.errors import InputError
 
 ScenarioName = Annotated[
     str,
@@ -38,9 +35,3 @@ def door_names(choice: str | None, doors: list[str]) -> list[str] | None:
         return [choice]
     keywords = {"all": doors, "none": [], "": []}
     return keywords.get(choice.strip().lower(), choice.strip(", ").split(","))
-
-
-def check_scenario_name(output: Path) -> None:
-    """Refuse another ending, which is more likely a slip than a wish."""
-    if output.suffix.lower() != ".toml":
-        raise InputError(f"{output}: a scenario's name must end in .toml")

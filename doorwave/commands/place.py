@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from doorwave.commands.options import Force, ScenarioName, Workers, check_scenario_name
+from doorwave.commands.options import Force, ScenarioName, Workers
+from doorwave.file_names import check_scenario_name
 
 
 def command(

@@ -12,6 +12,7 @@ import scenarios
 from doorwave.editor import document, fields
 from doorwave.editor.document import Tables
 from doorwave.editor.live_map import live_map
+from doorwave.file_names import check_scenario_name
 from doorwave.report.colours import colour_scale
 from doorwave_base.errors import InputError, InputWarning
 from doorwave_base.output import fresh_path, refuse_existing
@@ -50,8 +51,7 @@ class Editor:
         else:
             self._start = document.as_tables(scenarios.load(source))
             self.path = output or (source if source.is_file() else fresh_path(source, ".toml"))
-        if self.path.suffix.lower() != ".toml":
-            raise InputError(f"{self.path}: a scenario's name must end in .toml")
+        check_scenario_name(self.path)
         if output and not (source and output.resolve() == source.resolve()):
             refuse_existing(output, force=False)
         self._pictures = {entry["file"] for entry in self._tables().get("pictures", [])}
