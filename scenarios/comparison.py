@@ -21,6 +21,7 @@ from localization.evaluation.trials import DEFAULT_METHODS, Methods, Trial, labe
 from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
 from simulator import Scenario
+from simulator.propagation.trace_cache import TraceCache
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -89,9 +90,14 @@ def compare(
         estimators = label_methods(default_methods(data) if methods is None else methods)
         if plan is not None and not any(map(takes_plan, estimators.values())):
             raise InputError("none of these methods can use a floor plan; joint can")
+        tracer = TraceCache().trace
         for seed in seeds:
-            if isinstance(data, Scenario) or not trials:
-                truths, found = _truths_of(data, seed, max_readings)
+            if isinstance(data, Scenario):
+                simulated = simulator.generate(data, seed, tracer=tracer)
+                truths, found = simulated_truths(simulated, max_readings)
+                cautions += found
+            elif not trials:
+                truths, found = _truths_of(data, max_readings)
                 cautions += found
             if plan is not None and not trials:
                 survey, tracing = truths[0].survey, part_of(progress, 0, tracing_share)
@@ -125,9 +131,7 @@ def default_methods(data: Any) -> list[str]:
     return [*DEFAULT_METHODS, FOLLOWS_WALKS] if walks else list(DEFAULT_METHODS)
 
 
-def _truths_of(data: Any, seed: int, max_readings: int) -> tuple[list[Truth], list[str]]:
-    if isinstance(data, Scenario):
-        data = simulator.generate(data, seed)
+def _truths_of(data: Any, max_readings: int) -> tuple[list[Truth], list[str]]:
     if hasattr(data, "children"):
         return simulated_truths(data, max_readings)
     if is_pair(data):

@@ -16,6 +16,7 @@ from scenarios.comparison import FOLLOWS_WALKS, held_scans, is_pair, simulated_t
 from scenarios.suite.results import Bench
 from scenarios.suite.tracks import AGEING, QUIET, ROOMS, TRACKS, WALKS, quiet_building
 from scenarios.variants import moving_doors
+from simulator.propagation.trace_cache import TraceCache
 
 DEFAULT_BENCH_METHODS = (*DEFAULT_METHODS, "knn-tuned", "mlp", "extra-trees")
 DEFAULT_REFERENCE = "wknn"  # the baseline of most papers
@@ -140,10 +141,12 @@ def _rounds(names: list[str], own: dict[str, Truth]) -> Iterator[tuple[int, dict
 
 def simulate(names: list[str], seed: int) -> Iterator[dict[str, Truth]]:
     """The scans of these tracks in one building, a survey at a time."""
-    quiet = quiet_building(seed)
+    quiet, tracer = quiet_building(seed), TraceCache().trace
     for surveyed, users in _by_survey(names).items():
         scenarios = {name: TRACKS[name].vary(quiet, seed) for name in {surveyed, *users}}
-        data = {name: simulator.generate(each, seed) for name, each in scenarios.items()}
+        data = {
+            name: simulator.generate(each, seed, tracer=tracer) for name, each in scenarios.items()
+        }
         doors = moving_doors(scenarios[surveyed])
         survey = held_scans(data[surveyed], "survey", doors)
         yield {

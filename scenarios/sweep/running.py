@@ -28,6 +28,7 @@ from scenarios.sweep.kept import checksum
 from scenarios.sweep.step import Finished, Step
 from scenarios.variants import ACCESS_POINTS, DOORS, moving_doors, with_setting
 from simulator import Scenario
+from simulator.propagation.trace_cache import TraceCache
 from simulator.scenario.schema import keyword
 
 DEFAULT_DOOR_COUNTS = (1, 2, 4, 8, 12, 14, 16, 20, 32, 64)  # closest where 2^H outgrows memory
@@ -150,13 +151,14 @@ def _steps(
             methods[label + WITH_PLAN] = methods[label]
     if with_plan and len(methods) == len(estimators):
         raise InputError("none of these methods can use a floor plan; joint can")
+    traces = TraceCache()
     for scenario, seed in product(variants, seeds):
         shared = version("doorwave"), scenario.to_toml(), seed, repr(budget)
         files: dict[str, Path | None] = dict.fromkeys(methods)
         if resume is not None:
             for label, method in methods.items():
                 files[label] = Path(resume).resolve() / f"{checksum((shared, label, method))}.json"
-        yield Step(scenario, estimators, seed, budget, files)
+        yield Step(scenario, estimators, seed, budget, files, traces)
 
 
 def _pooled(seeds: Sequence[Finished]) -> list[dict[str, Any]]:

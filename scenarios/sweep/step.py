@@ -14,6 +14,7 @@ from scenarios.sweep.kept import Facts, keep, recall
 from scenarios.sweep.states import survey_coverage
 from scenarios.variants import moving_doors
 from simulator import Scenario
+from simulator.propagation.trace_cache import TraceCache
 
 
 class Finished(NamedTuple):
@@ -30,6 +31,8 @@ class Step:
     budget: Budget
     files: dict[str, Path | None]
     """Where each row's trial is kept, if it is. Rows that `estimators` lacks have the plan."""
+    traces: TraceCache
+    """Shared by the steps that run in one process."""
 
     def run(self, runner: Runner) -> Finished:
         trials, facts = dict[str, Trial](), Facts()
@@ -51,7 +54,8 @@ class Step:
 
     def _simulate(self) -> tuple[list[Truth], Facts, list[str]]:
         """Only the doors that move are labelled, so that H counts those."""
-        data, moving = simulator.generate(self.scenario, self.seed), moving_doors(self.scenario)
+        data = simulator.generate(self.scenario, self.seed, tracer=self.traces.trace)
+        moving = moving_doors(self.scenario)
         truths, cautions = simulated_truths(data, MAX_QUICK_READINGS, moving)
         scans = len(truths[0].survey) // data["survey"].sizes["point"]
         facts = survey_coverage(self.scenario, data["survey"].to_dataset())

@@ -13,7 +13,7 @@ import numpy as np
 
 from doorwave_base.errors import InputError
 from doorwave_base.kernels import cores
-from simulator.measurement.links import Links
+from simulator.measurement.links import Links, Tracer
 from simulator.measurement.people import Crowd
 from simulator.measurement.readings import TILE
 from simulator.measurement.receivers import Receivers
@@ -63,10 +63,12 @@ def _rows(span: range) -> slice:
     return slice(span.start, span.stop)
 
 
-def _trace(timeline: Timeline, crowd: Crowd, receivers: Receivers, batches: int) -> Links:
+def _trace(
+    timeline: Timeline, crowd: Crowd, receivers: Receivers, tracer: Tracer, batches: int
+) -> Links:
     """Batches share the workers: each of a trace's threads holds large arrays of its own."""
     workers = dask.config.get("num_workers", None) or cores()
-    return Links.of(timeline, crowd, receivers, math.ceil(workers / batches))
+    return Links.of(timeline, crowd, receivers, tracer, math.ceil(workers / batches))
 
 
 class Blocks:
@@ -83,6 +85,7 @@ class Blocks:
         receivers: Receivers,
         chunks: Mapping[str, int],
         token: str,
+        tracer: Tracer,
     ) -> None:
         self._receivers, self._aps = receivers, len(timeline.scenario.access_points)
         points, scans = block_shape(receivers, self._aps, chunks)
@@ -95,7 +98,8 @@ class Blocks:
         self._scans = _cut(receivers.scans, scans)
         self._sources: dict[Any, Any] = {}
         for n, span in enumerate(self._batches):
-            work = partial(_trace, timeline, crowd, receivers.take(_rows(span)), len(self._batches))
+            some = receivers.take(_rows(span))
+            work = partial(_trace, timeline, crowd, some, tracer, len(self._batches))
             self._sources[self._key("trace", n)] = (work,)
         for n, span in enumerate(self._points):
             number, first = divmod(span.start, batch)

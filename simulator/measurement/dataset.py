@@ -11,11 +11,12 @@ import xarray as xr
 from doorwave_base.errors import InputError
 from simulator.measurement.blocks import Blocks, PerScan
 from simulator.measurement.devices import find_devices
-from simulator.measurement.links import Links
+from simulator.measurement.links import Links, Tracer
 from simulator.measurement.people import Crowd, people_present
 from simulator.measurement.randomness import named_key
 from simulator.measurement.receivers import Receivers, plan_campaign
 from simulator.measurement.timeline import Timeline
+from simulator.propagation.radio_map import trace
 from simulator.scenario.door_log import with_door_log
 from simulator.scenario.scenario import Scenario
 
@@ -55,6 +56,7 @@ def generate(
     *,
     truth: bool | None = None,
     chunks: Mapping[str, int] | None = None,
+    tracer: Tracer = trace,
 ) -> xr.DataTree:
     """Simulate a scenario's scans, with their truth.
 
@@ -69,6 +71,8 @@ def generate(
         it holds at most ten million readings.
     chunks : mapping, optional
         Sizes of Dask's blocks along `"point"` and `"time"`.
+    tracer : callable
+        Stands in for `trace`, for example to keep radio maps from one call to the next.
 
     Returns
     -------
@@ -104,7 +108,7 @@ def generate(
     crowd = Crowd.of(timeline.history.fullest, seed)
     tree = {"/": xr.Dataset(attrs=attrs)}
     for receivers, size in zip(groups, sizes, strict=True):
-        blocks = Blocks(timeline, crowd, receivers, chunks or {}, token)
+        blocks = Blocks(timeline, crowd, receivers, chunks or {}, token, tracer)
         full_truth = size <= MAX_TRUTH_READINGS if truth is None else truth
         variables = _link_variables(receivers, blocks, full_truth)
         variables |= _timeline_variables(timeline, receivers, blocks)

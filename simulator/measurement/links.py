@@ -1,5 +1,6 @@
 """Receivers with their links traced, ready to give any block of scans."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,11 +15,13 @@ from simulator.measurement.randomness import named_key, named_keys, normals, sub
 from simulator.measurement.readings import DEVICE_FIELDS, LINK, RECEIVER, TILE, VISIT, sample
 from simulator.measurement.receivers import Receivers, position_keys
 from simulator.measurement.timeline import Timeline
-from simulator.propagation.radio_map import RadioMap, trace
+from simulator.propagation.radio_map import RadioMap
 from simulator.scenario.radios import radio_names
 from simulator.scenario.scenario import Scenario
 
 Power = tuple[NDArray[np.float32], NDArray[np.uint32]]
+Tracer = Callable[..., RadioMap]
+"""`trace`, or a function that stands in for it."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,14 @@ class Links:
 
     @classmethod
     def of(
-        cls, timeline: Timeline, crowd: Crowd, receivers: Receivers, workers: int | None
+        cls, timeline: Timeline, crowd: Crowd, receivers: Receivers, tracer: Tracer, workers: int
     ) -> Self:
         history, scenario, seed = timeline.history, timeline.scenario, timeline.seed
         noise, radios = scenario.noise.in_effect, radio_names(scenario)
         points, index = _distinct_points(receivers.positions)
         met = history.between(receivers.start.min(), receivers.end)
         layouts, since = history.layouts[met], np.array(history.since[met])
-        radio_maps = tuple(trace(layout, points, workers=workers) for layout in layouts)
+        radio_maps = tuple(tracer(layout, points, workers=workers) for layout in layouts)
         labels = [_placed(radios, scenario, layout) for layout in layouts]
         shadowing = np.array(
             [fields.shadowing_and_fading_db(noise, seed, n, points) for n in labels]

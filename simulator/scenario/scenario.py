@@ -1,6 +1,7 @@
 """A scenario: one building and one measurement campaign, kept in a TOML file."""
 
 import tomllib
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -230,7 +231,12 @@ def _tables(table: dict[str, Any], is_top: bool = True) -> str:
 
 
 def _pair(key: str, value: Any) -> str:
-    return tomli_w.dumps({key: 0}).removesuffix("0\n") + _value(value)
+    return _key(key) + _value(value)
+
+
+@lru_cache
+def _key(key: str) -> str:
+    return tomli_w.dumps({key: 0}).removesuffix("0\n")
 
 
 def _value(value: Any) -> str:
@@ -238,4 +244,6 @@ def _value(value: Any) -> str:
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):
         return f"{{ {', '.join(_pair(*item) for item in value.items())} }}"
+    if type(value) in (int, float):  # most values; TOML writes numbers as Python does
+        return repr(value)
     return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
