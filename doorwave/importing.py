@@ -8,7 +8,7 @@ from pathlib import Path
 
 from doorwave.figures import check_picture
 from doorwave.figures.imported import imported_figure
-from doorwave.figures.plan import save_picture
+from doorwave.figures.style import save_picture
 from doorwave.file_names import check_scenario_name
 from doorwave_base.output import new_file, new_files
 from doorwave_base.output.manifest import SUFFIX, foreign_file, read_manifest

@@ -111,7 +111,8 @@ def write_map(
         _check_table_name(path)
     with new_file(path, force, inputs=inputs) as scratch:
         if is_picture:
-            from doorwave.figures.plan import map_figure, save_picture
+            from doorwave.figures.plan import map_figure
+            from doorwave.figures.style import save_picture
 
             scenario = _with_one_access_point(scenario, ap)
             spacing = spacing or (floor_area(scenario) / PICTURE_POINTS) ** 0.5
@@ -119,11 +120,8 @@ def write_map(
             door_open = scenario.door_state(open_doors or ())
             radio_map = trace(scenario, xyz, workers=workers, progress=progress)
             strongest = radio_map.rss_array(door_open)[0].max(axis=1)
-            title = (
-                f"{scenario.name}: {ap or 'strongest access point'}, "
-                f"{door_open.sum()} of {len(door_open)} doors open"
-            )
-            save_picture(map_figure(radio_map, strongest, door_open, title), scratch)
+            transmitter = None if ap is None else scenario.ap_names[0]
+            save_picture(map_figure(radio_map, strongest, door_open, transmitter), scratch)
         else:
             from doorwave.tables import write_table
 

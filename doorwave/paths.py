@@ -37,7 +37,8 @@ class LinkPaths:
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Draw the paths on the floor plan, as `.png`, `.svg`, `.pdf` or `.jpg`."""
-        from doorwave.figures.plan import paths_figure, save_picture
+        from doorwave.figures.plan import paths_figure
+        from doorwave.figures.style import save_picture
 
         floor = int(self.scenario.floor_at(self.point[2]))
         with new_file(path, force) as scratch:

@@ -69,9 +69,7 @@ def run(
         # Imported here, so that the sandbox's process starts on another core meanwhile.
         from doorwave.datasets import open_dataset, write_dataset
         from doorwave.report.building import building_sections
-        from doorwave.report.comparison import comparison_sections, verdict
-        from doorwave.report.page import write_page
-        from doorwave.tables import write_table
+        from doorwave.report.comparison import write_results
 
         if methods is None:
             methods = default_methods(scenario)
@@ -93,11 +91,8 @@ def run(
             sandbox=runner,
         )
         comparison = replace(comparison, notes=(*comparison.notes, *notes))
-        summary = comparison.summary()
-        write_table(summary, folder / "results.csv")
         # Drawn only now: work on the other core would slow the methods that are being timed.
-        sections = [*building_sections(scenario, data), *comparison_sections(comparison, summary)]
-        write_page(folder, scenario.name, sections, verdict(summary))
+        write_results(comparison, folder, building_sections(scenario, data))
     if progress:
         progress(1, 1)
     return comparison

@@ -35,6 +35,8 @@ class Scans:
         The map projection of `xy`, if the table gave longitude and latitude.
     floor_heights : tuple of float
         The z of floors 0, 1, ..., if `floor` was not given but inferred from `z`.
+    source : str, optional
+        The name of the file that they were read from.
     """
 
     rss: NDArray[np.float32]
@@ -49,6 +51,7 @@ class Scans:
     doors: tuple[str, ...] = ()
     epsg: int | None = None
     floor_heights: tuple[float, ...] = ()
+    source: str | None = None
 
     def __len__(self) -> int:
         return len(self.rss)

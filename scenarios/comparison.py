@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
@@ -17,6 +18,7 @@ from doorwave_base.progress import Progress, part_of
 from localization import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, open_runner
+from localization.evaluation.provenance import Provenance
 from localization.evaluation.trials import DEFAULT_METHODS, Methods, Trial, label_methods, run_trial
 from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
@@ -119,7 +121,17 @@ def compare(
     comparison = Comparison.of(trials, notes, cautions)
     for message in comparison.warnings:
         warn(message)
-    return replace(comparison, source=getattr(data, "encoding", {}).get("source"))
+    source = getattr(data, "encoding", {}).get("source")
+    return replace(comparison, source=source, provenance=_provenance(data, truths[0], seeds))
+
+
+def _provenance(data: Any, truth: Truth, seeds: Sequence[int]) -> Provenance:
+    if isinstance(data, Scenario):
+        return Provenance.of(truth, data.name, seeds)
+    if "scenario" not in getattr(data, "attrs", {}):
+        return Provenance.of(truth)
+    name = tomllib.loads(data.attrs["scenario"])["name"]
+    return Provenance.of(truth, name, [int(data.attrs["seed"])])
 
 
 def default_methods(data: Any) -> list[str]:

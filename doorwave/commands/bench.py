@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 
 from doorwave.commands import table_options
-from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames
+from doorwave.commands.comparing import (
+    Folder,
+    InProcess,
+    MaxMemory,
+    MaxSeconds,
+    MethodNames,
+    Reference,
+)
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import reading_options
 from doorwave_base.errors import InputError
@@ -16,14 +23,7 @@ def command(
     *,
     output: Folder,
     method: MethodNames = None,
-    reference: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The method to pair the others with.",
-            show_default="wknn, or the first",
-        ),
-    ] = None,
+    reference: Reference = None,
     tracks: Annotated[
         list[str] | None,
         typer.Option(

@@ -76,7 +76,7 @@ def command(
                 progress=advance,
                 sandbox=sandbox,
             )
-        write_comparison(comparison, folder, f"Localizers on {(test or Path(data)).name}")
+        write_comparison(comparison, folder)
     print_summary(comparison)
     console.print(f"Wrote {output / 'report.html'}")
     if (comparison.runs["status"] != "ok").all():

@@ -14,6 +14,14 @@ MethodNames = Annotated[
         help="A method, such as joint, wknn:k=5 or package.module:Class. Repeat it for more.",
     ),
 ]
+Reference = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The method to pair the others with.",
+        show_default="wknn, or the first",
+    ),
+]
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Folder to write.")]
 MaxSeconds = Annotated[float, typer.Option(help="Stop a method after this long.")]
 MaxMemory = Annotated[

@@ -6,7 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from doorwave.commands.comparing import Folder, InProcess, MaxMemory, MaxSeconds, MethodNames, Seeds
+from doorwave.commands.comparing import (
+    Folder,
+    InProcess,
+    MaxMemory,
+    MaxSeconds,
+    MethodNames,
+    Reference,
+    Seeds,
+)
 from doorwave.commands.options import Force, Scheduler, Seed
 from doorwave_base.errors import InputError
 
@@ -32,6 +40,7 @@ def command(
         ),
     ] = None,
     method: MethodNames = None,
+    reference: Reference = None,
     with_plan: Annotated[
         bool, typer.Option("--with-plan", help="Also run joint with the simulator's own plan.")
     ] = False,
@@ -73,6 +82,7 @@ def command(
             scenario=None if scenario is None else scenarios.load(scenario),
             seed=seed,
             seeds=range(seed, seed + seeds),
+            reference=reference,
             budget=budget,
             with_plan=with_plan,
             in_process=in_process,

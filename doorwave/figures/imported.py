@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Affine2D
 
+from doorwave.figures.labels import wrapped
 from doorwave.figures.plan import OPEN, WALL, draw_plan, plan_legend
-from doorwave.figures.style import COLOURS, plain, styled
+from doorwave.figures.style import COLOURS, styled
 from simulator.plan.importing import Imported
 from simulator.plan.importing.drawing import Background
 from simulator.plan.importing.segments import xy_of
@@ -61,7 +62,7 @@ def imported_figure(imported: Imported) -> Figure:
         ax.plot(x, y, **DOUBT)
         margin = 0.05 * max(x1 - x0, y1 - y0) + 0.3
         ax.axis((x0 - margin, x1 + margin, y0 - margin, y1 + margin))
-        ax.set_title(f"{plain(scenario.name)}, floor {floor}")
+        ax.set_title(f"{wrapped(scenario.name)}, floor {floor}")
     looks = {"as drawn": DRAWN, "door, open": OPEN} | {f"{m} wall": c for m, c in tints.items()}
     key: list[Artist] = [
         Line2D([], [], color=colour, label=label) for label, colour in looks.items()

@@ -1,7 +1,6 @@
 """Floor plans, and radio maps and paths drawn on them."""
 
 import math
-import pathlib
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -16,9 +15,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
+from rich.cells import cell_len
 
-from doorwave.figures import check_picture
-from doorwave.figures.style import COLOURS, new_figure, plain, styled
+from doorwave.figures.labels import wrapped
+from doorwave.figures.style import COLOURS, COLUMN_INCHES, PAGE_INCHES, new_figure, styled
 from simulator import Scenario
 from simulator.plan.leaves import open_leaves
 from simulator.plan.network import Piece, wall_network
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from simulator.propagation.explain import Path
 
 WALL, CLOSED, OPEN, WINDOW = "#1c2126", "#e03131", "#12b886", "#4dabf7"
+TRANSMITTER, DOOR_NAME = "#ff8a3d", "#a61e1e"
 AREA_LOOKS: dict[str, dict[str, Any]] = {
     "voids": {"label": "Void", "facecolor": "white", "edgecolor": "#8a929a", "hatch": "xx"},
     "closed_areas": {
@@ -41,7 +42,9 @@ AREA_LOOKS: dict[str, dict[str, Any]] = {
 }
 LOW_WALL_DASHES = (0, (3, 1.2))
 BACKING = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.7, "linewidth": 0}
-MAX_LABELS = 30  # more names than this hide the floor plan
+LETTERS_PER_SQUARE_INCH = 10  # in the names of one kind; more would hide the floor plan
+MAX_NARROW_LETTERS = 70  # in all the names on a floor; more need the width of a page
+MAX_NAMED_OPEN_DOORS = 4  # in a title; more are counted
 MAX_PIXELS = 2000  # along one side
 MANY_PIECES = 300  # a floor plan with more is drawn with thinner lines
 
@@ -52,10 +55,11 @@ def draw_plan(
     floor: int = 0,
     door_open: ArrayLike | None = None,
     tints: Mapping[Any, str] | None = None,
+    transmitter: str | None = None,
 ) -> None:
     """One storey: its walls, windows, areas, access points, and doors, red if closed or else green.
 
-    `tints` gives walls a colour by their material.
+    `tints` gives walls a colour by their material. A `transmitter` is the only access point named.
     """
     pieces = wall_network(scenario, floor)
     scale = 1.0 if len(pieces) < MANY_PIECES else 0.5
@@ -69,10 +73,12 @@ def draw_plan(
         areas = PolyCollection(outlines, linewidth=0.6, **look)
         areas.set_label("")  # `plan_legend` names them, once and only if there are any
         ax.add_collection(areas)
-    _draw_access_points(ax, scenario, floor, scale)
+    _draw_access_points(ax, scenario, floor, scale, transmitter)
+    _name_doors(ax, scenario, floor)
     ax.autoscale_view()
     ax.set_aspect("equal")
     ax.ticklabel_format(useOffset=False, style="plain")
+    ax.set(xlabel="x (m)", ylabel="y (m)")
 
 
 def plan_legend(scenario: Scenario) -> list[Artist]:
@@ -121,15 +127,49 @@ def _draw_doors(
     )
 
 
-def _draw_access_points(ax: Axes, scenario: Scenario, floor: int, scale: float) -> None:
+def _draw_access_points(
+    ax: Axes, scenario: Scenario, floor: int, scale: float, transmitter: str | None
+) -> None:
     aps = list(compress(scenario.access_points, scenario.ap_floors == floor))
     x, y = np.reshape([ap.position[:2] for ap in aps], (-1, 2)).T
     ax.plot(x, y, "^", markersize=6 * scale**0.5, color="white", markeredgecolor=WALL)
-    if len(aps) > MAX_LABELS:
+    if transmitter is not None:
+        aps = [ap for ap in aps if ap.name == transmitter]
+        for ap in aps:
+            ax.plot(*ap.position[:2], "^", markersize=8, color=TRANSMITTER, markeredgecolor=WALL)
+    _name_places(ax, {ap.name: ap.position[:2] for ap in aps}, 5, color=WALL, va="bottom")
+
+
+def _name_doors(ax: Axes, scenario: Scenario, floor: int) -> None:
+    doors = [door for door in scenario.doors if door.floor == floor]
+    middles = {door.name: tuple(np.mean(door.points, axis=0)) for door in doors}
+    _name_places(ax, middles, -5, color=DOOR_NAME, va="top")
+
+
+def _name_places(ax: Axes, places: Mapping[str, Any], rise_points: float, **look: Any) -> None:
+    """Unless there are more names than these axes have room for."""
+    square_inches = ax.bbox.width * ax.bbox.height / ax.figure.dpi**2
+    room = max(MAX_NARROW_LETTERS, LETTERS_PER_SQUARE_INCH * square_inches)
+    if len(places) > 1 and cell_len("".join(places)) > room:
         return
-    offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "bbox": BACKING}
-    for ap in aps:
-        ax.annotate(plain(ap.name, 16), ap.position[:2], fontsize=7, **offset).set_in_layout(False)
+    look |= {"ha": "center", "fontsize": 7, "bbox": BACKING, "textcoords": "offset points"}
+    for name, xy in places.items():
+        ax.annotate(wrapped(name, 16), xy, (0, rise_points), **look).set_in_layout(False)
+
+
+def plan_figure(scenario: Scenario, extra_inches: float) -> tuple[Figure, Axes]:
+    """For one storey: a column wide if the building is small and compact, and otherwise a page."""
+    letters = cell_len("".join(scenario.door_names + scenario.ap_names)) / len(scenario.floors)
+    aspect = _aspect(scenario)
+    width = COLUMN_INCHES if letters <= MAX_NARROW_LETTERS and aspect > 0.4 else PAGE_INCHES
+    figure = new_figure(min((width - 0.6) * aspect, 5) + 0.7 + extra_inches, width)
+    return figure, figure.subplots()
+
+
+def _aspect(scenario: Scenario) -> float:
+    """Depth over width, within what makes a readable figure."""
+    x0, y0, x1, y1 = scenario.bounds
+    return float(np.clip((y1 - y0 + 1) / (x1 - x0 + 1), 0.12, 1.2))
 
 
 def draw_radio_map(
@@ -149,28 +189,28 @@ def draw_radio_map(
 
 
 def _panels(scenario: Scenario, count: int) -> tuple[Figure, list[Axes]]:
-    x0, y0, x1, y1 = scenario.bounds
-    aspect = float(np.clip((y1 - y0 + 1) / (x1 - x0 + 1), 0.15, 1.2))
+    aspect = _aspect(scenario)
     columns = 1 if count == 1 or aspect < 0.3 else 2
     rows = math.ceil(count / columns)
-    figure = new_figure(rows * (7.5 * aspect / columns + 0.7))
+    figure = new_figure(rows * (5.6 * aspect / columns + 0.8), PAGE_INCHES)
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    for ax in axes[-columns:]:
-        ax.set_xlabel("metres")
     if keys := plan_legend(scenario):
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure, axes
 
 
-def _floor_name(scenario: Scenario, floor: int) -> str:
+def floor_suffix(scenario: Scenario, floor: int) -> str:
     return f", floor {floor}" if len(scenario.floors) > 1 else ""
 
 
 @styled()
 def map_figure(
-    radio_map: "RadioMap", rss_dbm: NDArray[np.float32], door_open: ArrayLike, title: str
+    radio_map: "RadioMap",
+    rss_dbm: NDArray[np.float32],
+    door_open: NDArray[np.bool_],
+    transmitter: str | None,
 ) -> Figure:
-    """A panel for each storey that has points."""
+    """A panel for each storey that has points. Without a `transmitter`, it is the strongest's."""
     scenario = radio_map.scenario
     floors = np.unique(scenario.floor_at(radio_map.points[:, 2])).tolist()
     figure, axes = _panels(scenario, len(floors))
@@ -178,9 +218,17 @@ def map_figure(
     bottom = min(max(float(rss_dbm.min()), -100), top - 1)
     for ax, floor in zip(axes, floors, strict=True):
         image = draw_radio_map(ax, radio_map, rss_dbm, floor, vmin=bottom, vmax=top)
-        draw_plan(ax, scenario, floor, door_open)
-        ax.set_title(plain(title, 90) + _floor_name(scenario, floor))
-    figure.colorbar(image, ax=axes, label="Mean power, dBm", shrink=0.8)
+        draw_plan(ax, scenario, floor, door_open, transmitter=transmitter)
+        ax.set_title(f"Floor {floor}" if len(scenario.floors) > 1 else "")
+    opened = list(compress(scenario.door_names, door_open))
+    doors = (
+        ", ".join(opened)
+        if 0 < len(opened) <= MAX_NAMED_OPEN_DOORS
+        else f"{len(opened)} of {len(door_open)} doors"
+    )
+    title = f"{scenario.name}: {transmitter or 'strongest access point'}, with {doors} open"
+    figure.suptitle(wrapped(title, 80), fontsize=10)
+    figure.colorbar(image, ax=axes, label="Mean power (dBm)", shrink=0.8)
     return figure
 
 
@@ -193,19 +241,12 @@ def paths_figure(
     draw_plan(ax, scenario, floor, door_open)
     for number, path in enumerate(paths):
         label = f"{path.power_dbm:.1f} dBm, {path.mechanism.replace('_', ' ')}"
-        doors = f" ({plain(', '.join(path.doors), 30)})" if path.doors else ""
+        doors = f" ({wrapped(', '.join(path.doors), 30)})" if path.doors else ""
         width = max(2.8 + (path.power_dbm - paths[0].power_dbm) / 8, 0.7)
         colour = COLOURS[number % len(COLOURS)]
         ax.plot(*path.corners.T[:2], color=colour, linewidth=width, label=label + doors)
     if paths:
         ax.plot(*paths[0].corners[-1, :2], "o", color=WALL)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    ax.set_title(plain(title, 90) + _floor_name(scenario, floor))
+    ax.set_title(wrapped(title + floor_suffix(scenario, floor), 60))
     return figure
-
-
-@styled()
-def save_picture(figure: Figure, path: pathlib.Path) -> None:
-    """In the format that the name ends in."""
-    check_picture(path)
-    figure.savefig(path, dpi=150)

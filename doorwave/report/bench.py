@@ -8,15 +8,17 @@ import pandas as pd
 from doorwave.figures.bench import breakdown, ranking
 from doorwave.figures.errors import error_over_time
 from doorwave.report.comparison import FILES
+from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.output import new_folder
 from localization.evaluation.results import COSTS
 from scenarios.suite import Bench
-from scenarios.suite.tracks import QUIET, TRACKS
+from scenarios.suite.tracks import QUIET, ROOMS, TRACKS
 
 OVERALL = "overall"
+MEAN_ERRORS = "Mean horizontal error, with half the width of its 95% interval."
 
 
 def write_bench(result: Bench, folder: str | PathLike[str], *, force: bool = False) -> None:
@@ -27,8 +29,8 @@ def write_bench(result: Bench, folder: str | PathLike[str], *, force: bool = Fal
         write_table(summary, scratch / "results.csv")
         write_table(errors.droplevel(1).reset_index(names="track"), scratch / "errors.csv.gz")
         sections = list(_sections(result, summary, overall))
-        title = f"Benchmark, suite {result.suite_version}"
-        write_page(scratch, title, sections, _verdict(result, overall))
+        opening = list(_opening(result, summary, overall))
+        write_page(scratch, "Benchmark of localizers", sections, opening)
 
 
 def print_bench(result: Bench) -> None:
@@ -50,14 +52,31 @@ def print_bench(result: Bench) -> None:
         print_table(rows, ["method", "mean_error_m", "low_m", "high_m", "difference_m"])
 
 
-def _verdict(result: Bench, overall: pd.DataFrame) -> str:
-    first = overall[overall["rank"].notna()].head(1)
-    tracks = len(result.ranked_tracks)
-    return "".join(
-        f"From the survey alone, {best.method} had the least error over "
-        f"{tracks} track{'s' if tracks > 1 else ''}: {best.overall_error_m:.2f} m."
-        for best in first.itertuples()
-    )
+def _opening(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Part]:
+    yield from _what_was_done(result)
+    ranked = overall[overall["rank"].notna()].set_index("method")["overall_error_m"]
+    if len(ranked):
+        ratios = result.overall(ranked.index[0]).set_index("method")
+        is_clear = len(ranked) > 1 and ratios.loc[ranked.index[1], "ratio_low"] > 1
+        yield who_won(ranked, "overall error", is_clear)
+    yield from result.warnings
+    errors_m = overall.set_index("method")["overall_error_m"]
+    yield from method_lists(summary, errors_m, "overall error")
+
+
+def _what_was_done(result: Bench) -> Iterator[str]:
+    own = [name for name in result.tracks if name not in TRACKS]
+    if tracks := len(result.tracks) - len(own):
+        yield (
+            f"Wi-Fi scans were simulated in generated offices of {joined(map(str, ROOMS))} rooms, "
+            f"with {seeds_text(range(len(ROOMS)))}. Each method ran on {counted(tracks, 'track')} "
+            f"of Doorwave's suite {result.suite_version}. A track is one condition, such as other "
+            "phones or a sparse survey. The overall error is the geometric mean of the tracks' "
+            "mean horizontal errors."
+        )
+    if own:
+        role = "are shown beside them" if tracks else "give the overall error, as a geometric mean"
+        yield f"Results on the user's own survey and test scans ({joined(own)}) {role}."
 
 
 def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Section]:
@@ -65,17 +84,17 @@ def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> It
         table = Table("unfinished", unfinished[["track", "method", "status", "detail"]])
         yield Section("Runs that did not finish", [table])
     yield Section("Results", list(_results(result, summary, overall)))
-    if (ratios := _ratios_to_quiet(summary, overall)).size:
-        caption = "Mean error on each track, as a multiple of the method's own on the quiet track."
-        yield Section("What breaks each method", [Picture("breakdown", breakdown(ratios), caption)])
     if result.over_time is not None and len(by_day := _by_day(result, overall)):
-        figure = error_over_time(by_day, column_width=True)
+        figure = error_over_time(by_day)
         caption = "Mean error at the same test points, as the survey ages."
         cells = _plus_minus(by_day["mean_error_m"], by_day["low_m"], by_day["high_m"])
         days = _wide(by_day.assign(track=by_day["day"].map("day {}".format)), cells, overall)
-        parts: list[Part] = [Picture("error-over-time", figure, caption), Table("by-day", days)]
+        parts: list[Part] = [
+            Picture("error-over-time", figure, caption),
+            _in_metres("by-day", days, MEAN_ERRORS),
+        ]
         yield Section("Over time", parts)
-    if "difference_m" in summary and summary["difference_m"].notna().any():
+    if summary["difference_m"].notna().any():
         paired = summary.dropna(subset="difference_m")
         cells = _plus_minus(
             paired["difference_m"], paired["difference_low_m"], paired["difference_high_m"], "+"
@@ -85,16 +104,22 @@ def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> It
             "its 95% interval. No correction is made for the number of pairs."
         )
         yield Section(
-            "Paired differences", [Table("differences", _wide(paired, cells, overall), caption)]
+            "Paired differences",
+            [_in_metres("differences", _wide(paired, cells, overall), caption)],
         )
     by_method = summary.groupby("method", sort=False)
     cost = by_method[COSTS[:-1]].mean().join(by_method[COSTS[-1]].max()).reset_index()
     yield Section("Cost", [Table("cost", cost, "Means over the tracks, and the greatest peak.")])
     described = [
-        (name, TRACKS[name].description if name in TRACKS else "Your own survey and test set")
+        (
+            name,
+            TRACKS[name].description if name in TRACKS else "The user's own survey and test scans",
+        )
         for name in result.tracks
     ]
-    yield Section("Tracks", [Table("tracks", pd.DataFrame(described, columns=["track", "what"]))])
+    yield Section(
+        "Tracks", [Table("tracks", pd.DataFrame(described, columns=["track", "condition"]))]
+    )
 
 
 def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Part]:
@@ -102,18 +127,19 @@ def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Ite
     if len(helped):
         gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
         yield f"Not every method had the same information, so these are not ranked: {gifts}."
-    yield from result.warnings
+    if len(overall):
+        caption = "The overall error. Lines are 95% intervals."
+        yield Picture("ranking", ranking(overall), caption)
+    if (ratios := _ratios_to_quiet(summary, overall)).size:
+        caption = "What breaks each method: its error on a track over its own on the quiet one."
+        yield Picture("breakdown", breakdown(ratios), caption)
     cells = _plus_minus(summary["mean_error_m"], summary["low_m"], summary["high_m"])
     table = _wide(summary, cells.where(summary["status"] == "ok", summary["status"]), overall)
     if len(overall):
         means = _plus_minus(overall["overall_error_m"], overall["low_m"], overall["high_m"])
         table.insert(1, OVERALL, table["method"].map(means.set_axis(overall["method"])), True)
-    caption = "Mean horizontal error in metres, with half of its 95% interval."
-    yield Table("errors", table, caption)
+    yield _in_metres("errors", table, MEAN_ERRORS)
     if len(overall):
-        tracks = "the suite's" if result.ranked_tracks[0] in TRACKS else "your"
-        caption = f"The geometric mean of the errors on {tracks} tracks. Lines are 95% intervals."
-        yield Picture("ranking", ranking(overall), caption)
         caption = f"The ratio is to the overall error of {result.reference}."
         yield Table(OVERALL, overall.replace({"given": {"": None}}), caption)
     floors = summary[summary["floor_hit_rate"] < 1]["track"]
@@ -124,6 +150,11 @@ def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Ite
         yield Table(
             "floors", rows, "IPIN is the 75th percentile, with 15 m added for each wrong floor."
         )
+
+
+def _in_metres(name: str, table: pd.DataFrame, caption: str) -> Table:
+    """Its columns, after `method`, are named by the user or the suite, and stay as they are."""
+    return Table(name, table, caption, headings={key: f"{key} (m)" for key in table.columns[1:]})
 
 
 def _plus_minus(value: pd.Series, low: pd.Series, high: pd.Series, sign: str = "") -> pd.Series:

@@ -5,48 +5,54 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from doorwave.figures.building import MAX_FLOORS, campaign, closed_and_open, link_trace
+from doorwave.figures.building import campaign, link_trace, shown_map
 from doorwave.report.doors import DoorsView, power_range
-from doorwave.report.page import Facts, Picture, Section
-from doorwave.report.showcase import showcase
+from doorwave.report.opening import counted
+from doorwave.report.page import Part, Picture, Section
+from doorwave.report.showcase import Showcase, showcase
 from simulator import Scenario
+
+MAX_DRAWN_FLOORS = 6
 
 
 def building_sections(scenario: Scenario, data: xr.DataTree) -> Iterator[Section]:
-    survey, floors = data["survey"].to_dataset(), len(scenario.floors)
-    facts = {
-        **({"Floors": floors} if floors > 1 else {}),
-        "Doors": len(scenario.doors),
-        "Access points": len(scenario.access_points),
-        "Reference points": f"{survey.sizes['point']:,}",
-        "Survey": f"{scenario.survey.hours:g} h at {scenario.survey.rate_hz:g} Hz",
-        "Test bursts": f"{data['test'].sizes['point']:,} of {scenario.test.seconds:g} s",
-        "Seed": data.attrs["seed"],
-    }
-    caption = "The plan, in metres." + f" These are the lowest {MAX_FLOORS} floors." * (
-        floors > MAX_FLOORS
-    )
-    yield Section(
-        "The building", [Facts(facts), Picture("plan", campaign(scenario, data), caption)]
-    )
-
-    show = showcase(scenario, survey)
-    shown = show.radio_map.scenario
-    ap, floor = shown.ap_names[show.ap], int(scenario.floor_at(show.position[2]))
-    closed = show.radio_map.rss_array(np.zeros(len(scenario.doors), bool))[0]
-    values = closed[scenario.floor_at(show.radio_map.points[:, 2]) == floor, show.ap]
-    caption = (
-        f"Mean power from {ap}{f' on floor {floor}' * (floors > 1)}, without noise. "
-        "The ring marks the receiver of the trace below."
-    )
-    maps = Picture("radio-maps", closed_and_open(show, power_range(values)), caption)
+    show = showcase(scenario, data["survey"].to_dataset())
+    yield Section("The building", list(_building(scenario, data, show)))
     view = DoorsView(show.radio_map, show.spacing, show.ap, len(scenario.access_points))
-    yield Section("Radio maps", [maps, view])
+    yield Section("Radio maps", [*_maps(show), view])
 
-    caption = (
-        f"{ap} as heard at ({show.position[0]:.1f}, {show.position[1]:.1f}). This link was picked "
-        "to show a door's step and drops, if any has them; most links show less. RPCA takes "
-        "one door state at a time, with missed readings at -95 dBm. The last scans of a state, "
-        "which do not fill its square matrix, are left out."
+
+def _building(scenario: Scenario, data: xr.DataTree, show: Showcase) -> Iterator[Part]:
+    survey, test = data["survey"].sizes, data["test"].sizes
+    yield (
+        f"The survey took {counted(survey['time'], 'scan')} at each reference point, at "
+        f"{scenario.survey.rate_hz:g} Hz. Each test query is a burst of "
+        f"{counted(test['time'], 'scan')} by one device at one test point."
     )
-    yield Section("One link's trace", [Picture("trace", link_trace(show), caption)])
+    if len(scenario.floors) > MAX_DRAWN_FLOORS:
+        yield f"These are the lowest {MAX_DRAWN_FLOORS} of {len(scenario.floors)} floors."
+    caption = "The floor plan, with the points at which scans were taken."
+    for floor in scenario.floors[:MAX_DRAWN_FLOORS]:
+        name = f"plan-floor-{floor}" if floor != scenario.floors[0] else "plan"
+        yield Picture(name, campaign(scenario, data, floor), caption)
+    caption = (
+        "One link of the survey, picked to show a door's step and deep drops; most links show "
+        "less. The line is what MF-NB keeps after removing noise by robust PCA (RPCA), one door "
+        "state at a time."
+    )
+    yield Picture("trace", link_trace(show), caption)
+
+
+def _maps(show: Showcase) -> Iterator[Part]:
+    scenario, points = show.radio_map.scenario, show.radio_map.points
+    closed = show.radio_map.rss_array(np.zeros(len(scenario.doors), bool))[0]
+    on_floor = scenario.floor_at(points[:, 2]) == scenario.floor_at(show.position[2])
+    scale = power_range(closed[on_floor, show.ap])
+    caption = (
+        f"Mean power from the access point {scenario.ap_names[show.ap]}, without noise. "
+        "The ring marks the receiver of the trace above."
+    )
+    yield Picture("radio-map", shown_map(show, scale, doors_open=False), caption)
+    if scenario.doors:
+        caption = "The same with the doors open."
+        yield Picture("radio-map-open", shown_map(show, scale, doors_open=True), caption)

@@ -10,30 +10,30 @@ HEADINGS = {
     "overall_error_m": "Overall (m)",
     "ratio_low": "95% from",
     "ratio_high": "to",
-    "low_m": "95% from",
-    "high_m": "to",
-    "median_error_m": "Median",
-    "rmse_m": "RMSE",
-    "p75_error_m": "75th",
-    "p80_error_m": "80th",
-    "p95_error_m": "95th",
-    "max_error_m": "Max",
-    "ipin_score_m": "IPIN",
+    "low_m": "95% from (m)",
+    "high_m": "to (m)",
+    "median_error_m": "Median (m)",
+    "rmse_m": "RMSE (m)",
+    "p75_error_m": "75th (m)",
+    "p80_error_m": "80th (m)",
+    "p95_error_m": "95th (m)",
+    "max_error_m": "Max (m)",
+    "ipin_score_m": "IPIN (m)",
     "floor_hit_rate": "Floor right",
     "door_accuracy": "Doors right",
     "located_share": "Located",
-    "same_device_error_m": "Same device",
-    "other_devices_error_m": "Other devices",
-    "walk_error_m": "On walks",
-    "seed_sd_m": "SD over seeds",
-    "fit_seconds": "Fit",
-    "seconds_per_query": "Per query",
-    "model_bytes": "Model",
+    "same_device_error_m": "Same device (m)",
+    "other_devices_error_m": "Other devices (m)",
+    "walk_error_m": "On walks (m)",
+    "seed_sd_m": "SD over seeds (m)",
+    "fit_seconds": "Fit time",
+    "seconds_per_query": "Time per query",
+    "model_bytes": "Model size",
     "peak_memory_bytes": "Peak memory",
     "states_seen_share": "Share seen",
     "survey_hours_needed": "Hours to see all",
 }
-UNITS = {"m": "(m)", "db": "(dB)", "dbm": "(dBm)"}
+UNITS = {"m": "(m)", "db": "(dB)", "dbm": "(dBm)", "percent": "(%)"}
 
 
 def heading(column: object) -> str:
@@ -79,6 +79,11 @@ def cell(column: str, value: object) -> str:
     if words[-1] == "m" and abs(amount) < 1e5:
         return f"{amount:.2f}"
     return str(value) if isinstance(value, int) else number(amount)
+
+
+def holds_figures(values: pd.Series) -> bool:
+    """Whether a column is numbers, with or without margins, and so is set flush right."""
+    return pd.api.types.is_numeric_dtype(values) or values.astype(str).str.contains("±").any()
 
 
 def readable(frame: pd.DataFrame) -> list[list[str]]:

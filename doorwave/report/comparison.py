@@ -1,15 +1,18 @@
 """The report of a comparison."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, error_over_time, mean_errors
+from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from doorwave_base.output import RESULTS, new_folder
 from localization.evaluation import Comparison
+from localization.evaluation.provenance import Provenance
 from localization.evaluation.results import ACCURACY, COSTS
 
 FILES = (*RESULTS, "errors.csv.gz")
@@ -27,40 +30,79 @@ SPLITS = {
 def write_comparison(
     comparison: Comparison,
     folder: str | PathLike[str],
-    title: str = "Comparison",
+    title: str | None = None,
     *,
     force: bool = False,
 ) -> None:
     """`write_report` for a comparison, under a `title`. It adds `errors.csv.gz`: every answer."""
     with new_folder(folder, force, FILES, inputs=[comparison.source]) as scratch:
-        summary = comparison.summary()
-        write_table(summary, scratch / "results.csv")
         write_table(comparison.errors, scratch / "errors.csv.gz")
-        write_page(scratch, title, list(comparison_sections(comparison, summary)), verdict(summary))
+        write_results(comparison, scratch, title=title)
 
 
-def verdict(summary: pd.DataFrame) -> str:
-    """The best method that had only the survey to go on, in a sentence."""
+def write_results(
+    comparison: Comparison, folder: Path, building: Iterable[Section] = (), title: str | None = None
+) -> None:
+    """Write `results.csv` and the page, with any sections on the `building` after the accuracy."""
+    summary = comparison.summary()
+    write_table(summary, folder / "results.csv")
+    first, *rest = _sections(comparison, summary)
+    opening = list(_opening(comparison, summary))
+    write_page(folder, title or _title(comparison.provenance), [first, *building, *rest], opening)
+
+
+def _title(provenance: Provenance | None) -> str:
+    if provenance and provenance.scenario:
+        return f"Localizers in {provenance.scenario}"
+    if provenance and provenance.test_file:
+        return f"Localizers on {provenance.test_file}"
+    return "Comparison of localizers"
+
+
+def _opening(comparison: Comparison, summary: pd.DataFrame) -> Iterator[Part]:
+    if comparison.provenance:
+        yield _what_was_done(comparison.provenance, summary)
     fair = summary[(summary["given"] == "") & (summary["status"] == "ok")]
-    fair = fair.dropna(subset="mean_error_m")
-    if fair.empty:
-        return ""
-    best = fair.loc[fair["mean_error_m"].idxmin()]
-    share = "" if best.located_share == 1 else f", of which it located {best.located_share:.1%}"
+    fair = fair.dropna(subset="mean_error_m").sort_values("mean_error_m", kind="stable")
+    if len(fair):
+        best, *others = fair["method"]
+        differences = comparison.differences(best).set_index("method")
+        is_clear = bool(others) and differences.loc[others[0], "significant"]
+        yield who_won(fair.set_index("method")["mean_error_m"], "mean error", is_clear)
+        if (share := fair["located_share"].iloc[0]) < 1:
+            yield f"It located {share:.1%} of the queries. The rest count as the worst answer."
+    yield from comparison.warnings
+    yield from method_lists(summary, summary.set_index("method")["mean_error_m"], "mean error")
+
+
+def _what_was_done(data: Provenance, summary: pd.DataFrame) -> str:
+    if data.scenario:
+        source = f"Wi-Fi scans were simulated in the building {data.scenario}, with "
+        source += f"{seeds_text(data.seeds)}. It has"
+    elif data.survey_file and data.test_file:
+        source = f"The survey was read from {data.survey_file}, and the test scans from "
+        source += f"{data.test_file}. They cover"
+    else:
+        source = "The scans were given as a survey and a test set. They cover"
+    contents = [counted(data.floors, "floor"), counted(data.access_points, "access point")]
+    contents += [counted(data.doors, "door")] if data.doors else []
+    queries = summary["queries"].max()
+    task = f", and then located {counted(queries, 'test query', 'test queries')}"
+    scans, points = counted(data.survey_scans, "scan"), counted(data.reference_points, "point")
     return (
-        f"From the survey alone, {best.method} had the least mean error: "
-        f"{best.mean_error_m:.2f} m over {best.queries:,.0f} test queries{share}."
+        f"{source} {joined(contents)}. Each method learnt from a survey of {scans} at {points}"
+        f"{'' if pd.isna(queries) else task}. An error is the horizontal distance from the truth."
     )
 
 
-def comparison_sections(comparison: Comparison, summary: pd.DataFrame) -> Iterator[Section]:
+def _sections(comparison: Comparison, summary: pd.DataFrame) -> Iterator[Section]:
     ranked = summary.sort_values("mean_error_m", kind="stable")
     scored = ranked.dropna(subset="mean_error_m")
+    if len(scored):
+        yield Section("Accuracy", list(_accuracy(comparison, scored)))
     if len(unfinished := comparison.runs[comparison.runs["status"] != "ok"]):
         columns = ["method", "seed", "status", "detail"]
         yield Section("Runs that did not finish", [Table("unfinished", unfinished[columns])])
-    if len(scored):
-        yield Section("Accuracy", list(_accuracy(comparison, scored)))
     if len(scored) > 1:
         yield Section("Paired differences", _differences(comparison, scored))
     if "day" in comparison.errors and comparison.errors["day"].nunique() > 1:
@@ -85,7 +127,6 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
     if len(helped := scored[scored["given"] != ""]):
         gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
         yield f"Not every method had the same information: {gifts}. The rest had only the survey."
-    yield from comparison.warnings
     yield from comparison.notes
     if "device_group" in errors and errors["device_group"].nunique() > 1:
         table, names = comparison.split("device_group"), DEVICE_GROUPS.items()
@@ -95,17 +136,26 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
         bars, panels = {"": scored}, {"": errors}
     caption = "Mean error. Lines are 95% intervals, from resampling test points."
     yield Picture("mean-error", mean_errors(bars), caption)
-    yield Picture("error-cdf", error_cdfs(panels), "The share of queries within each error.")
+    yield from cdf_pictures("error-cdf", panels, "The share of queries within each error.")
     floors = errors["floor"].nunique() > 1 or errors["floor_error"].fillna(0).any()
     hidden = {"queries"} if floors else {"queries", "floor_hit_rate"}
     yield Table(
         "accuracy",
         scored[["method", *ACCURACY]],
-        "Horizontal error in metres. A query that a method declines counts as the diagonal of the "
-        "surveyed area, and as at least 100 m. IPIN is the 75th percentile with 15 m added for "
-        "each wrong floor. Only doors that move are scored.",
+        "Horizontal error: its mean with a 95% interval, and its percentiles. A query that a "
+        "method declines counts as the diagonal of the surveyed area, and as at least 100 m. IPIN "
+        "is that competition's score: the 75th percentile, with 15 m added for each wrong floor. "
+        "Only doors that move are scored.",
         ["method", *(name for name in ACCURACY if name not in hidden)],
     )
+
+
+def cdf_pictures(name: str, tables: Mapping[str, pd.DataFrame], caption: str) -> Iterator[Picture]:
+    """The first has this name and caption, and the others are numbered from 2."""
+    first, *others = error_cdfs(tables)
+    yield Picture(name, first, caption)
+    for number, figure in enumerate(others, 2):
+        yield Picture(f"{name}-{number}", figure, "The same, on the same scale.")
 
 
 def _differences(comparison: Comparison, scored: pd.DataFrame) -> list[Part]:

@@ -5,14 +5,22 @@ from pathlib import Path
 import pandas as pd
 
 from doorwave.figures import studies as figures
-from doorwave.figures.errors import error_cdfs
-from doorwave.report.page import Facts, Part, Picture, Section, Table, write_page
+from doorwave.report.comparison import cdf_pictures
+from doorwave.report.opening import counted, joined, seeds_text
+from doorwave.report.page import Method, MethodList, Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
+from localization.descriptions import describe
+from localization.methods import make
 from scenarios.papers import Study
 from scenarios.papers.conditions import AS_BUILT
 from scenarios.papers.mfnb_signals import noisiest_link, two_level_link
 from scenarios.papers.rssdcs import SELECTED
 from scenarios.papers.study import MAX_SHARE_TO_HOLD, MIN_SHARE_TO_COUNT, MIN_SHARE_TO_HOLD
+
+METHODS = {
+    "mf-nb": ("mf-nb", "wknn", "fcloc-like", "tiloc-like"),
+    "rssd-cs": ("rssd-cs", "rss-cs", "rssd-knn", "knn", "ssd"),
+}
 
 
 def write_study(study: Study, folder: Path) -> None:
@@ -23,18 +31,27 @@ def write_study(study: Study, folder: Path) -> None:
 
 def _write(study: Study, folder: Path, title: str, source: str, sections: list[Section]) -> None:
     verdicts = study.claims["verdict"].value_counts()
-    facts = {"Scenario": study.scenario.name, "Seeds": len(study.seeds)}
-    facts |= {verdict.capitalize(): count for verdict, count in verdicts.items()}
+    opening: list[Part] = [
+        f"The experiments of {source} were rerun on simulated scans, in the building "
+        f"{study.scenario.name}, with {seeds_text(study.seeds)}. They test the method, and not the "
+        "authors' data.",
+        f"The verdict on the paper's {counted(len(study.claims), 'claim')} is "
+        + joined(f"\u201c{verdict}\u201d for {count}" for verdict, count in verdicts.items())
+        + ".",
+        MethodList(
+            "The methods",
+            [Method(name, "", describe(make(name))) for name in METHODS[study.paper]],
+        ),
+    ]
     rule = (
         f"A claim holds if our effect is {MIN_SHARE_TO_HOLD:.0%} to {MAX_SHARE_TO_HOLD:.0%} of the "
         f"published one, and is weaker or stronger outside that. Under {MIN_SHARE_TO_COUNT:.0%} it "
         "does not hold, and it is unclear if the interval includes zero. Low and high bound a 95% "
         "interval, over test points or over seeds."
     )
-    claims = Section("Claims", [Facts(facts), Table("claims", study.claims.round(2), rule)])
-    lead = f"{source} Our figures are simulated: they test the method, not the authors' data."
+    claims = Section("Claims", [Table("claims", study.claims.round(2), rule)])
     write_table(study.claims, folder / "results.csv")
-    write_page(folder, title, [claims, *sections], lead)
+    write_page(folder, title, [claims, *sections], opening)
 
 
 def _as_built(study: Study) -> pd.DataFrame:
@@ -88,7 +105,7 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
         for name, title in (("single", "One database of means"), ("multi", "MF-NB"))
     }
     databases: list[Part] = [
-        Picture("figure-9", error_cdfs(panels), "Figure 9."),
+        *cdf_pictures("figure-9", panels, "Figure 9: the share of queries within each error."),
         Table(
             "table-3",
             tables["errors"],
@@ -124,9 +141,9 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
         Section("Doors", doors),
         Section("RPCA", denoising),
         Section("Several databases against one", databases),
-        Section("Why", why),
+        Section("What decides the result", why),
     ]
-    source = "Hou and Zhang, Sensors 24(18), 5940, 2024, doi:10.3390/s24185940."
+    source = "Hou and Zhang (Sensors 24(18), 5940, 2024, doi:10.3390/s24185940)"
     _write(study, folder, "The MF-NB paper, rerun", source, sections)
 
 
@@ -148,23 +165,23 @@ def _write_rssd_cs(study: Study, folder: Path) -> None:
             "Figure 4, for the median pair of access points. Published: the devices differ by up "
             "to 14.31 dB in RSS, and 1.74 dB in its difference.",
         ),
-        Picture(
+        *cdf_pictures(
             "figure-5",
-            error_cdfs(by_device(plain)),
-            "Figure 5: knn uses RSS, rssd-knn differences.",
+            by_device(plain),
+            "Figure 5: knn matches the readings themselves, and rssd-knn their differences.",
         ),
     ]
     selecting = errors[errors["access_points"] == SELECTED[0]]
     sensing: list[Part] = [
-        Picture(
+        *cdf_pictures(
             "figures-6-and-7",
-            error_cdfs(by_device(selecting)),
+            by_device(selecting),
             f"Figures 6 and 7, with the {SELECTED[0]} strongest access points. Bounded reads "
             "equation 25 with a noise bound. Centred coarse matching, non-negative recovery and "
             "ssd, which uses all pairs of access points, are not in the paper.",
         ),
         Table("within", tables["within"], "The shares that the paper's text gives."),
-        Table("errors", tables["errors"]),
+        Table("errors", tables["errors"], "Errors of each method, beside the published ones."),
     ]
     conditions = tables["conditions"]
     shown = "knn", "rssd-knn", "rssd-cs", "rssd-cs, bounded", "rssd-cs, nonneg"
@@ -188,10 +205,10 @@ def _write_rssd_cs(study: Study, folder: Path) -> None:
     sections = [
         Section("RSS against its differences", differences),
         Section("Compressive sensing", sensing),
-        Section("Why", why),
+        Section("What decides the result", why),
     ]
     source = (
-        "EURASIP Journal on Wireless Communications and Networking, 2020, "
-        "doi:10.1186/s13638-020-01683-8."
+        "the RSSD-CS paper (EURASIP Journal on Wireless Communications and Networking, 2020, "
+        "doi:10.1186/s13638-020-01683-8)"
     )
     _write(study, folder, "The RSSD-CS paper, rerun", source, sections)

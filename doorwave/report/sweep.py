@@ -1,108 +1,131 @@
 """The report of a sweep."""
 
 from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 
 import pandas as pd
 
-from doorwave.figures.sweep import state_growth, trends
-from doorwave.report.cells import cell, size
-from doorwave.report.page import Part, Picture, Section, Table, write_page
+from doorwave.figures.sweep import hours_needed, states_seen, trend
+from doorwave.report.cells import cell
+from doorwave.report.opening import joined, seeds_text
+from doorwave.report.page import Method, MethodList, Part, Picture, Section, Table, write_page
+from doorwave.report.sweep_findings import findings
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_folder
+from localization.evaluation.results import PAIRED
+from localization.evaluation.trials import DATABASES_SHARE
 
 STATES = ["doors", "states", "states_seen", "states_seen_share", "survey_hours_needed"]
 MEASURES = ["mean_error_m", "door_accuracy", "fit_seconds", "seconds_per_query", "model_bytes"]
-COSTS = {"model_bytes": "Model size", "fit_seconds": "Fit", "seconds_per_query": "Per query"}
+CONTEXT = ["scenario", "seeds", "budget_seconds", "budget_bytes", "reference", "description"]
+SWEPT = {"doors": "the number of doors that move", "access_points": "the number of access points"}
 
 
 def write_sweep(results: pd.DataFrame, folder: str | PathLike[str], *, force: bool = False) -> None:
     """`write_report` for a sweep's table."""
-    if missing := [name for name in ("method", *STATES, *MEASURES) if name not in results]:
+    needed = "method", *STATES, *MEASURES, *PAIRED.values(), *CONTEXT
+    if missing := [name for name in needed if name not in results]:
         raise InputError(f"the table lacks the column {missing[0]}; give it as `sweep` returned it")
+    given = results["given"].astype("string").fillna("")  # a CSV reads empty text back as NaN
+    results = results.assign(given=given).reset_index(drop=True)
     setting = str(results.columns[0])
-    sections = [Section("Accuracy", list(_accuracy(results))), Section("Cost", _cost(results))]
+    sections = [Section("Accuracy", _accuracy(results)), Section("Cost", _cost(results))]
     if setting == "doors":
         sections.append(Section("Door states", _states(results)))
-    shown = [
-        setting,
-        "method",
-        "status",
-        *MEASURES,
-        "seed_sd_m",
-        "peak_memory_bytes",
-        "located_share",
-    ]
-    sections.append(Section("Every run", [Table("runs", results, columns=shown)]))
-    title = "As the doors multiply" if setting == "doors" else f"Sweep of {setting}"
+    shown = [setting, "method", "status", *MEASURES, "difference_m", "seed_sd_m", "located_share"]
+    caption = (
+        f"The difference is from {results['reference'].iloc[0]}, query by query. Rows marked "
+        "projected were not run."
+    )
+    sections.append(Section("Every run", [Table("runs", results, caption, shown)]))
+    title = f"Localizers against {SWEPT.get(setting, setting)}"
     with new_folder(folder, force) as scratch:
         write_table(results, scratch / "results.csv")
-        write_page(scratch, title, sections, " ".join(_limits(results)))
+        write_page(scratch, title, sections, list(_opening(results)))
 
 
 def print_sweep(results: pd.DataFrame) -> None:
     print_table(results, [str(results.columns[0]), "method", "status", *MEASURES])
-    for sentence in _limits(results):
+    for sentence in findings(results):
         print(sentence)
 
 
-def _limits(results: pd.DataFrame) -> Iterator[str]:
-    """Where each method first stopped, and why."""
-    setting = results.columns[0]
-    for method, rows in results[results["status"] != "ok"].groupby("method", sort=False):
-        first = rows.iloc[0]
-        where = f"{setting} = {first[setting]}"
-        if first.status == "projected":
-            ran = results.loc[(results["method"] == method) & (results["status"] == "ok"), setting]
-            so_far = f"ran up to {setting} = {ran.iloc[-1]}, and " if len(ran) else ""
-            yield (
-                f"{method} {so_far}is over its budget at {where}, where its model would take "
-                f"{size(first.model_bytes)}; from there on its costs are projections."
-            )
-        else:
-            yield f"{method} did not finish at {where} ({first.status}: {first.detail})."
-
-
-def _accuracy(results: pd.DataFrame) -> Iterator[Part]:
+def _opening(results: pd.DataFrame) -> Iterator[Part]:
+    setting, first = results.columns[0], results.iloc[0]
     scans = results["survey_scans_per_point"]
     count = " to ".join(f"{n:,}" for n in sorted({scans.min(), scans.max()}))
-    helped = results.loc[results["given"] != "", ["method", "given"]].drop_duplicates()
-    gifts = "".join(f" {row.method} also had the {row.given}." for row in helped.itertuples())
+    seeds = seeds_text([int(seed) for seed in str(first.seeds).split()])
     yield (
-        "The building and the seeds are the same throughout. Each method had a survey of "
-        f"{count} scans at each point, spread over the whole campaign, with door labels.{gifts} "
-        "Errors are over the survey's device and other devices together."
+        f"The building {first.scenario} was simulated with {seeds}, while "
+        f"{SWEPT.get(setting, setting)} was set to {joined(map(str, results[setting].unique()))}. "
+        f"Each time, every method learnt from a survey of {count} scans at each reference point, "
+        "with door labels, and then located the same test scans."
     )
-    panels = {"mean_error_m": "Mean error (m)", "door_accuracy": "Moving doors judged right"}
-    if panels := {name: title for name, title in panels.items() if results[name].notna().any()}:
-        caption = (
-            "Bands are 95% intervals, from resampling test points. A door far from the receiver "
-            "leaves no mark on its scans, so no method can do better there than guess."
-        )
-        yield Picture("accuracy", trends(results, panels, cell), caption)
+    yield from findings(results)
+    methods = results.drop_duplicates("method").itertuples()
+    yield MethodList("The methods", [Method(row.method, "", row.description) for row in methods])
+
+
+def _trend(
+    name: str, results: pd.DataFrame, column: str, title: str, caption: str, **budgets: float
+) -> list[Part]:
+    """Nothing, if no method has a value."""
+    if results[column].isna().all():
+        return []
+    limits = {key.replace("_", " "): limit for key, limit in budgets.items()}
+    return [Picture(name, trend(results, column, title, partial(cell, column), limits), caption)]
+
+
+def _accuracy(results: pd.DataFrame) -> list[Part]:
+    helped = results.loc[results["given"] != "", ["method", "given"]].drop_duplicates()
+    errors = (
+        "Mean horizontal error, over all devices. Bands are 95% intervals, from resampling test "
+        "points. Two methods are level if the interval of their paired difference holds zero."
+    )
+    doors = (
+        "The share of moving doors whose state a method judged right. A door far from the "
+        "receiver leaves no mark on its scans, so there every method can only guess."
+    )
+    return [
+        *(f"{row.method} was also given the {row.given}." for row in helped.itertuples()),
+        *_trend("accuracy", results, "mean_error_m", "Mean error (m)", errors),
+        *_trend("door-accuracy", results, "door_accuracy", "Doors judged right", doors),
+    ]
 
 
 def _cost(results: pd.DataFrame) -> list[Part]:
-    panels = {name: title for name, title in COSTS.items() if results[name].notna().any()}
-    if not panels:
-        return ["No run finished."]
-    caption = "Hollow points are projections, and may run off the top; the table has their values."
-    parts: list[Part] = [Picture("cost", trends(results, panels, cell), caption)]
-    if (projected := results["status"] == "projected").any():
+    first, is_projected = results.iloc[0], (results["status"] == "projected").any()
+    memory = {"memory_budget": first.budget_bytes}
+    if is_projected:
+        memory["of_it_for_databases"] = DATABASES_SHARE * first.budget_bytes
+    size = "The size of the fitted model."
+    fit, query = "The time to learn from the survey.", "The time to locate one query."
+    parts = [
+        *_trend("model-size", results, "model_bytes", "Model size", size, **memory),
+        *_trend("fit-time", results, "fit_seconds", "Fit time", fit, budget=first.budget_seconds),
+        *_trend("query-time", results, "seconds_per_query", "Time per query", query),
+    ]
+    if is_projected:
         parts.append(
-            f"{results.loc[projected, 'detail'].iloc[0].partition(';')[0]}. A projected size is "
-            "exact. A projected fit is just the building of databases, scaled up from a sample. A "
-            "projected query extends the measured times in proportion to the number of states."
+            "Hollow points are projections, and may run off the top; the last table has their "
+            "values. A projected size is exact. A projected fit is the time to build the "
+            "databases, scaled up from a sample. A projected query extends the measured times in "
+            "proportion to the number of door states."
         )
-    return parts
+    return parts or ["No run finished."]
 
 
 def _states(results: pd.DataFrame) -> list[Part]:
     states = results[STATES].drop_duplicates("doors")
-    caption = (
-        "Where the survey saw every state, the time is when the last one first appeared. Elsewhere "
+    hours = (
+        "Where the survey saw every state, this is when the last one first appeared. Elsewhere "
         "it is projected from the rate at which new states appeared."
     )
-    return [Picture("states", state_growth(states), caption), Table("states", states)]
+    return [
+        Picture("states", states_seen(states), "H doors have 2^H states. A survey sees only some."),
+        Picture("survey-hours", hours_needed(states), hours),
+        Table("states", states, "Door states, and how many of them the survey saw."),
+    ]

@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from doorwave.report.cells import heading, readable
+from doorwave.report.cells import heading, holds_figures, readable
 from localization.evaluation import Comparison
 
 
@@ -15,9 +15,8 @@ def print_table(frame: pd.DataFrame, columns: Sequence[str]) -> None:
     """Columns that are absent or empty are left out. Lines never wrap, so figures stay whole."""
     shown = frame[[name for name in columns if name in frame]].dropna(axis="columns", how="all")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, kind in shown.dtypes.items():
-        numeric = pd.api.types.is_numeric_dtype(kind)
-        table.add_column(heading(name), justify="right" if numeric else "left")
+    for name, values in shown.items():
+        table.add_column(heading(name), justify="right" if holds_figures(values) else "left")
     for row in readable(shown):
         table.add_row(*row)
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)

@@ -126,7 +126,8 @@ def read_scans(
         rows, roles = found.rows, found.roles
         places = position_roles(rows, roles, chosen)
         labels = read_positions(rows, places, xy_scale) | _labels(rows, roles, time_format)
-        scans = Scans(found.rss, tuple(found.access_points), **labels, **_doors(rows, doors))
+        labels |= _doors(rows, doors)
+        scans = Scans(found.rss, tuple(found.access_points), source=Path(path).name, **labels)
     scans = with_distinct_bursts(_with_floors(scans, places, str(path)), str(path))
     used = {*places.values(), *doors}
     used |= {name for role, name in roles.items() if role not in POSITION_ROLES}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from doorwave_base.errors import InputError, listed
 from localization.evaluation.metrics import accuracy, mean, mean_interval
+from localization.evaluation.provenance import Provenance
 from localization.evaluation.trials import Trial
 
 ACCURACY = [
@@ -17,6 +18,12 @@ ACCURACY = [
     *("floor_hit_rate", "ipin_score_m", "door_accuracy", "located_share", "queries"),
 ]
 COSTS = ["fit_seconds", "seconds_per_query", "model_bytes", "peak_memory_bytes"]
+PAIRED = {
+    "difference_m": "difference_m",
+    "low_m": "difference_low_m",
+    "high_m": "difference_high_m",
+}
+TEXTS = ["description", "detail"]  # last in a table, since they are long
 SPLITS = ["device_group", "device", "door_state", "floor", "day", "time", "seed"]
 _SCORED = ["error_m", "located", "floor", "floor_error", "door_accuracy", "point"]
 PERIODS_SECONDS = (1, 60, 600, 3600, 86_400)  # that a split by time may go by
@@ -41,6 +48,8 @@ class Comparison:
         The same methods scored on each scan of the data set's walks, if it has test points too.
     source : str or None
         The path of the data set, if it was stored. A report never replaces that.
+    provenance : Provenance or None
+        The building and seeds, or the files, that the scans came from, and the survey's size.
     """
 
     runs: pd.DataFrame
@@ -49,6 +58,7 @@ class Comparison:
     warnings: tuple[str, ...] = ()
     walks: "Comparison | None" = None
     source: str | None = None
+    provenance: Provenance | None = None
 
     @classmethod
     def of(
@@ -58,7 +68,7 @@ class Comparison:
         walks = None
         if any(len(trial.errors) > 1 for trial in trials):
             walks = cls.of([trial.on(1) for trial in trials])
-        columns = ["method", "seed", "status", "given", *COSTS, "detail"]
+        columns = ["method", "seed", "status", "given", *COSTS, "description", "detail"]
         runs = pd.DataFrame([trial.run for trial in trials], columns=columns)
         runs = runs.assign(detail=runs["detail"].astype(object).fillna("").astype(str))
         warnings = [*warnings, *(text for trial in trials for text in trial.warnings)]
@@ -77,8 +87,13 @@ class Comparison:
         shown = ["method", "status", "mean_error_m", "low_m", "high_m", "located_share"]
         return self.summary()[shown].round(2).to_string(index=False)
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, reference: str | None = None) -> pd.DataFrame:
         """Sum up each method over all seeds.
+
+        Parameters
+        ----------
+        reference : str, optional
+            A method to pair the others with. This adds the columns of `differences`.
 
         Returns
         -------
@@ -87,7 +102,7 @@ class Comparison:
         """
         by_method = self.runs.groupby("method", sort=False)
         worst_first = self.runs.sort_values("status", key=lambda s: s == "ok", kind="stable")
-        state = worst_first.groupby("method")[["status", "given", "detail"]].first()
+        state = worst_first.groupby("method")[["status", "given", *TEXTS]].first()
         state["given"] = by_method["given"].agg(lambda given: max(given, key=len))
         table = state.loc[self.runs["method"].unique()].join(self.split().set_index("method"))
         table = table.join(by_method[COSTS[:-1]].mean()).join(by_method[COSTS[-1]].max())
@@ -100,8 +115,16 @@ class Comparison:
         if self.runs["seed"].nunique() > 1:
             per_seed = self.errors.groupby(["method", "seed"])["error_m"].mean()
             table["seed_sd_m"] = per_seed.astype(float).groupby("method").std()
-        table["detail"] = table.pop("detail")
-        return table.rename_axis("method").reset_index()
+        if reference is not None:
+            table = table.join(self._paired(reference)).assign(reference=reference)
+        return table[[*table.columns.drop(TEXTS), *TEXTS]].rename_axis("method").reset_index()
+
+    def _paired(self, reference: str) -> pd.DataFrame:
+        """By method. It has no rows if the reference gave no answers."""
+        if not (self.errors["method"] == reference).any():
+            return pd.DataFrame(columns=[*PAIRED.values(), "significant"], dtype=float)
+        paired = self.differences(reference).set_index("method").rename(columns=PAIRED)
+        return paired.drop(columns="reference")
 
     def split(self, *by: str) -> pd.DataFrame:
         """Break the accuracy down.

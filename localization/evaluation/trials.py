@@ -17,6 +17,7 @@ import pandas as pd
 from doorwave_base.errors import InputError, InputWarning
 from doorwave_base.scans import Scans
 from localization import methods as registry
+from localization.descriptions import describe
 from localization.evaluation.isolation import Budget, InProcess, Runner
 from localization.evaluation.truth import Truth
 
@@ -40,9 +41,11 @@ DEFAULT_METHODS = (
     "rss-cs",
     "sorensen",
 )
+DEFAULT_REFERENCE = "wknn"  # the baseline of most papers
 FLOOR_PLAN, TRUE_STATES, OTHER_SCANS = "floor plan", "true door states", "other test scans"
 GIVEN = {FLOOR_PLAN: "uses_plan", TRUE_STATES: "uses_true_state", OTHER_SCANS: "uses_other_scans"}
 """What `given` may list, and the attribute by which a localizer declares each."""
+DATABASES_SHARE = 0.5  # of MF-NB's memory budget, since searching the databases needs room too
 MAX_WARNINGS = 5  # from one trial; a loop may warn of something slightly different each time
 
 
@@ -82,6 +85,15 @@ def label_methods(methods: Methods | None) -> dict[str, Any]:
     return labelled
 
 
+def with_reference(estimators: dict[str, Any], reference: str | None) -> tuple[dict[str, Any], str]:
+    """The method that the others are paired with, added to them if need be."""
+    if reference is None:
+        reference = DEFAULT_REFERENCE if DEFAULT_REFERENCE in estimators else next(iter(estimators))
+    elif reference not in estimators:
+        estimators = estimators | label_methods({reference: reference})
+    return estimators, reference
+
+
 def _label(method: Any, taken: Collection[str]) -> str:
     """Estimators that print alike may still differ, so each gets a label of its own."""
     if isinstance(method, str):
@@ -111,6 +123,7 @@ def run_trial(
         "status": status,
         "given": ", ".join(offered),
         "peak_memory_bytes": peak_bytes,
+        "description": describe(estimator),
     }
     if status != "ok":
         return Trial(run | {"detail": value}, [], [])
@@ -159,8 +172,10 @@ def _configure(estimator: Any, seed: int, budget: Budget) -> None:
     if isinstance(localizer, Localizer) and getattr(localizer, "adapt", None) == "auto":
         localizer.set_params(adapt=False)  # no other method learns from the test scans
     if isinstance(localizer, MFNB):
-        # Half of the memory, since searching the databases needs room too.
-        limits = {"max_bytes": budget.memory_bytes() / 2, "max_seconds": budget.seconds}
+        limits = {
+            "max_bytes": DATABASES_SHARE * budget.memory_bytes(),
+            "max_seconds": budget.seconds,
+        }
         for name, limit in limits.items():
             if getattr(localizer, name) == getattr(MFNB(), name):
                 setattr(localizer, name, limit)

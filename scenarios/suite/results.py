@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from localization.evaluation import Comparison
 from localization.evaluation.metrics import RESAMPLES
-from localization.evaluation.results import ACCURACY
+from localization.evaluation.results import ACCURACY, PAIRED, TEXTS
 from scenarios.suite.tracks import SUITE_VERSION, TRACKS
-
-PAIRED = {"low_m": "difference_low_m", "high_m": "difference_high_m"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,20 +56,21 @@ class Bench:
         """
         parts = []
         for name, comparison in self.tracks.items():
-            part = comparison.summary().drop(columns="seed_sd_m", errors="ignore")
+            part = comparison.summary(self.reference).drop(columns="seed_sd_m", errors="ignore")
             finished = part["status"] == "ok"
-            if self.reference in part.loc[finished, "method"].array:
-                paired = comparison.differences(self.reference).rename(columns=PAIRED)
-                part = part.merge(paired.drop(columns="reference"), how="left", on="method")
-            errors = part.columns.intersection([*ACCURACY, "difference_m", *PAIRED.values()])
+            errors = [*ACCURACY, *PAIRED.values()]
             part[errors] = part[errors].astype(float).where(finished)
             parts.append(part.assign(track=name))
-        table = pd.concat(parts, ignore_index=True)
-        table = table[["track", *table.columns.drop(["track", "detail"]), "detail"]]
-        return table.assign(reference=self.reference, suite_version=self.suite_version)
+        table = pd.concat(parts, ignore_index=True).assign(suite_version=self.suite_version)
+        return table[["track", *table.columns.drop(["track", *TEXTS]), *TEXTS]]
 
-    def overall(self) -> pd.DataFrame:
+    def overall(self, reference: str | None = None) -> pd.DataFrame:
         """Rank the methods that finished all of `ranked_tracks`.
+
+        Parameters
+        ----------
+        reference : str, optional
+            Another method than the benchmark's own reference to take the ratios to.
 
         Returns
         -------
@@ -87,8 +86,8 @@ class Bench:
         given = runs.groupby("method")["given"].agg(lambda given: max(given, key=len))
         table = pd.DataFrame({"method": methods, "given": given[methods].to_numpy()})
         table[["overall_error_m", "low_m", "high_m"]] = _with_interval(means)
-        if self.reference in methods:
-            ratios = means / means[:, [methods.index(self.reference)]]
+        if (reference := reference or self.reference) in methods:
+            ratios = means / means[:, [methods.index(reference)]]
             table[["ratio", "ratio_low", "ratio_high"]] = _with_interval(ratios)
         table = table.sort_values("overall_error_m", kind="stable", ignore_index=True)
         rank = table["overall_error_m"].where(table["given"] == "").rank(method="min")

@@ -10,7 +10,14 @@ from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import open_runner
-from localization.evaluation.trials import DEFAULT_METHODS, Methods, Trial, label_methods, run_trial
+from localization.evaluation.trials import (
+    DEFAULT_METHODS,
+    Methods,
+    Trial,
+    label_methods,
+    run_trial,
+    with_reference,
+)
 from localization.evaluation.truth import Truth
 from scenarios.comparison import FOLLOWS_WALKS, held_scans, is_pair, simulated_truth
 from scenarios.suite.results import Bench
@@ -19,7 +26,6 @@ from scenarios.variants import moving_doors
 from simulator.propagation.trace_cache import TraceCache
 
 DEFAULT_BENCH_METHODS = (*DEFAULT_METHODS, "knn-tuned", "mlp", "extra-trees")
-DEFAULT_REFERENCE = "wknn"  # the baseline of most papers
 
 
 def bench(
@@ -65,10 +71,7 @@ def bench(
     if not names and not own:
         raise InputError("there are no tracks to run")
     estimators = label_methods(DEFAULT_BENCH_METHODS if methods is None else methods)
-    if reference is None:
-        reference = DEFAULT_REFERENCE if DEFAULT_REFERENCE in estimators else next(iter(estimators))
-    elif reference not in estimators:
-        estimators |= label_methods({reference: reference})
+    estimators, reference = with_reference(estimators, reference)
     cautions = [f"{name}: {text}" for name, truth in own.items() for text in truth.cautions()]
 
     trials: dict[str, list[Trial]] = {name: [] for name in [*names, *own]}

@@ -22,7 +22,7 @@ from doorwave_base.progress import Progress
 from doorwave_base.scheduler import use_scheduler
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, Sandbox, open_runner
-from localization.evaluation.trials import Methods, label_methods
+from localization.evaluation.trials import Methods, label_methods, with_reference
 from scenarios.comparison import WITH_PLAN, takes_plan
 from scenarios.sweep.kept import checksum
 from scenarios.sweep.step import Finished, Step
@@ -49,6 +49,7 @@ def sweep(
     scenario: Scenario | None = None,
     seed: int = 0,
     seeds: Iterable[int] | None = None,
+    reference: str | None = None,
     budget: Budget = DEFAULT_SWEEP_BUDGET,
     with_plan: bool = False,
     in_process: bool = False,
@@ -74,6 +75,8 @@ def sweep(
         Of the office and of its data.
     seeds : iterable of int, optional
         Seeds for the data, in place of `seed`. The building stays the same, and errors are pooled.
+    reference : str, optional
+        The method that the others are paired with, as in `bench`.
     budget : Budget
         The time and memory that each method may spend on each value.
     with_plan : bool
@@ -109,6 +112,7 @@ def sweep(
     if not seeds:
         raise InputError("a sweep needs at least one seed")
     estimators = label_methods(DEFAULT_SWEEP_METHODS if methods is None else methods)
+    estimators, reference = with_reference(estimators, reference)
     if scenario is None:
         doors = max(*values, 1) if setting == DOORS else DEFAULT_OFFICE_DOORS
         aps = max(values) if setting == ACCESS_POINTS else None
@@ -129,9 +133,14 @@ def sweep(
     rows = [
         {setting: value} | row
         for number, value in enumerate(values)
-        for row in _pooled(parts[number * len(seeds) : (number + 1) * len(seeds)])
+        for row in _pooled(parts[number * len(seeds) : (number + 1) * len(seeds)], reference)
     ]
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).assign(
+        scenario=scenario.name,
+        seeds=" ".join(map(str, seeds)),
+        budget_seconds=budget.seconds,
+        budget_bytes=budget.memory_bytes(),
+    )
     return _project_query_time(table) if setting == DOORS else table
 
 
@@ -161,9 +170,9 @@ def _steps(
         yield Step(scenario, estimators, seed, budget, files, traces)
 
 
-def _pooled(seeds: Sequence[Finished]) -> list[dict[str, Any]]:
+def _pooled(seeds: Sequence[Finished], reference: str) -> list[dict[str, Any]]:
     """A row for each method, over one value's seeds. Facts of the survey are their median."""
-    summary = Comparison.of([trial for seed in seeds for trial in seed.trials]).summary()
+    summary = Comparison.of([trial for seed in seeds for trial in seed.trials]).summary(reference)
     facts = {name: median_low(seed.facts[name] for seed in seeds) for name in seeds[0].facts}
     return [{"doors": facts["doors"]} | row | facts for row in summary.to_dict("records")]
 

@@ -7,6 +7,8 @@
   const open = data.doors.map((door) => door.open);
   const [width, height] = data.size;
   const unit = Math.max(width, 1.4 * height) / 100;
+  const PIXELS_PER_LETTER = 10; // of the map's width; door names that need more would hide it
+  const MAX_LISTED_DOORS = 6;
   let pixels = []; // what the map shows now
   let probe = null; // where the reader points: [x, y]
 
@@ -76,6 +78,21 @@
     return mark;
   });
 
+  // Names keep the size of the page's small text, however wide the plan is drawn.
+  const names = add(svg, "g", { class: "names", "aria-hidden": true });
+  new ResizeObserver(() => names.setAttribute("font-size", 12 / svg.getScreenCTM().a)).observe(svg);
+
+  function writeNames(ap, floor) {
+    const doors = data.doors.filter((door) => door.floor === floor.number);
+    const middle = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
+    const letters = doors.reduce((sum, door) => sum + door.name.length, 0);
+    const fits = letters * PIXELS_PER_LETTER <= svg.clientWidth;
+    const places = fits ? doors.map((door) => [door.name, middle(door.ends), "1.5em"]) : [];
+    if (ap.floor === floor.number) places.push([ap.name, ap.xy, "-1em"]);
+    names.replaceChildren();
+    for (const [name, [x, y], dy] of places) add(names, "text", { x, y: -y, dy }).textContent = name;
+  }
+
   async function paint() {
     view.setAttribute("aria-busy", true);
     const ap = data.aps[apMenu.selectedIndex];
@@ -108,6 +125,10 @@
       mark.setAttribute("aria-pressed", data.aps[number] === ap);
       mark.classList.toggle("elsewhere", data.aps[number].floor !== floor.number);
     });
+    writeNames(ap, floor);
+    const opened = data.doors.filter((_, number) => open[number]).map((door) => door.name);
+    const listed = opened.length > MAX_LISTED_DOORS ? `${opened.length} of ${open.length}` : opened.join(", ");
+    find(".state").textContent = `Transmitter: ${ap.name}.` + (open.length ? ` Open doors: ${listed || "none"}.` : "");
     find(".low").textContent = low;
     find(".high").textContent = `${high} ${change ? "dB" : "dBm"}`;
     find(".bar").style.background = `linear-gradient(to right, ${colours.map((c) => `rgb(${c})`)})`;

@@ -59,7 +59,15 @@ def test_run_writes_data_results_and_a_report_that_says_who_had_the_plan(ran):
     assert "joint+plan was given the floor plan" in page
     assert "<i>" not in page
     figures = {path.stem for path in (folder / "figures").glob("*.pdf")}
-    assert figures == {"plan", "radio-maps", "trace", "mean-error", "error-cdf"}
+    assert figures == {
+        "plan",
+        "trace",
+        "radio-map",
+        "radio-map-open",
+        "mean-error",
+        "error-cdf",
+        "error-cdf-2",
+    }
     with pytest.raises(FileExistsError, match="--force"):
         doorwave("run", "-o", folder)
 

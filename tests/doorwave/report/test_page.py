@@ -6,21 +6,21 @@ import pytest
 
 from doorwave.figures.errors import error_cdfs
 from doorwave.report.cells import cell
-from doorwave.report.page import Facts, Picture, Section, Table, write_page
+from doorwave.report.page import Method, MethodList, Picture, Section, Table, write_page
 from doorwave_base.output import new_folder
 
-ODD = r"<b>_a$\frac$ & 门</b>"
+ODD = r"<b>_a$\frac$ é</b>"
 
 
 def test_users_text_stays_text_and_files_lie_beside_the_page(tmp_path):
     errors = pd.DataFrame({"method": ODD, "error_m": [1.0, 2.0]})
     parts = [
         ODD,
-        Facts({ODD: ODD}),
+        MethodList(ODD, [Method(ODD, ODD, ODD)]),
         Table("t", errors, ODD),
-        Picture("p", error_cdfs({"": errors}), ODD),
+        Picture("p", *error_cdfs({"": errors}), ODD),
     ]
-    write_page(tmp_path, ODD, [Section(ODD, parts)], ODD)
+    write_page(tmp_path, ODD, [Section(ODD, parts)], [ODD])
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<b>" not in page
     assert "&lt;b&gt;" in page
@@ -31,7 +31,7 @@ def test_users_text_stays_text_and_files_lie_beside_the_page(tmp_path):
 
 def test_a_cdf_tops_out_at_the_share_located():
     errors = pd.DataFrame({"method": "m", "error_m": [3, np.nan, 1, np.nan]})
-    line = error_cdfs({"": errors}).axes[0].lines[0]
+    line = error_cdfs({"": errors})[0].axes[0].lines[0]
     assert line.get_xydata().tolist() == [[0, 0], [1, 0.25], [3, 0.5]]
 
 
@@ -54,7 +54,7 @@ def test_cells(column, value, text):
 
 def test_a_replaced_report_takes_its_own_files_with_it(tmp_path):
     errors = pd.DataFrame({"method": "m", "error_m": [1.0]})
-    old = [Table("old", errors), Picture("old", error_cdfs({"": errors}))]
+    old = [Table("old", errors), Picture("old", *error_cdfs({"": errors}))]
     for parts in old, [Table("new", errors)]:
         with new_folder(tmp_path, force=True) as folder:
             write_page(folder, "", [Section("", parts)])

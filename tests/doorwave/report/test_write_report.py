@@ -47,6 +47,13 @@ def test_users_text_stays_text_in_latex():
     assert lines[5] == r"{[}a\_b] \& \textbackslash{}input\{x\} & 1 $\pm$ 2 \\"
 
 
+def test_a_table_wider_than_a_page_is_cut_and_repeats_its_labels():
+    headings = ["Method", *(f"track-{number:02} (m)" for number in range(12))]
+    text = tabular(headings, [["wknn", *["1.00 ± 0.10"] * 12]], [False, *[True] * 12])
+    assert text.count(r"\begin{tabular}") == text.count("wknn") == 2
+    assert all(text.count(heading) == 1 for heading in headings[1:])
+
+
 def test_a_report_never_replaces_the_data_set_that_it_is_about(tmp_path):
     labs = dw.load("two-labs").replace(survey={"hours": 0.1, "spacing": 4}, test={"count": 4})
     with new_folder(tmp_path) as scratch:  # as a run leaves it

@@ -8,7 +8,6 @@ from sklearn.linear_model import LassoCV
 from sklearn.neighbors import KNeighborsRegressor
 
 import doorwave as dw
-from doorwave.report.comparison import verdict
 from localization import methods
 
 GRID = np.array([(x, y) for x in range(10) for y in range(10)], float)
@@ -41,7 +40,6 @@ def test_declining_never_helps(world):
     assert summary["located_share"].tolist()[3:] == [0.01, 0]
     assert (np.diff(summary["mean_error_m"]) > 0).all()
     assert summary["p95_error_m"].is_monotonic_increasing
-    assert "inf had the least" in verdict(summary)
     for model, error in zip(chosen.values(), summary["mean_error_m"], strict=True):
         model.fit(survey.rss, survey.xy)
         assert model.score(test.rss, test.xy) == pytest.approx(-error)
@@ -109,7 +107,7 @@ def test_test_scans_that_are_in_the_survey_are_remarked(world, rows, share):
         compare(world(GRID), test, ["wknn"])
 
 
-def test_what_a_method_was_given_is_read_after_fitting(world):
+def test_what_a_method_was_given_is_read_after_fitting(world, tmp_path):
     class Doubting(Choosy):
         uses_other_scans = True
         uses_plan = property(lambda self: not hasattr(self, "fitted_"))
@@ -117,7 +115,10 @@ def test_what_a_method_was_given_is_read_after_fitting(world):
     result = compare(world(GRID), world(GRID + 0.5), [Doubting()])
     assert "set the floor plan aside" in result.summary()["detail"].item()
     assert result.summary()["given"].item() == "other test scans"
-    assert verdict(result.summary()) == ""
+    dw.write_report(result, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "not ranked" in page
+    assert "from the survey alone" not in page
 
 
 def test_errors_split_by_time_and_by_day(world):
