@@ -300,9 +300,9 @@ def numpy_rate(model, rss):
     queries = scorer.queries(
         average_bursts(rss[:, model.ap_column], np.arange(count)), model.tuning
     )
-    effects = reference.dense_effects(scorer)
+    tables = scorer.cells, reference.dense_effects(scorer), reference.near_points(scorer.cells)
     return count / best_time(
-        lambda: [reference.posterior(scorer.cells, effects, queries, q) for q in range(count)]
+        lambda: [reference.posterior(*tables, queries, q) for q in range(count)]
     )
 
 

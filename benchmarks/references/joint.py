@@ -3,16 +3,12 @@
 from itertools import product
 
 import numpy as np
-from scipy.special import expit, gammaln
+from scipy.special import expit
 
-from localization.joint.cell_map import THINNED_CAP, THINNED_SHIFT
-from localization.joint.likelihood import (
-    DETECTION_SHAPE,
-    DETECTION_WEIGHT,
-    GAIN_DEGREES,
-    MAX_COSINE,
-    THINNED_LOG_PRIOR,
-)
+from localization.joint.cell_map import DETECTION_SHIFTS, NEAR_POINTS
+from localization.joint.likelihood import GAIN_DEGREES
+from localization.joint.neighbours import smoother
+from localization.joint.similarity import MAX_OVERLAP
 
 
 def student(error, variance, degrees):
@@ -42,26 +38,26 @@ def best_gain(error, variance, weight, degrees, centre, scale2):
 
 
 def log_detection(grid, heard):
-    def bernoulli(log_odds):
-        p = expit(log_odds)
-        return grid.ap_weight @ (heard[:, None] * np.log(p) + (1 - heard[:, None]) * np.log(1 - p))
+    def bernoulli(p):
+        return (grid.ap_weight * heard) @ np.log(p) + (grid.ap_weight * (1 - heard)) @ np.log1p(-p)
 
-    n, k = grid.ap_weight @ heard, DETECTION_SHAPE
-    m = grid.ap_weight @ expit(grid.detection_log_odds)
-    usual = bernoulli(grid.detection_log_odds) + m - (n + k) * np.log(m + k)
-    usual += k * np.log(k) + gammaln(n + k) - gammaln(k)
-    thinned = bernoulli(np.minimum(grid.detection_log_odds + THINNED_SHIFT, THINNED_CAP))
-    return np.maximum(usual, thinned + THINNED_LOG_PRIOR)
+    return np.max([bernoulli(expit(grid.detection_log_odds + b)) for b in DETECTION_SHIFTS], axis=0)
 
 
-def cosine(grid, queries, q):
+def similarity(grid, near, queries, q):
     above = queries.level_dbm[q] - queries.gain_prior[q, 0] - grid.zero_strength_dbm
     strength = queries.heard[q] * np.nan_to_num(above).clip(min=0) ** 1.5
-    norms = np.sqrt((grid.ap_weight @ strength**2) * (grid.ap_weight @ grid.strength**2))
-    return (grid.ap_weight * strength) @ grid.strength / (norms + 1e-9)
+    shared = grid.ap_weight @ np.minimum(strength[:, None], grid.point_strength)
+    totals = (grid.ap_weight @ strength) * (grid.ap_weight @ grid.point_strength)
+    return near @ (MAX_OVERLAP - shared / np.sqrt(totals + 1e-9)) ** -4
 
 
-def posterior(grid, effects, queries, q):
+def near_points(grid):
+    """(cell, reference point): the shares by which a cell averages its nearest points."""
+    return smoother(grid.position.T, grid.point_position.T, *NEAR_POINTS)
+
+
+def posterior(grid, effects, near, queries, q):
     """Of one query: over cells, and that each door is open."""
     heard = queries.heard[q] > 0
     weight, degrees = grid.ap_weight[heard, None], queries.degrees[q]
@@ -71,12 +67,13 @@ def posterior(grid, effects, queries, q):
     gain = best_gain(error, variance, weight, degrees, centre, scale2)
 
     detection = log_detection(grid, queries.heard[q])
-    score = DETECTION_WEIGHT * detection + student(gain - centre, scale2, GAIN_DEGREES)
+    score = queries.detection_weight[q] * detection + student(gain - centre, scale2, GAIN_DEGREES)
 
     usual, effects = grid.open_probability, effects[:, heard]
     variance = variance - np.tensordot(usual * (1 - usual), effects**2, 1)
     states = np.array(list(product((0, 1), repeat=len(usual))), np.float32)
     errors = error - gain - np.tensordot(states - usual, effects, 1)
+    errors = errors * queries.skew[q] ** np.sign(errors)
     fit = (weight * student(errors, variance, degrees)).sum(axis=1)
     chance = np.where(states, queries.open_probability[q], 1 - queries.open_probability[q]).prod(
         axis=1
@@ -84,7 +81,7 @@ def posterior(grid, effects, queries, q):
     joint = chance[:, None] * np.exp(fit - fit.max(axis=0))
     total = joint.sum(axis=0)
     cells = queries.exponent[q] * (score + fit.max(axis=0) + np.log(total)) + grid.log_prior
-    cells -= queries.cosine_weight[q] * np.log(MAX_COSINE - cosine(grid, queries, q))
+    cells += queries.similarity_weight[q] * np.log(similarity(grid, near, queries, q))
     cells = np.exp(cells - cells.max())
     cells /= cells.sum()
     return cells, states.T @ (joint / total) @ cells

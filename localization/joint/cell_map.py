@@ -7,11 +7,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, logit
 
+from localization.joint.neighbours import smoother
+
 Floats = NDArray[np.float32]
 
-# A *thinned* scan hears about 40 % of what the survey did, as when a phone cuts its scan short or
-# access points have gone. Its log odds of detection are lower by the shift, and at most the cap.
-THINNED_SHIFT, THINNED_CAP = -1.1, -0.5
+# A scan's log odds of detection may differ from the survey's by any of these, as when a phone is
+# less sensitive or cuts its scan short. Finer steps or a wider range change no answer much.
+DETECTION_SHIFTS = np.arange(-4, 3, dtype=np.float32)
+VERSION_1_SHIFTS, VERSION_1_SHAPE = np.linspace(-3, 3, 81, dtype=np.float32), 8
+NEAR_POINTS = 0.6, 8  # width in spacings, and reference points that decide a cell's similarity
 
 
 class CellMap(NamedTuple):
@@ -28,48 +32,68 @@ class CellMap(NamedTuple):
     """(access point, cell): of the level, what doors may do included."""
     detection_log_odds: Floats
     """(access point, cell)"""
-    strength: Floats
-    """(access point, cell): the expected value of `strength_of` a reading."""
+    point_position: Floats
+    """(3, reference point)"""
+    point_strength: Floats
+    """(access point, reference point): the mean signal strength there, for `similarity`."""
     zero_strength_dbm: Floats
     """(access point,)"""
     ap_weight: Floats
     """(access point,): what each counts for, in the likelihood and in the sums below."""
     open_probability: Floats
     """(door,)"""
+    is_version_1: bool
+    """Whether it came from a file of format version 1, and so keeps the likelihood of that."""
+    detection_shifts: Floats
+    """(shift,)"""
     log_none_heard: Floats
-    """(cell,): log probability of hearing nothing."""
-    log_none_heard_thinned: Floats
-    expected_heard: Floats
-    """(cell,): how many access points a scan hears."""
-    strength_norm: Floats
+    """(cell, shift): log probability of hearing nothing."""
+    total_strength: Floats
+    """(reference point,)"""
+    near_point: NDArray[np.int32]
+    """(cell, rank): the nearest reference points."""
+    near_share: Floats
+    """(cell, rank): their weights, which sum to 1."""
 
     @classmethod
-    def build(cls, **given: NDArray[Any]) -> Self:
-        """From the fields up to `open_probability`. The sums over access points follow."""
-        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in given.items()}
-        weight, log_odds = arrays["ap_weight"], arrays["detection_log_odds"]
-        odds = np.exp(log_odds)
-        thinned_odds = np.exp(np.minimum(log_odds + THINNED_SHIFT, THINNED_CAP))
-        arrays["log_none_heard"] = -weight @ np.log(1 + odds)
-        arrays["log_none_heard_thinned"] = -weight @ np.log(1 + thinned_odds)
-        arrays["expected_heard"] = weight @ (odds / (1 + odds))
-        arrays["strength_norm"] = np.sqrt(weight @ arrays["strength"] ** 2)
-        return cls(**arrays)
+    def build(cls, *, is_version_1: bool = False, **given: NDArray[Any]) -> Self:
+        """From the `GIVEN_FIELDS`. The others follow."""
+        arrays = {name: np.ascontiguousarray(given[name], np.float32) for name in GIVEN_FIELDS}
+        weight, odds = arrays["ap_weight"], np.exp(arrays["detection_log_odds"])
+        tabulate = _none_heard_in_version_1 if is_version_1 else _none_heard
+        shifts, log_none_heard = tabulate(weight, odds)
+        near = smoother(arrays["position"].T, arrays["point_position"].T, *NEAR_POINTS)
+        return cls(
+            **arrays,
+            is_version_1=is_version_1,
+            detection_shifts=shifts,
+            log_none_heard=log_none_heard,
+            total_strength=weight @ arrays["point_strength"],
+            near_point=near.indices.reshape(near.shape[0], -1).astype(np.int32),
+            near_share=near.data.reshape(near.shape[0], -1),
+        )
+
+    def rebuild(self, **changed: NDArray[Any]) -> Self:
+        return self.build(**self._asdict() | changed)
 
     def without_aps(self, gone: NDArray[np.bool_]) -> Self:
-        return self.build(**self._asdict() | {"ap_weight": self.ap_weight * ~gone})
+        return self.rebuild(ap_weight=self.ap_weight * ~gone)
 
 
-GIVEN_FIELDS = CellMap._fields[: CellMap._fields.index("log_none_heard")]
+GIVEN_FIELDS = CellMap._fields[: CellMap._fields.index("is_version_1")]
 
 
-def strength_of(above_zero_db: Any) -> Any:
-    """A reading as a positive number that favours strong signals, as "powed" fingerprints do.
+def _none_heard(weight: Floats, odds: Floats) -> tuple[Floats, Floats]:
+    by_shift = [-weight @ np.log(1 + np.exp(shift) * odds) for shift in DETECTION_SHIFTS]
+    return DETECTION_SHIFTS, np.column_stack(by_shift)
 
-    The power of 1.5 lies between the 1 and the e of Torres-Sospedra et al. (2015).
-    """
-    positive = np.maximum(above_zero_db, np.float32(0))
-    return positive * np.sqrt(positive)
+
+def _none_heard_in_version_1(weight: Floats, odds: Floats) -> tuple[Floats, Floats]:
+    """Version 1 gave the factor exp(shift) a gamma prior, and took the count heard as Poisson."""
+    expected = (weight @ (odds / (1 + odds)))[:, None]
+    unshifted = -(weight @ np.log(1 + odds))[:, None]
+    log_prior = VERSION_1_SHAPE * (VERSION_1_SHIFTS - np.exp(VERSION_1_SHIFTS))
+    return VERSION_1_SHIFTS, unshifted - expected * np.expm1(VERSION_1_SHIFTS) + log_prior
 
 
 class CellGroups(NamedTuple):
@@ -94,17 +118,13 @@ def group_cells(cells: CellMap, of_cell: NDArray[np.int64]) -> CellGroups:
         return (averaging @ table.T).T
 
     level = mean(cells.level_dbm)
-    summary = CellMap.build(
+    summary = cells.rebuild(
         position=mean(cells.position),
         log_prior=np.log(group_prior),
         is_reference_point=np.zeros(len(group_prior)),
         level_dbm=level,
         variance_db2=mean(cells.variance_db2 + (cells.level_dbm - level[:, of_cell]) ** 2),
         detection_log_odds=logit(mean(expit(cells.detection_log_odds))),
-        strength=mean(cells.strength),
-        zero_strength_dbm=cells.zero_strength_dbm,
-        ap_weight=cells.ap_weight,
-        open_probability=cells.open_probability,
     )
     first_member = np.append(0, np.bincount(of_cell).cumsum())
     return CellGroups(of_cell, first_member, of_cell.argsort(kind="stable"), summary)

@@ -38,7 +38,7 @@ def lay_out(
     which need not cover the site, and zero for any other.
     """
     if prior is None and path_range * FAR_REACH > 2 * REACH:
-        positions, density = _round_paths(surveyed, aps, path_range)
+        positions, density = _round_paths(points.position, scan_count, aps, path_range)
     elif prior is None:
         positions = _lattice(surveyed, aps)
         density = _density(positions, surveyed) + 1e-3
@@ -65,7 +65,7 @@ def number_groups(cells: ZonedPositions) -> NDArray[np.int64]:
 
 
 def _round_paths(
-    points: Positions, aps: int, radio_range: float
+    points: Positions, scan_count: NDArray[np.float32], aps: int, radio_range: float
 ) -> tuple[Positions, NDArray[np.float64]]:
     """A fine grid along a survey's paths and a coarse one beyond them, with each node's prior."""
     near = _lattice(points, aps, finest_step=max(FINEST_STEP, FINEST_WALKED_STEP * radio_range))
@@ -73,9 +73,8 @@ def _round_paths(
     far = _lattice(points / scale, aps) * scale
     distance = nearest(far, points, 1)[0][:, 0]
     far, distance = far[distance > REACH], distance[distance > REACH]
-    near_prior = np.sqrt(
-        _density(near, points) + 1e-3
-    )  # a path walked twice is not twice as likely
+    # People are where the survey spent its time, but a path walked twice is not twice as likely.
+    near_prior = np.sqrt(_density(near, points, scan_count) + 1e-3)
     far_prior = np.exp(-2 * distance / (radio_range * FAR_REACH))
     shares = (
         (1 - FAR_PRIOR) * near_prior / near_prior.sum(),
@@ -109,9 +108,13 @@ def _indoors(prior: Prior, points: Positions, aps: int) -> Positions:
     return np.concatenate([inside, outside[nearest(outside, inside, 1)[0][:, 0] > prior.step]])
 
 
-def _density(positions: Positions, points: Positions) -> NDArray[np.float64]:
+def _density(
+    positions: Positions, points: Positions, weight: NDArray[np.float32] | None = None
+) -> NDArray[np.float64]:
     """A Gaussian kernel density of the points. Beyond the nearest ten they add nothing."""
-    return np.exp(-(nearest(positions, points, 10)[0] ** 2) / (2 * BANDWIDTH**2)).sum(axis=1)
+    distance, point = nearest(positions, points, 10)
+    kernel = np.exp(-(distance**2) / (2 * BANDWIDTH**2))
+    return (kernel if weight is None else kernel * weight[point]).sum(axis=1)
 
 
 def _split_by_zone(

@@ -11,14 +11,14 @@ from scipy.spatial import Delaunay
 from doorwave_base.arrays import distinct_rows
 from localization.joint.mapping import Mapper
 from localization.joint.neighbours import Positions, nearest
-from localization.joint.reference_points import MERGE_STEP, Grouping
+from localization.joint.reference_points import MAX_WALKED_MOVE, Grouping
 from localization.joint.scoring import BurstMeans, Scorer, Tuning, average_bursts
 
 FOLDS = 8  # so a map with one fold held out is nearly as dense as the real one
 MIN_FOLDS = 2  # that are run, however large the survey
 MIN_REFERENCE_POINTS = 4  # with fewer, the defaults stand
 ENOUGH_HELD_OUT_POINTS = 250  # these fix a 90 % coverage to 2 %, so further folds are skipped
-ENOUGH_HELD_OUT_SQUARES = 30  # the points of one square err together
+ENOUGH_HELD_OUT_BLOCKS = 24  # the points of one block err together
 MAX_QUERIES = 500
 MAX_QUERIES_PER_POINT = 6  # more only repeat the map's error there
 BURST_SCANS = 10
@@ -26,18 +26,18 @@ EXPONENTS = np.array([0.25, 0.35, 0.5, 0.7, 1.0])
 # Shrinks the exponent T towards its default T0, by adding this times ln²(T / T0) to the log error.
 EXPONENT_PENALTY = 0.04
 DEFAULTS_WEIGHT_POINTS = 20  # the defaults count as much as this many reference points
-# Later single scans err more than the survey's own. A burst's error is mostly the map's, which
-# without a plan is greater where a point was held out than between points. Empirical.
-SINGLE_QUANTILE, BURST_QUANTILE, PLANNED_BURST_QUANTILE = 0.92, 0.83, 0.9
+# The radius is a factor times (spread + extra) √misfit. The root is that of a standard error, and
+# lets a scan from a later day or another phone show that the map fits it less well. The extra is a
+# share of the median error, since the surest answers are often wrong; empirical.
+MISFIT_POWER, EXTRA_SPREAD = 0.5, 0.3
+# The factor is this quantile, for single scans and for bursts. It is below 0.9 for marked points,
+# because the map errs more where one was held out than it does between them. Empirical.
+QUANTILES, PLANNED_QUANTILES, SCATTERED_QUANTILES = (0.87, 0.83), (0.9, 0.9), (0.9, 0.9)
 # On a walk, neighbouring scans share their moment and their fading, which no later scan does. So
-# such a survey is held out in squares, whose side is this share of the radio range. Empirical.
-WALKED_SQUARE = 0.35
-PATHS_SQUARE_RANGE = 0.15, 1.2  # the same for dense paths, where the gaps between them decide
+# it is held out in stretches, and dense paths in squares. Both are in radio ranges, and empirical.
+STRETCH_LENGTH, SQUARE_SIDE_RANGE = 4.0, (0.15, 1.2)
 # Even so its held-out scans favour too high an exponent, so it gets half: two steps less.
 WALKED_EXPONENT_STEPS = 2
-# Where scans are scattered, the surest answers are often wrong, so this share of the median error
-# is added to each spread. The quantile allows a little for later scans. Both are empirical.
-SCATTERED_EXTRA_SPREAD, SCATTERED_QUANTILE = 0.2, 0.91
 
 
 class Fold(NamedTuple):
@@ -47,54 +47,63 @@ class Fold(NamedTuple):
     true_xy: NDArray[np.float64]
 
     def locate(self, bursts: BurstMeans) -> NDArray[np.float64]:
-        """(exponent, 2, query): the error and the posterior's spread, if anything was heard."""
+        """(exponent, 3, query): the error, spread and misfit, if anything was heard."""
         results = []
         for exponent in EXPONENTS:
             answers = self.scorer.answer(self.scorer.queries(bursts, Tuning((exponent, exponent))))
             error = np.linalg.norm(answers.position[:, :2] - self.true_xy, axis=1)
-            results.append([error, answers.spread])
+            results.append([error, answers.spread, answers.misfit])
         return np.array(results)[..., bursts.heard.any(axis=1)]
 
 
 def cross_validate(mapper: Mapper, rss: NDArray[np.float32], grouping: Grouping) -> Tuning:
     """The exponent with the least error, and the radius that holds the truth with it."""
-    survey = mapper.survey
-    default, square = Tuning(), np.arange(len(survey))
-    quantiles = SINGLE_QUANTILE, PLANNED_BURST_QUANTILE if mapper.plan else BURST_QUANTILE
-    if grouping.is_walked and len(survey) >= MIN_REFERENCE_POINTS:
-        side = max(WALKED_SQUARE * grouping.radio_range, MERGE_STEP)
-        if grouping.is_paths:
-            side = np.clip(
-                _side_of_gaps(survey.position), *grouping.radio_range * np.array(PATHS_SQUARE_RANGE)
-            )
-        square = distinct_rows(np.floor(survey.position / [side, side, 1]))[1]
-    if grouping.is_scattered:
-        quantiles = SCATTERED_QUANTILE, SCATTERED_QUANTILE
-    if square.max() + 1 < MIN_REFERENCE_POINTS:
+    survey, default = mapper.survey, Tuning()
+    if len(survey) < MIN_REFERENCE_POINTS:
+        return default
+    block = _number_blocks(survey.position, grouping)
+    if block.max() + 1 < MIN_REFERENCE_POINTS:
         return default
 
     singles, bursts = [], []
-    for fold in _folds(mapper, rss, grouping, square):
+    for fold in _folds(mapper, rss, grouping, block):
         singles.append(fold.locate(fold.singles))
         has_bursts = fold.bursts.scan_count.mean() > 2 and not grouping.is_walked
         bursts.append(fold.locate(fold.bursts) if has_bursts else singles[-1])
+    quantiles = PLANNED_QUANTILES if mapper.plan else QUANTILES
+    if grouping.is_scattered:
+        quantiles = SCATTERED_QUANTILES
     shrinkage = 1 + DEFAULTS_WEIGHT_POINTS / len(survey)
     chosen = []
-    for runs, quantile, exponent, radius, extra in zip(
-        (singles, bursts), quantiles, *default, strict=True
+    for runs, quantile, exponent, radius in zip(
+        (singles, bursts), quantiles, default.exponent, default.radius, strict=True
     ):
-        errors, spreads = np.concatenate(runs, axis=-1).transpose(1, 0, 2)
-        if errors.size:
-            penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / exponent) ** 2
-            best = (np.log(errors.mean(axis=1) + 1e-3) + penalty).argmin()
-            if grouping.is_walked:
-                best = max(best - WALKED_EXPONENT_STEPS, 0)
-            if grouping.is_scattered:
-                extra = SCATTERED_EXTRA_SPREAD * np.median(errors[best])
-            exponent, error, spread = EXPONENTS[best], errors[best], spreads[best]
-            radius += (np.quantile(error / (spread + extra), quantile) - radius) / shrinkage
-        chosen.append((float(exponent), float(radius), float(extra)))
+        errors, spreads, misfits = np.concatenate(runs, axis=-1).transpose(1, 0, 2)
+        if not errors.size:
+            return default
+        penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / exponent) ** 2
+        best = (np.log(errors.mean(axis=1) + 1e-3) + penalty).argmin()
+        if grouping.is_walked:
+            best = max(best - WALKED_EXPONENT_STEPS, 0)
+        extra = EXTRA_SPREAD * np.median(errors[best]) / shrinkage
+        foreseen = (spreads[best] + extra) * misfits[best] ** MISFIT_POWER
+        radius += (np.quantile(errors[best] / foreseen, quantile) - radius) / shrinkage
+        chosen.append((float(EXPONENTS[best]), float(radius), float(extra), MISFIT_POWER))
     return Tuning(*zip(*chosen, strict=True))
+
+
+def _number_blocks(points: Positions, grouping: Grouping) -> NDArray[np.int64]:
+    """Each reference point's block. The points of one block are held out together."""
+    if grouping.is_paths:
+        side = np.clip(_side_of_gaps(points), *grouping.radio_range * np.array(SQUARE_SIDE_RANGE))
+        return distinct_rows(np.floor(points / [side, side, 1]))[1]
+    if not grouping.is_walked:
+        return np.arange(len(points))
+    order = np.argsort([scans.min() for scans in grouping.scans_of_point])
+    moves = np.linalg.norm(np.diff(points[order], axis=0), axis=1).clip(max=MAX_WALKED_MOVE)
+    walked = np.append(0, moves.cumsum())[order.argsort()]
+    length = min(STRETCH_LENGTH * grouping.radio_range, moves.sum() / ENOUGH_HELD_OUT_BLOCKS)
+    return np.unique(walked // max(length, 1), return_inverse=True)[1]
 
 
 def _side_of_gaps(points: Positions) -> float:
@@ -115,14 +124,14 @@ def _folds(
     mapper: Mapper,
     rss: NDArray[np.float32],
     grouping: Grouping,
-    square: NDArray[np.int64],
+    block: NDArray[np.int64],
 ) -> Iterator[Fold]:
-    """The reference points of one `square` are held out together, and all squares count alike."""
+    """Maps that lack some blocks, each with queries from those. All blocks count alike."""
     random = np.random.default_rng(0)
-    squares = square.max() + 1
-    fold_of_square = random.permutation(squares) % FOLDS
-    needed = max(ENOUGH_HELD_OUT_POINTS / len(square), ENOUGH_HELD_OUT_SQUARES / squares)
-    folds = min(squares, FOLDS, max(MIN_FOLDS, math.ceil(FOLDS * needed)))
+    blocks = block.max() + 1
+    fold_of_block = random.permutation(blocks) % FOLDS
+    needed = max(ENOUGH_HELD_OUT_POINTS / len(block), ENOUGH_HELD_OUT_BLOCKS / blocks)
+    folds = min(blocks, FOLDS, max(MIN_FOLDS, math.ceil(FOLDS * needed)))
 
     def draw_burst(point: int) -> NDArray[np.int64]:
         scans = grouping.scans_of_point[point]
@@ -130,15 +139,15 @@ def _folds(
         return scans[start : start + BURST_SCANS]
 
     for number in range(folds):
-        held_out = np.flatnonzero(fold_of_square == number)
-        keep = fold_of_square[square] != number
+        held_out = np.flatnonzero(fold_of_block == number)
+        keep = fold_of_block[block] != number
         count = min(MAX_QUERIES // folds, MAX_QUERIES_PER_POINT * (~keep).sum())
-        asked_squares = np.resize(random.permutation(held_out), count)
-        asked = [random.choice(np.flatnonzero(square == each)) for each in asked_squares]
+        asked_blocks = np.resize(random.permutation(held_out), count)
+        asked = [random.choice(np.flatnonzero(block == each)) for each in asked_blocks]
         bursts = [draw_burst(point) for point in asked]
         burst_of_scan = np.repeat(np.arange(count), [len(scans) for scans in bursts])
         yield Fold(
-            mapper.draw(keep, cover_all=not grouping.is_walked),
+            mapper.draw(keep, cover_all=not grouping.is_paths),
             average_bursts(rss[[random.choice(scans) for scans in bursts]], np.arange(count)),
             average_bursts(rss[np.concatenate(bursts)], burst_of_scan),
             mapper.survey.position[asked, :2],

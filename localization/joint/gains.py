@@ -13,6 +13,9 @@ from localization.joint.neighbours import COUPLED_FLOORS, Positions, averaging_m
 DAMPING = 0.7  # with whole steps, two neighbours would swap their gains for ever
 POINT_ITERATIONS = 6  # few, since further ones would take smooth shadowing for gain
 DEVICE_ITERATIONS = 8
+# What a whole neighbourhood's gains share shows only against the mean model. That also holds the
+# shadowing, so a link's residual counts for at most this share of its difference. Empirical.
+RESIDUAL_WEIGHT = 0.5
 NEIGHBOUR_WIDTH = 0.4  # spacings; the nearest ring of points has nearly all the weight
 MAX_DIFFERENCE_DB = 20  # more comes from a wall or a drop, and not from a device
 MAX_SCANS_PER_VISIT = 30  # these fix a level well within its shadowing
@@ -30,9 +33,12 @@ def point_gains(position: Positions, residual: NDArray[np.float32]) -> NDArray[n
     link_variance = squares.sum() / max(count.sum(), 1) - gain_variance
     gain = np.zeros(len(position), np.float32)
     if gain_variance > 0 and link_variance > 0:
-        shrinkage = link_variance / gain_variance
+        weight = RESIDUAL_WEIGHT * gain_variance / (gain_variance + link_variance)
+        total += weight * np.nansum(residual.clip(-MAX_DIFFERENCE_DB, MAX_DIFFERENCE_DB), axis=1)
+        precision = count + weight * np.isfinite(residual).sum(axis=1)
+        precision += link_variance / gain_variance
         for _ in range(POINT_ITERATIONS):
-            gain += DAMPING * ((total + count * (neighbours @ gain)) / (count + shrinkage) - gain)
+            gain += DAMPING * ((total + count * (neighbours @ gain)) / precision - gain)
     return gain
 
 

@@ -2,28 +2,23 @@
 
 For cell c, door states s and the access points a that were heard,
 
-    P(c) ∝ prior(c) L(c)^exponent / (1 - cosine(c))^cosine_weight                          (1)
-    L(c) = D(c)^DETECTION_WEIGHT  t(g)  Σ_s P(s) Π_a t(residual_a)^weight_a                (2)
+    P(c) ∝ prior(c) L(c)^exponent S(c)^similarity_weight                                   (1)
+    L(c) = D(c)^detection_weight  t(g)  Σ_s P(s) Π_a t(residual_a)^weight_a                (2)
     residual_a = reading_a - level_a(c) - g - Σ_d (s_d - usual_d) effect_da(c)             (3)
 
-Here t is Student's density and g is the most probable gain in that cell. D is the probability of
-hearing just these access points, n in all. With detection probabilities p_a and m = Σ p_a,
+Here t is Student's density, skewed for the residuals, g is the most probable gain in that cell, and
+S is defined in `similarity`. D is the probability of hearing just these access points, n in all.
+With o_a the odds of detection,
 
-    ln D = Σ_all ln(1 - p_a) + Σ_heard ln(p_a / (1 - p_a)) + m - (n + k) ln(m + k) + C     (4)
+    ln D = max over b of  Σ_heard ln o_a + n b - Σ_all ln(1 + o_a exp(b))                  (4)
 
-The last three terms integrate out a gamma-distributed factor on the p_a, of shape k, in the Poisson
-approximation, with C = ln(k^k Γ(n + k) / Γ(k)). Without them a phone that hears little would be
-drawn to the edges of the map.
-
-A thinned scan (see `cell_map`) has the first two terms with its own p_a, and D is that of the
-likelier kind of scan. The cosine is between the burst's signal strengths and the cell's. It needs
-no model of the errors, so it steadies the answer where a real site departs from that model.
+The shift b lets a scan hear more or fewer access points than the survey did. Without it, a phone
+that hears little would be drawn to the edges of the map.
 
 Groups of cells are scored first, and then the cells of the likely groups. Their rows of the map are
 copied together, so that every loop over them vectorizes.
 """
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,14 +27,7 @@ from numpy.typing import NDArray
 
 from doorwave_base.fastmath import log
 from doorwave_base.kernels import fast_inline, fast_kernel
-from localization.joint.cell_map import (
-    THINNED_CAP,
-    THINNED_SHIFT,
-    CellGroups,
-    CellMap,
-    Floats,
-    strength_of,
-)
+from localization.joint.cell_map import CellGroups, CellMap, Floats
 from localization.joint.doors import CellDoors
 from localization.joint.posterior import (
     gain_moments,
@@ -48,24 +36,20 @@ from localization.joint.posterior import (
     normalize,
 )
 from localization.joint.queries import Answers, Queries
+from localization.joint.similarity import cell_similarity, compare_with_points
 
-DETECTION_WEIGHT = 0.5  # whether an access point is heard says much that its level says too
-DETECTION_SHAPE = 8.0  # k in (4): devices hear 35 % more or fewer access points than the survey's
-THINNED_LOG_PRIOR = -2.0  # about one scan in eight; empirical
-MAX_COSINE = 1.001  # stands for the 1 in (1), so that a perfect match is not infinitely likely
 GAIN_DEGREES = 2.0  # of the gain's prior: heavy tails, for a phone in a pocket
 UNKNOWN_GAIN_DB2 = 25.0  # extra variance of the readings, before the gain has been estimated
 MIN_VARIANCE_DB2 = 0.1  # rounding to whole dB leaves 1/12
 # How far below the best, in log likelihood, a group is opened and a cell has its doors summed out.
 # They cover the error of scoring a group as one cell, and doors as variance. Empirical.
 GROUP_WINDOW_NATS, DOOR_WINDOW_NATS = 20.0, 14.0
+MISFIT_PRIOR_READINGS = 4.0  # imagined readings that fit as expected, to steady a short scan
 VECTOR_CELLS = 32  # lists of cells are padded to a multiple, so that no loop has a scalar tail
-
-_strength_of = fast_inline(strength_of)
 
 
 class Buffers(NamedTuple):
-    """One thread's working arrays. Up to `strength_product`, entry i is for cell `chosen[i]`."""
+    """One thread's working arrays. Up to `log_odds`, entry i is for cell `chosen[i]`."""
 
     chosen: NDArray[np.int64]
     posterior: Floats
@@ -74,8 +58,6 @@ class Buffers(NamedTuple):
     precision: Floats
     weighted_residual: Floats
     log_odds: Floats
-    thinned_log_odds: Floats
-    strength_product: Floats
     link_residual: Floats
     """(heard access point, chosen cell), flat; before the gain."""
     link_variance: Floats
@@ -85,15 +67,18 @@ class Buffers(NamedTuple):
     variance: Floats
     open_probability: Floats
     """(slot,)"""
+    similarity: Floats
+    """(reference point,)"""
 
     @classmethod
     def allocate(cls, cells: CellMap, doors: CellDoors) -> Self:
         aps, count = cells.level_dbm.shape
         count += VECTOR_CELLS
-        by_cell = [np.empty(count, np.int64), *np.empty((8, count), f32)]
+        by_cell = [np.empty(count, np.int64), *np.empty((6, count), f32)]
         by_ap = [np.empty(aps, np.int64), *np.empty((2, aps), f32)]
         by_link = np.empty((2, aps * count), f32)
-        return cls._make([*by_cell, *by_link, *by_ap, np.empty(len(doors.door), f32)])
+        by_slot, by_point = np.empty(len(doors.door), f32), np.empty_like(cells.total_strength)
+        return cls._make([*by_cell, *by_link, *by_ap, by_slot, by_point])
 
 
 @fast_inline
@@ -101,6 +86,13 @@ def _log_student(residual: f32, variance: f32, degrees: f32) -> f32:
     """The log density of Student's t, but for a constant."""
     tail = f32(1) + residual * residual / (degrees * variance)
     return f32(-0.5) * ((degrees + f32(1)) * log(tail) + log(variance))
+
+
+@fast_inline
+def _log_reading(residual: f32, variance: f32, degrees: f32, skew: f32) -> f32:
+    """The same for the two-piece t of Fernández and Steel (1998), whose lower tail is longer."""
+    skewed = residual * (skew if residual > 0 else f32(1) / skew)
+    return _log_student(skewed, variance, degrees)
 
 
 @fast_inline
@@ -123,33 +115,29 @@ def _gather_links(
     cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], n: int, buffers: Buffers
 ) -> None:
     """Copy out the heard links of the `n` chosen cells, and sum what does not depend on g."""
-    log_odds, thinned, product = (
-        buffers.log_odds,
-        buffers.thinned_log_odds,
-        buffers.strength_product,
-    )
+    log_odds = buffers.log_odds
     for i in range(n):
-        log_odds[i] = thinned[i] = product[i] = 0
+        log_odds[i] = 0
     for j, a in enumerate(heard):
         reading, noise = queries.level_dbm[q, a], queries.noise_db2[q]
         detected = cells.ap_weight[a] * queries.heard[q, a]
-        strength = cells.ap_weight[a] * _burst_strength(cells, queries, q, a)
         level, map_variance = cells.level_dbm[a], cells.variance_db2[a]
-        map_odds, map_strength = cells.detection_log_odds[a], cells.strength[a]
+        map_odds = cells.detection_log_odds[a]
         residual, variance = buffers.link_residual[j * n :], buffers.link_variance[j * n :]
         for i in range(n):
             c = np.uint64(buffers.chosen[i])  # unsigned, which spares a test for wrapping round
             residual[i] = reading - level[c]
             variance[i] = map_variance[c] + noise
             log_odds[i] += detected * map_odds[c]
-            thinned[i] += detected * min(map_odds[c] + f32(THINNED_SHIFT), f32(THINNED_CAP))
-            product[i] += strength * map_strength[c]
 
 
 @fast_inline
-def _burst_strength(cells: CellMap, queries: Queries, q: int, a: int) -> f32:
-    level = queries.level_dbm[q, a] - queries.gain_prior[q, 0]
-    return queries.heard[q, a] * _strength_of(level - cells.zero_strength_dbm[a])
+def _log_detection(cells: CellMap, c: int, log_odds: f32, heard_count: f32) -> f32:
+    """Equation (4), whose first sum is `log_odds`."""
+    best = f32(-np.inf)
+    for b, shift in enumerate(cells.detection_shifts):
+        best = max(best, heard_count * shift + cells.log_none_heard[c, b])
+    return log_odds + best
 
 
 @fast_inline
@@ -195,28 +183,21 @@ def _score_chosen(
     centre, scale2, degrees = queries.gain_prior[q, 0], queries.gain_prior[q, 1], queries.degrees[q]
     for i in range(n):
         score[i] = _log_student(gain[i] - centre, scale2, f32(GAIN_DEGREES))
-    k = n_plus_k = f32(DETECTION_SHAPE)
-    sum_of_squares = f32(0)
+    skew, heard_count = queries.skew[q], f32(0)
     for j, a in enumerate(heard):
         ap_weight = cells.ap_weight[a]
-        n_plus_k += ap_weight * queries.heard[q, a]
-        sum_of_squares += ap_weight * _burst_strength(cells, queries, q, a) ** 2
+        heard_count += ap_weight * queries.heard[q, a]
         residual, variance = buffers.link_residual[j * n :], buffers.link_variance[j * n :]
         for i in range(n):
-            score[i] += ap_weight * _log_student(residual[i] - gain[i], variance[i], degrees)
+            score[i] += ap_weight * _log_reading(residual[i] - gain[i], variance[i], degrees, skew)
 
-    constant = f32(math.lgamma(n_plus_k) - math.lgamma(k)) + k * log(k)
-    norm = np.sqrt(sum_of_squares)
     best = f32(-np.inf)
     for i in range(count):
         c = chosen[i]
-        m = cells.expected_heard[c]
-        usual = cells.log_none_heard[c] + buffers.log_odds[i] + m - n_plus_k * log(m + k) + constant
-        thinned = cells.log_none_heard_thinned[c] + buffers.thinned_log_odds[i]
-        detection = max(usual, thinned + f32(THINNED_LOG_PRIOR))
-        cosine = buffers.strength_product[i] / (norm * cells.strength_norm[c] + f32(1e-9))
-        score[i] = queries.exponent[q] * (score[i] + f32(DETECTION_WEIGHT) * detection)
-        score[i] += cells.log_prior[c] - queries.cosine_weight[q] * log(f32(MAX_COSINE) - cosine)
+        detection = _log_detection(cells, c, buffers.log_odds[i], heard_count)
+        similarity = log(cell_similarity(cells, c, buffers.similarity))
+        score[i] = queries.exponent[q] * (score[i] + queries.detection_weight[q] * detection)
+        score[i] += cells.log_prior[c] + queries.similarity_weight[q] * similarity
         best = max(best, score[i])
     return best
 
@@ -242,7 +223,8 @@ def _sum_out_doors(
     Doors are taken strongest first. Each is summed over both states, with the earlier ones in
     their likelier state and the later ones still as variance, so the cost is linear in doors.
     """
-    residual, variance, degrees = buffers.residual, buffers.variance, queries.degrees[q]
+    residual, variance = buffers.residual, buffers.variance
+    degrees, skew = queries.degrees[q], queries.skew[q]
     c = buffers.chosen[i]
     slots = range(doors.first_slot[c], doors.first_slot[c + 1])
     for entry in range(doors.first_effect[slots.start], doors.first_effect[slots.stop]):
@@ -257,12 +239,12 @@ def _sum_out_doors(
         for entry in entries:
             a, effect = doors.ap[entry], doors.effect_db[entry]
             if queries.heard[q, a] > 0:
-                undecided = _log_student(residual[a], variance[a], degrees)
+                undecided = _log_reading(residual[a], variance[a], degrees, skew)
                 door_variance = usual * (f32(1) - usual) * effect**2
                 variance[a] = max(variance[a] - door_variance, f32(MIN_VARIANCE_DB2))
                 residual[a] += usual * effect  # now for the closed door, by (3)
-                closed = _log_student(residual[a], variance[a], degrees)
-                opened = _log_student(residual[a] - effect, variance[a], degrees)
+                closed = _log_reading(residual[a], variance[a], degrees, skew)
+                opened = _log_reading(residual[a] - effect, variance[a], degrees, skew)
                 if_closed += cells.ap_weight[a] * (closed - undecided)
                 if_open += cells.ap_weight[a] * (opened - undecided)
         prior = queries.open_probability[q, doors.door[slot]]
@@ -277,6 +259,21 @@ def _sum_out_doors(
         else:
             buffers.open_probability[slot] = odds_of_other / (f32(1) + odds_of_other)
     return total
+
+
+@fast_inline
+def _misfit(
+    cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], c: int, gain: f32
+) -> f32:
+    """The mean of r² / variance in cell `c`, with large residuals damped as Student's t does."""
+    total = count = f32(MISFIT_PRIOR_READINGS)
+    degrees = queries.degrees[q]
+    for a in heard:
+        residual = queries.level_dbm[q, a] - cells.level_dbm[a, c] - gain
+        square = residual**2 / (cells.variance_db2[a, c] + queries.noise_db2[q])
+        total += cells.ap_weight[a] * (degrees + f32(1)) * log(f32(1) + square / degrees)
+        count += cells.ap_weight[a]
+    return total / count
 
 
 @fast_kernel
@@ -302,6 +299,7 @@ def infer(
                 buffers.heard_aps[heard_count] = a
                 heard_count += 1
         heard = buffers.heard_aps[:heard_count]
+        compare_with_points(cells, queries, q, heard, buffers.similarity)
 
         count = len(groups.summary.log_prior)
         for group in range(count):
@@ -317,7 +315,9 @@ def infer(
             if posterior[i] > door_threshold and doors.first_slot[c] < doors.first_slot[c + 1]:
                 gained = _sum_out_doors(cells, doors, queries, q, i, buffers)
                 posterior[i] += queries.exponent[q] * gained
-        answers.cell[q] = chosen[normalize(posterior)]
+        top = normalize(posterior)
+        answers.cell[q] = chosen[top]
+        answers.misfit[q] = _misfit(cells, queries, q, heard, chosen[top], buffers.gain[top])
 
         x, y, answers.spread[q] = geometric_median(cells.position, chosen, posterior)
         answers.position[q, 0], answers.position[q, 1] = x, y

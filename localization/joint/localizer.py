@@ -25,7 +25,7 @@ from localization.joint.training import train
 from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
 
-PARTS = "doors", "gain", "hearing", "holdout", "pooling", "trend", "weights", "zones"
+PARTS = "doors", "gain", "hearing", "holdout", "pooling", "similarity", "trend", "weights", "zones"
 MAX_BURSTS_PER_BATCH = 20_000  # ample to adapt to, and 40 MB for each table of 500 access points
 _SAVED = "n_features_in_", "n_outputs_", "has_floors_", "epsg_", "_single_output"
 
@@ -34,7 +34,7 @@ class JointLocalizer(Localizer):
     """Infers position, floor, door states and the device's gain together.
 
     The survey is interpolated onto a fine grid by a Gaussian process, and each burst gets a
-    posterior over its cells. All tuning are learnt from the survey, and cost grows with the
+    posterior over its cells. Its settings are learnt from the survey, and cost grows with the
     count of doors, not of door states.
 
     Parameters
@@ -53,7 +53,7 @@ class JointLocalizer(Localizer):
         Be told the door state with each query, which gives an upper bound on accuracy.
     without : str or tuple of str
         Parts of the model to leave out, to measure what they are worth: "doors", "gain",
-        "hearing", "holdout", "pooling", "trend", "weights" or "zones".
+        "hearing", "holdout", "pooling", "similarity", "trend", "weights" or "zones".
     """
 
     progress: Progress = None
@@ -196,6 +196,7 @@ class JointLocalizer(Localizer):
         xy = model.origin + model.spacing * answers.position[:, :2].astype(float)
         xy = np.column_stack([xy, model.heights[answers.cell]])[:, : self.n_outputs_]
         spread = answers.spread + bursts.by_length(*tuning.extra_spread)
+        spread *= answers.misfit ** bursts.by_length(*tuning.misfit_power)
         fields = {
             "xy": known[:, None] * xy,
             "radius": known * spread * bursts.by_length(*tuning.radius) * model.spacing,

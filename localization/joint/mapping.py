@@ -9,7 +9,7 @@ from scipy import sparse
 
 from doorwave_base.kernels import blocks, in_threads
 from localization.joint import doors
-from localization.joint.cell_map import CellMap, Floats, group_cells, strength_of
+from localization.joint.cell_map import CellMap, Floats, group_cells
 from localization.joint.cells import MIN_REPEATED_SCANS, lay_out, number_groups
 from localization.joint.detection import (
     MAX_DETECTION,
@@ -30,6 +30,7 @@ from localization.joint.path_loss import (
 from localization.joint.plan_weight import WeightedPrior
 from localization.joint.redundancy import ap_weights
 from localization.joint.scoring import Scorer
+from localization.joint.similarity import strength_of
 from localization.joint.zones import find_zones
 
 CELLS_PER_JOB = 8000  # bounds memory: door effects are many until the small ones are dropped
@@ -120,6 +121,9 @@ class Mapper:
 
         marked = own_cell[survey.scan_count >= MIN_REPEATED_SCANS]
         zero_strength_dbm = sensitivity - ZERO_STRENGTH_BELOW_SENSITIVITY_DB
+        strength = survey.detection_rate * strength_of(survey.level_dbm - zero_strength_dbm)
+        if "similarity" in self.without:
+            strength[:] = 0
         cell_map = CellMap.build(
             position=cells.position.T,
             log_prior=log_prior,
@@ -127,7 +131,8 @@ class Mapper:
             level_dbm=level.T,
             variance_db2=variance.T,
             detection_log_odds=np.log(detection / (1 - detection)).T,
-            strength=(detection * strength_of(level - zero_strength_dbm)).T,
+            point_position=survey.position.T,
+            point_strength=np.nan_to_num(strength).T,
             zero_strength_dbm=np.full(survey.ap_count, zero_strength_dbm),
             ap_weight=self.ap_weight,
             open_probability=self.open_probability,

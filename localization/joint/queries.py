@@ -20,7 +20,10 @@ class Queries(NamedTuple):
     """Variance of its levels."""
     exponent: Floats
     """Of its likelihood; below 1 because the links' errors are not independent."""
-    cosine_weight: Floats
+    detection_weight: Floats
+    similarity_weight: Floats
+    skew: Floats
+    """A reading above its level counts as this much further off, and one below as so much less."""
     degrees: Floats
     """Of freedom, of the Student t."""
     gain_prior: Floats
@@ -35,6 +38,8 @@ class Answers(NamedTuple):
     position: Floats
     spread: Floats
     """Mean distance from `position`."""
+    misfit: Floats
+    """The readings' mean square residual in the most probable cell, over what the map expects."""
     gain: Floats
     """(burst, 2): mean and variance."""
     open_probability: Floats
@@ -49,6 +54,7 @@ class Answers(NamedTuple):
         return cls(
             position=np.zeros((count, 3), f32),
             spread=np.zeros(count, f32),
+            misfit=np.ones(count, f32),
             gain=np.zeros((count, 2), f32),
             open_probability=queries.open_probability.copy(),
             cell=np.zeros(count, np.int64),

@@ -15,7 +15,12 @@ from localization.joint.time_series import HUBER_DB
 SLOW_NOISE_SHARE = 0.08  # of the variance, which a burst is too short to average out; empirical
 GAIN_SCALE_DB = 3.0  # phones differ by a few dB, and the prior's heavy tails allow far more
 DEGREES_OF_FREEDOM = 5.0, 12.0  # of a single scan, and of a long burst, whose drops are gone
-COSINE_WEIGHT = 1.5, 0.0  # the same; it was found to help single scans on real surveys
+SKEW = 1.2, 1.0  # the same: fading and bodies take more from a reading than they add; empirical
+SIMILARITY_WEIGHT = 1.0, 0.0  # the same; empirical
+# Detection says much that the levels say too, and misses come together. So its weight is this
+# over √(access points heard + 2): one half for a scan that hears twelve. Empirical.
+DETECTION_WEIGHT = 1.9
+VERSION_1_DETECTION_WEIGHT = 0.5
 QUERIES_PER_JOB = 250  # some tens of milliseconds
 
 
@@ -28,6 +33,8 @@ class Tuning(NamedTuple):
     """The 90 % radius over the posterior's spread. For a round Gaussian it would be 1.71."""
     extra_spread: tuple[float, float] = (0.0, 0.0)
     """Added to that spread first, in spacings: the error that the posterior does not foresee."""
+    misfit_power: tuple[float, float] = (0.0, 0.0)
+    """The radius grows as this power of a burst's misfit."""
 
 
 class BurstMeans(NamedTuple):
@@ -73,16 +80,22 @@ class Scorer(NamedTuple):
     def queries(self, bursts: BurstMeans, tuning: Tuning) -> Queries:
         """Queries that assume nothing of the device or the doors."""
         count = len(bursts.scan_count)
-        return Queries(
+        queries = Queries(
             level_dbm=bursts.level_dbm,
             heard=bursts.heard,
             noise_db2=bursts.by_length(self.noise_db2, SLOW_NOISE_SHARE * self.noise_db2),
             exponent=bursts.by_length(*tuning.exponent),
-            cosine_weight=bursts.by_length(*COSINE_WEIGHT),
+            detection_weight=DETECTION_WEIGHT / np.sqrt(bursts.heard @ self.cells.ap_weight + 2),
+            similarity_weight=bursts.by_length(*SIMILARITY_WEIGHT),
+            skew=bursts.by_length(*SKEW),
             degrees=bursts.by_length(*DEGREES_OF_FREEDOM),
             gain_prior=np.tile(np.array([0, GAIN_SCALE_DB**2], np.float32), (count, 1)),
             open_probability=np.tile(self.cells.open_probability, (count, 1)),
         )
+        if self.cells.is_version_1:
+            queries.detection_weight[:] = VERSION_1_DETECTION_WEIGHT
+            queries.skew[:] = 1
+        return queries
 
     def answer(self, queries: Queries) -> Answers:
         """Each query on its own, on all cores."""

@@ -45,6 +45,7 @@ def write(path: Path, model: JointModel, prior: Prior | None, notes: dict[str, A
         "noise": model.scorer.noise_db2,
         "spacing": model.spacing,
         "settings": model.tuning,
+        "is_version_1": model.scorer.cells.is_version_1,
         "notes": notes,
     }
     arrays = {name: getattr(model.scorer.cells, name) for name in GIVEN_FIELDS}
@@ -85,7 +86,8 @@ def _model(header: dict[str, Any], archive: Any) -> JointModel:
     for name in (*GIVEN_FIELDS, *CellDoors._fields, *_ARRAYS, "group"):
         if name not in arrays:
             arrays[name] = stored(name)
-    cell_map = CellMap.build(**{name: arrays[name] for name in GIVEN_FIELDS})
+    is_version_1 = header["format_version"] == 1 or bool(header["is_version_1"])
+    cell_map = CellMap.build(is_version_1=is_version_1, **arrays)
     cell_doors = CellDoors(*(arrays[name] for name in CellDoors._fields))
     if not _is_sound(cell_map, cell_doors, arrays, header["notes"]["n_features_in_"]):
         raise ValueError("inconsistent arrays")
@@ -99,11 +101,12 @@ def _model(header: dict[str, Any], archive: Any) -> JointModel:
 
 
 def _new_since_version_1(stored: Callable[[str], Any]) -> dict[str, Any]:
-    """Strengths of zero give every cell the same cosine, so they change no answer."""
-    level = stored("level_dbm")
+    """Strengths of zero give every cell the same similarity, so they change no answer."""
+    aps = len(stored("ap_weight"))
     return {
-        "strength": np.zeros_like(level),
-        "zero_strength_dbm": np.zeros(len(level)),
+        "point_position": np.zeros((3, 1)),
+        "point_strength": np.zeros((aps, 1)),
+        "zero_strength_dbm": np.zeros(aps),
         "group": stored("position")[2],  # a whole floor, since zones were not kept
     }
 
@@ -128,7 +131,8 @@ def _is_sound(
     slots, entries = len(cell_doors.door), len(cell_doors.ap)
     shapes: list[tuple[tuple[int, ...], list[Any]]] = [
         ((3, cells), [cell_map.position]),
-        ((aps, cells), [cell_map.variance_db2, cell_map.detection_log_odds, cell_map.strength]),
+        ((aps, cells), [cell_map.variance_db2, cell_map.detection_log_odds]),
+        ((aps, cell_map.point_position.shape[1]), [cell_map.point_strength]),
         ((cells,), [cell_map.log_prior, cell_map.is_reference_point, arrays["group"]]),
         ((cells,), [arrays["heights"].sum(axis=1)]),
         ((aps,), [cell_map.ap_weight, cell_map.zero_strength_dbm]),
@@ -149,6 +153,7 @@ def _is_sound(
     ]
     return (
         cells > 0
+        and (cell_map.point_strength >= 0).all()
         and all(array.shape == shape for shape, group in shapes for array in group)
         and all(a.dtype.kind == "i" and ((a >= 0) & (a < stop)).all() for a, stop in indices)
         and all(np.isfinite(array).all() for array in (*cell_map, cell_doors.effect_db))

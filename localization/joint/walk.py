@@ -57,6 +57,7 @@ def follow(
     return forward._replace(
         position=position,
         spread=np.minimum(forward.spread, backward.spread),
+        misfit=alone.misfit,
         open_probability=(forward.open_probability + backward.open_probability) / 2,
         cell=np.where(forward_is_surer, forward.cell, backward.cell),
     )

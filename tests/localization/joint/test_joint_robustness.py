@@ -31,10 +31,23 @@ def test_the_radius_holds_on_a_crowdsourced_survey(site, singles):
     assert 0.85 <= coverage(site, xy, singles) <= 0.95
 
 
-def test_the_radius_is_not_too_small_after_a_walk_that_left_gaps(site, singles):
+def test_the_radius_holds_after_a_walk_that_left_gaps(site, singles):
     angle = np.linspace(0, 6 * np.pi, 500)
     xy = np.column_stack([12 + 11 * np.cos(angle), 6 + 5 * np.sin(2 * angle)])
-    assert coverage(site, xy, singles) >= 0.85
+    assert 0.85 <= coverage(site, xy, singles) <= 0.95
+
+
+def test_the_radius_holds_after_a_walk_that_covered_the_site(site, singles):
+    time = np.arange(900)
+    xy = np.column_stack([12 + 11.5 * np.cos(time / 17), 6 + 5.5 * np.sin(time / 7.3)])
+    assert 0.85 <= coverage(site, xy, singles) <= 0.95
+
+
+def test_the_radius_grows_for_scans_that_the_map_fits_less_well(site, singles):
+    model = methods.fit(JointLocalizer(adapt=False), closed(site, site.grid(2.0).repeat(10, 0), 2))
+    drift_db = np.random.default_rng(0).normal(0, 3, singles.rss.shape).astype(np.float32)
+    estimate = model.locate(singles.rss + drift_db)
+    assert 0.85 <= np.mean(site.errors(estimate, singles) <= estimate.radius) <= 0.95
 
 
 def test_jitter_does_not_change_the_radius(site, singles):

@@ -140,11 +140,11 @@ def test_the_kernel_equals_enumeration_in_numpy(survey, test, without, tolerance
         tuning,
     )
     answers, effects = Answers.blank(queries), reference.dense_effects(scorer)
-    gaps = []
+    near, gaps = reference.near_points(scorer.cells), []
     for q in range(40):
         chosen, posterior = scorer.infer(queries, slice(q, q + 1), answers)
         found = np.bincount(chosen, posterior, len(scorer.cells.log_prior))
-        cells, doors = reference.posterior(scorer.cells, effects, queries, q)
+        cells, doors = reference.posterior(scorer.cells, effects, near, queries, q)
         gaps.append([np.abs(found - cells).sum() / 2, *np.abs(answers.open_probability[q] - doors)])
     assert np.mean(gaps, axis=0).max() < tolerance
 
