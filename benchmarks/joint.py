@@ -36,8 +36,14 @@ from localization.joint.scoring import average_bursts
 from scenarios.prior import plan_prior
 from scenarios.scans import to_scans
 
-DEVELOPMENT = [*datasets.REAL, "tut2", "cetc331"]
-SET_ASIDE = ["ble-flat", "car-park"]  # no choice in the model was made while looking at these
+PUBLISHED = [*datasets.REAL, "tut2", "cetc331", "ble-flat", "car-park"]
+# Other splits of the same sites. No choice in the model was made while looking at these.
+SET_ASIDE = [
+    *(f"{name}, reversed" for name in ("dsi1", "lib1", "tut1", "tut2", "hcxy", "ble-flat")),
+    "ujiindoorloc, by phone",
+    "car-park, last survey",
+]
+MAX_SET_ASIDE_SCANS = 1500  # in a test set, which bounds the time to tune the kNN
 
 PLAIN_KNN = """
 import sys, pandas as pd
@@ -87,22 +93,44 @@ def world(folder, name):
 
 
 def joint(plan, survey, **parameters):
-    return JointLocalizer(
-        plan and plan_prior(plan, survey.access_points, survey.doors), **parameters
-    )
+    prior = plan and traced(plan.model_dump_json(), survey.access_points, survey.doors)
+    return JointLocalizer(prior, **parameters)
 
 
 @cache
-def real_set(folder, name):
-    """Survey, test, and the error of a kNN that was tuned on the test set."""
+def traced(plan_json, access_points, doors):
+    return plan_prior(simulator.Scenario.model_validate_json(plan_json), access_points, doors)
+
+
+def split(folder, case):
+    """The survey and the test scans of a case in `PUBLISHED` or `SET_ASIDE`."""
+    name, _, variant = case.partition(", ")
     survey, test = datasets.load(folder, name)
-    return survey, test, tuned_knn_error(survey, test)
+    if not variant:
+        return survey, test
+    if variant == "reversed":
+        survey, test = test, survey
+    elif variant == "by phone":
+        is_odd = survey.device % 2 == 1
+        survey, test = survey.take(~is_odd), survey.take(is_odd)
+    else:
+        later = pd.read_csv(folder / "real" / name / "later-surveys.csv.gz").tail(len(survey))
+        rss = later[list(survey.access_points)].to_numpy(np.float32)
+        survey = replace(survey, rss=rss, xy=later[["x", "y"]].to_numpy(float))
+    drawn = np.random.default_rng(0).permutation(len(test))[:MAX_SET_ASIDE_SCANS]
+    return survey, test.take(np.sort(drawn))
+
+
+@cache
+def fitted_to(folder, case):
+    return methods.fit(JointLocalizer(), split(folder, case)[0])
 
 
 def alone_and_adapting(fitted, test, reference_m):
     """Each burst answered alone, and then with all the test scans to learn from."""
     row = score(fitted.set_params(adapt=False), test)
-    adapting = score(fitted.set_params(adapt=True), test)["Error (m)"]
+    adapted = score(fitted.set_params(adapt=True), test)
+    adapting, row["In radius, adapting (%)"] = adapted["Error (m)"], adapted["In radius (%)"]
     ratios = {"Ratio": row["Error (m)"] / reference_m, "Ratio, adapting": adapting / reference_m}
     return row | {"Adapting (m)": adapting} | ratios
 
@@ -124,23 +152,24 @@ def worlds(folder):
 
 
 def real(folder):
-    for title, names in ("Real sets", DEVELOPMENT), ("Real sets that were set aside", SET_ASIDE):
+    for title, names in ("Published splits", PUBLISHED), ("Splits that were set aside", SET_ASIDE):
         rows = []
         for name in names:
-            survey, test, knn = real_set(folder, name)
-            row = alone_and_adapting(methods.fit(JointLocalizer(), survey), test, knn)
+            survey, test = split(folder, name)
+            knn = tuned_knn_error(survey, test)
+            row = alone_and_adapting(fitted_to(folder, name), test, knn)
             rows.append({"Case": name, "Tuned kNN (m)": knn, **row})
         show_with_mean(title, rows)
 
 
 def gone(folder):
     rows = []
-    for name in DEVELOPMENT + SET_ASIDE:
+    for name in PUBLISHED:
         survey, test = datasets.load(folder, name)
         is_left = np.random.default_rng(0).random(len(survey.access_points)) >= 0.4
         left = tuple(np.array(survey.access_points)[is_left])
         test, row = test.heard_by(left), {"Case": name}
-        blind, told = (methods.fit(JointLocalizer(), s) for s in (survey, survey.heard_by(left)))
+        blind, told = fitted_to(folder, name), methods.fit(JointLocalizer(), survey.heard_by(left))
         for column, adapt in ("Ratio", False), ("Ratio, adapting", True):
             errors = [score(m.set_params(adapt=adapt), test)["Error (m)"] for m in (blind, told)]
             row[column] = errors[0] / errors[1]
@@ -193,33 +222,30 @@ def plans(folder):
 
 
 def ablation(folder):
-    def ratios(change=lambda survey: survey, **parameters):
+    """Errors over the whole model's, all at the default likelihood exponent, which saves time."""
+
+    def errors(without=(), change=lambda survey: survey, **parameters):
+        parameters |= {"without": ("holdout", *without), "adapt": False}
         row = {}
-        for column, planned in ("Worlds", False), ("Worlds, plan", True):
-            cases = [world(folder, name) for name in datasets.WORLDS]
+        for column, planned in ("Sionna-based", False), ("With the plan", True):
+            cases = [world(folder, name)[:3] for name in datasets.WORLDS]
             row[column] = gmean(
                 [
-                    error_of(
-                        joint(plan if planned else None, change(s), **parameters), change(s), t
-                    )
-                    / papers
-                    for s, t, plan, papers in cases
+                    error_of(joint(plan if planned else None, s, **parameters), change(s), t)
+                    for s, t, plan in cases
                 ]
             )
-        if "without" in parameters:
-            row["Real"] = gmean(
-                [
-                    error_of(JointLocalizer(**parameters), s, t) / knn
-                    for s, t, knn in (real_set(folder, name) for name in DEVELOPMENT)
-                ]
-            )
+        if not parameters.get("true_state"):
+            cases = [split(folder, name) for name in PUBLISHED]
+            row["Real"] = gmean([error_of(JointLocalizer(**parameters), s, t) for s, t in cases])
         return row
 
-    rows = [{"Model": "whole"} | ratios(without=())]
-    rows += [{"Model": f"without `{part}`"} | ratios(without=part) for part in PARTS]
-    rows.append({"Model": "no door labels"} | ratios(unlabelled))
-    rows.append({"Model": "told the true state"} | ratios(true_state=True))
-    show("Ablation: error ratios as above", rows)
+    whole = errors()
+    rows = {f"without `{p}`": errors([p]) for p in PARTS if p not in ("holdout", "pooling")}
+    rows["no door labels"] = errors(change=unlabelled)
+    rows["told the true state"] = errors(true_state=True)
+    ratios = [{"Model": name} | {k: row[k] / whole[k] for k in row} for name, row in rows.items()]
+    show("Ablation: mean error over that of the whole model", ratios)
 
 
 def doors():
@@ -253,15 +279,16 @@ def doors():
 def walks():
     rows = []
     for name in "two-labs", "office":
-        plan = scenarios.load(name).replace(walks={"count": 6})
+        plan = scenarios.load(name).replace(walks={"count": 6}, survey={"hours": 1})
         data = simulator.generate(plan, seed=1)
         survey, test = to_scans(data, "survey"), to_scans(data, "walks")
         fitted = methods.fit(JointLocalizer(), survey)
-        for label, walk in ("scan by scan", False), ("filtered", True):
-            rows.append(
-                {"Building": name, "Mode": label} | score(fitted.set_params(walk=walk), test)
-            )
-    show("Six walks of five minutes, a scan a second", rows)
+        for seconds in 1, 5, 30:
+            scans = test.take(slice(None, None, seconds))
+            alone, followed = (score(fitted.set_params(walk=w), scans) for w in (False, True))
+            row = {"Building": name, "Seconds between scans": seconds}
+            rows.append(row | {"Scan by scan (m)": alone["Error (m)"]} | followed)
+    show("Following six walks of five minutes", rows)
 
 
 def speed(folder):

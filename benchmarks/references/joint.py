@@ -48,7 +48,8 @@ def similarity(grid, near, queries, q):
     above = queries.level_dbm[q] - queries.gain_prior[q, 0] - grid.zero_strength_dbm
     strength = queries.heard[q] * np.nan_to_num(above).clip(min=0) ** 1.5
     shared = grid.ap_weight @ np.minimum(strength[:, None], grid.point_strength)
-    totals = (grid.ap_weight @ strength) * (grid.ap_weight @ grid.point_strength)
+    counted = np.where(queries.heard[q] > 0, 1, (grid.point_strength == 0).mean(axis=1))
+    totals = (grid.ap_weight @ strength) * ((grid.ap_weight * counted) @ grid.point_strength)
     return near @ (MAX_OVERLAP - shared / np.sqrt(totals + 1e-9)) ** -4
 
 

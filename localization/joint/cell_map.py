@@ -48,8 +48,10 @@ class CellMap(NamedTuple):
     """(shift,)"""
     log_none_heard: Floats
     """(cell, shift): log probability of hearing nothing."""
-    total_strength: Floats
-    """(reference point,)"""
+    coverage: Floats
+    """(access point,): the share of the reference points that heard it."""
+    unheard_strength: Floats
+    """(reference point,): the sum of strengths, for a scan that hears none of them."""
     near_point: NDArray[np.int32]
     """(cell, rank): the nearest reference points."""
     near_share: Floats
@@ -62,18 +64,21 @@ class CellMap(NamedTuple):
         weight, odds = arrays["ap_weight"], np.exp(arrays["detection_log_odds"])
         tabulate = _none_heard_in_version_1 if is_version_1 else _none_heard
         shifts, log_none_heard = tabulate(weight, odds)
-        near = smoother(arrays["position"].T, arrays["point_position"].T, *NEAR_POINTS)
+        cells, points = (arrays[name].T.astype(float) for name in ("position", "point_position"))
+        near = smoother(cells, points, *NEAR_POINTS)
+        coverage = (arrays["point_strength"] > 0).mean(axis=1, dtype=np.float32)
         return cls(
             **arrays,
             is_version_1=is_version_1,
             detection_shifts=shifts,
             log_none_heard=log_none_heard,
-            total_strength=weight @ arrays["point_strength"],
+            coverage=coverage,
+            unheard_strength=(weight * (1 - coverage)) @ arrays["point_strength"],
             near_point=near.indices.reshape(near.shape[0], -1).astype(np.int32),
             near_share=near.data.reshape(near.shape[0], -1),
         )
 
-    def rebuild(self, **changed: NDArray[Any]) -> Self:
+    def rebuild(self, **changed: Any) -> Self:
         return self.build(**self._asdict() | changed)
 
     def without_aps(self, gone: NDArray[np.bool_]) -> Self:

@@ -15,8 +15,10 @@ FINEST_WALKED_STEP = 0.02  # of the radio range; a walk's spacing is far finer t
 FAR_REACH = 0.5  # of the radio range: as far from a walked path as the map can be extrapolated
 FAR_PRIOR = 0.2  # that a query is taken off those paths; empirical
 GROUP_STEPS = 4  # the side of a group, which balances scoring groups against scoring cells
+GRID_SAMPLE = 500  # nodes, which are ample to measure a grid's step
 MIN_ZONE_SHARE = 0.08  # a zone less likely than this at a position gets no cell there
 MAX_MAP_LINKS = 4_000_000  # cells times access points: a model of 70 MB
+MAX_DRAFT_LINKS = 600_000  # a larger map is cross-validated on every other row and column of cells
 FULL_DENSITY = 0.25  # of reference points; within a plan, this much counts as surveyed
 UNSURVEYED_PRIOR = 0.1  # of the parts of a plan that the survey did not reach; empirical
 MIN_REPEATED_SCANS = 3  # at a point that was marked and stood on, and not just passed
@@ -30,12 +32,13 @@ def lay_out(
     prior: Prior | None,
     aps: int,
     path_range: float,
+    is_draft: bool,
 ) -> tuple[ZonedPositions, NDArray[np.float64], NDArray[np.int64]]:
     """The cells in order of floor, their log prior, and the cell of each of the `points`.
 
     Without a plan, people are near the `surveyed` positions, which may include held-out ones.
     With one, they are anywhere indoors. `path_range` is the radio range of a survey made of paths,
-    which need not cover the site, and zero for any other.
+    which need not cover the site, and zero for any other. A large map's draft is coarser.
     """
     if prior is None and path_range * FAR_REACH > 2 * REACH:
         positions, density = _round_paths(points.position, scan_count, aps, path_range)
@@ -45,6 +48,8 @@ def lay_out(
     else:
         positions = _indoors(prior, surveyed, aps)
         density = np.clip(_density(positions, surveyed) / FULL_DENSITY, UNSURVEYED_PRIOR, 1)
+    if is_draft and len(positions) * aps > MAX_DRAFT_LINKS:
+        positions, density = _coarsen(positions, density)
     index, zone, share = _split_by_zone(positions, points)
     between = share * density[index]
     at_points = np.where(scan_count >= MIN_REPEATED_SCANS, MARKED_PRIOR, PASSED_PRIOR)
@@ -57,11 +62,26 @@ def lay_out(
 
 def number_groups(cells: ZonedPositions) -> NDArray[np.int64]:
     """Each cell's group, in order of floor: the cells of one zone within one small square."""
-    sample = cells.position[:: len(cells.position) // 500 + 1]
+    sample = cells.position[:: len(cells.position) // GRID_SAMPLE + 1]
     # On a grid, the twelfth nearest is two steps away. Cells split by zone make this a bit less.
     two_steps = np.median(nearest(sample, cells.position, 13)[0][:, -1])
     square = np.floor(cells.position[:, :2] / max(GROUP_STEPS * two_steps / 2, FINEST_STEP))
     return distinct_rows(np.column_stack([cells.position[:, 2], cells.zone, square]))[1]
+
+
+def _coarsen(
+    positions: Positions, density: NDArray[np.float64]
+) -> tuple[Positions, NDArray[np.float64]]:
+    """Merge each two by two nodes of a grid, unless a step would then exceed a spacing."""
+    step = np.median(
+        nearest(positions[:: len(positions) // GRID_SAMPLE + 1], positions, 2)[0][:, 1]
+    )
+    if 2 * step > 1:
+        return positions, density
+    corner = positions.min(axis=0) - [step / 2, step / 2, 0]  # so that no node lies on an edge
+    square = distinct_rows(np.floor((positions - corner) / [2 * step, 2 * step, 1]))[1]
+    sums = np.column_stack([np.bincount(square, axis) for axis in positions.T])
+    return sums / np.bincount(square)[:, None], np.bincount(square, density).astype(float)
 
 
 def _round_paths(

@@ -32,7 +32,7 @@ DEFAULTS_WEIGHT_POINTS = 20  # the defaults count as much as this many reference
 MISFIT_POWER, EXTRA_SPREAD = 0.5, 0.3
 # The factor is this quantile, for single scans and for bursts. It is below 0.9 for marked points,
 # because the map errs more where one was held out than it does between them. Empirical.
-QUANTILES, PLANNED_QUANTILES, SCATTERED_QUANTILES = (0.87, 0.83), (0.9, 0.9), (0.9, 0.9)
+QUANTILES, PLANNED_QUANTILES, SCATTERED_QUANTILES = (0.87, 0.8), (0.9, 0.86), (0.9, 0.9)
 # On a walk, neighbouring scans share their moment and their fading, which no later scan does. So
 # it is held out in stretches, and dense paths in squares. Both are in radio ranges, and empirical.
 STRETCH_LENGTH, SQUARE_SIDE_RANGE = 4.0, (0.15, 1.2)
@@ -47,12 +47,10 @@ class Fold(NamedTuple):
     true_xy: NDArray[np.float64]
 
     def locate(self, bursts: BurstMeans) -> NDArray[np.float64]:
-        """(exponent, 3, query): the error, spread and misfit, if anything was heard."""
-        results = []
-        for exponent in EXPONENTS:
-            answers = self.scorer.answer(self.scorer.queries(bursts, Tuning((exponent, exponent))))
-            error = np.linalg.norm(answers.position[:, :2] - self.true_xy, axis=1)
-            results.append([error, answers.spread, answers.misfit])
+        """(3, exponent, query): the error, spread and misfit, if anything was heard."""
+        answers = self.scorer.answer(self.scorer.queries(bursts, Tuning()), EXPONENTS)
+        errors = np.linalg.norm(answers.trials[..., 1:3] - self.true_xy[:, None], axis=2)
+        results = np.broadcast_arrays(errors.T, answers.trials[..., 3].T, answers.misfit)
         return np.array(results)[..., bursts.heard.any(axis=1)]
 
 
@@ -78,7 +76,7 @@ def cross_validate(mapper: Mapper, rss: NDArray[np.float32], grouping: Grouping)
     for runs, quantile, exponent, radius in zip(
         (singles, bursts), quantiles, default.exponent, default.radius, strict=True
     ):
-        errors, spreads, misfits = np.concatenate(runs, axis=-1).transpose(1, 0, 2)
+        errors, spreads, misfits = np.concatenate(runs, axis=-1)
         if not errors.size:
             return default
         penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / exponent) ** 2
@@ -147,7 +145,7 @@ def _folds(
         bursts = [draw_burst(point) for point in asked]
         burst_of_scan = np.repeat(np.arange(count), [len(scans) for scans in bursts])
         yield Fold(
-            mapper.draw(keep, cover_all=not grouping.is_paths),
+            mapper.draw(keep, cover_all=not grouping.is_paths, is_draft=True),
             average_bursts(rss[[random.choice(scans) for scans in bursts]], np.arange(count)),
             average_bursts(rss[np.concatenate(bursts)], burst_of_scan),
             mapper.survey.position[asked, :2],

@@ -48,11 +48,20 @@ def sum_over_doors(
     effects: sparse.csr_array, weight: NDArray[np.float32], aps: int
 ) -> NDArray[np.float32]:
     """(position, access point). `weight` is (door,) or (position, door)."""
-    entries, rows = effects.tocoo(), effects.shape[0]
-    door, ap = np.divmod(entries.col, aps)
-    weight = weight[door] if weight.ndim == 1 else weight[entries.row, door]
-    total = np.bincount(entries.row * np.int64(aps) + ap, entries.data * weight, rows * aps)
-    return total.reshape(rows, aps).astype(np.float32)
+    rows = effects.shape[0]
+    door = effects.indices // aps
+    weight = weight[door] if weight.ndim == 1 else weight[_row_of_entries(effects), door]
+    entries = (effects.data * weight).astype(np.float32), effects.indices - door * aps
+    return sparse.csr_array((*entries, effects.indptr), (rows, aps)).toarray()  # sums repeats
+
+
+def squared(effects: sparse.csr_array) -> sparse.csr_array:
+    """SciPy's `power` would sort the entries first, which takes longer than all the rest."""
+    return sparse.csr_array((effects.data**2, effects.indices, effects.indptr), effects.shape)
+
+
+def _row_of_entries(matrix: sparse.csr_array) -> NDArray[np.int64]:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def interpolation_weights(cells: ZonedPositions, points: ZonedPositions) -> sparse.csr_array:
@@ -66,7 +75,7 @@ def interpolation_weights(cells: ZonedPositions, points: ZonedPositions) -> spar
 def interpolate_effects(
     weights: sparse.csr_array, survey: Fingerprints
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Mean and variance of the effects round each cell, over the points that measured them."""
+    """Mean and mean square of the effects round each cell, over the points that measured them."""
     measured = None
     if not survey.door_measured.all():
         measured = weights @ survey.door_measured.astype(np.float32)
@@ -75,29 +84,36 @@ def interpolate_effects(
     def average(values: sparse.csr_array) -> sparse.csr_array:
         total = weights @ values
         if measured is not None:
-            cell = np.repeat(np.arange(total.shape[0]), np.diff(total.indptr))
-            total.data /= measured[cell, total.indices // survey.ap_count]
-        return total.T.tocsr().T.tocsr()  # two counting sorts order the columns fastest
+            total.data /= measured[_row_of_entries(total), total.indices // survey.ap_count]
+        return total
 
-    mean = average(survey.effects_db)
-    return mean, (average(survey.effects_db.power(2)) - mean.power(2)).maximum(0)
+    return average(survey.effects_db), average(squared(survey.effects_db))
 
 
-def drop_small_effects(effects: sparse.csr_array) -> sparse.csr_array:
-    return effects.multiply(abs(effects) >= MIN_EFFECT_DB).tocsr()
+def drop_small_effects(effects: sparse.csr_array) -> None:
+    """In place, and what is left is sorted."""
+    effects.data *= np.abs(effects.data) >= MIN_EFFECT_DB
+    effects.eliminate_zeros()
+    effects.sort_indices()
 
 
 def list_by_cell(effects: sparse.csr_array, aps: int) -> CellDoors:
-    entries = effects.tocoo()
-    door, ap = np.divmod(entries.col, aps)
-    slot = np.unique(entries.row * np.int64(effects.shape[1]) + door, return_inverse=True)[1]
-    strength = np.bincount(slot, entries.data**2)
-    order = np.lexsort((slot, -strength[slot], entries.row))
-    starts = np.flatnonzero(np.diff(slot[order], prepend=-1))
+    """`effects` has sorted entries, so those of one slot lie together."""
+    door = effects.indices // aps
+    is_first = np.append(np.diff(door, prepend=-1) != 0, True)
+    is_first[effects.indptr] = True
+    first_effect = np.flatnonzero(is_first)
+    first_slot = np.searchsorted(first_effect, effects.indptr)
+    by_slot = sparse.csr_array(
+        (effects.data, effects.indices - door * aps, first_effect), (len(first_effect) - 1, aps)
+    )
+    cell = np.repeat(np.arange(effects.shape[0]), np.diff(first_slot))
+    order = np.lexsort((-squared(by_slot).sum(axis=1), cell))
+    by_slot = by_slot[order]
     return CellDoors(
-        first_slot=np.searchsorted(entries.row[order][starts], np.arange(effects.shape[0] + 1)),
-        door=door[order][starts].astype(np.int32),
-        first_effect=np.append(starts, len(order)),
-        ap=ap[order].astype(np.int32),
-        effect_db=entries.data[order].astype(np.float32),
+        first_slot=first_slot,
+        door=door[first_effect[order]].astype(np.int32),
+        first_effect=by_slot.indptr.astype(np.int64),
+        ap=by_slot.indices.astype(np.int32),
+        effect_db=by_slot.data.astype(np.float32),
     )

@@ -53,7 +53,11 @@ class Buffers(NamedTuple):
 
     chosen: NDArray[np.int64]
     posterior: Floats
+    log_likelihood: Floats
+    log_prior: Floats
+    """With the similarity."""
     before_doors: Floats
+    """The logarithm of (1), with doors as variance."""
     gain: Floats
     precision: Floats
     weighted_residual: Floats
@@ -69,16 +73,18 @@ class Buffers(NamedTuple):
     """(slot,)"""
     similarity: Floats
     """(reference point,)"""
+    point_total: Floats
 
     @classmethod
     def allocate(cls, cells: CellMap, doors: CellDoors) -> Self:
         aps, count = cells.level_dbm.shape
         count += VECTOR_CELLS
-        by_cell = [np.empty(count, np.int64), *np.empty((6, count), f32)]
+        by_cell = [np.empty(count, np.int64), *np.empty((8, count), f32)]
         by_ap = [np.empty(aps, np.int64), *np.empty((2, aps), f32)]
         by_link = np.empty((2, aps * count), f32)
-        by_slot, by_point = np.empty(len(doors.door), f32), np.empty_like(cells.total_strength)
-        return cls._make([*by_cell, *by_link, *by_ap, by_slot, by_point])
+        by_slot = np.empty(len(doors.door), f32)
+        by_point = np.empty((2, len(cells.unheard_strength)), f32)
+        return cls._make([*by_cell, *by_link, *by_ap, by_slot, *by_point])
 
 
 @fast_inline
@@ -164,41 +170,40 @@ def _fit_gains(
 
 
 @fast_inline
-def _score_chosen(
-    cells: CellMap,
-    queries: Queries,
-    q: int,
-    heard: NDArray[np.int64],
-    count: int,
-    buffers: Buffers,
-) -> f32:
-    """Set `before_doors` to the logarithm of (1), with doors as variance. Returns the best."""
-    score, gain, chosen = buffers.before_doors, buffers.gain, buffers.chosen
-    n = -(-count // VECTOR_CELLS) * VECTOR_CELLS
-    for i in range(count, n):
-        chosen[i] = chosen[0]
-    _gather_links(cells, queries, q, heard, n, buffers)
-    _fit_gains(cells, queries, q, heard, n, buffers)
-
+def _score_links(
+    cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], n: int, buffers: Buffers
+) -> None:
+    """Set `log_likelihood` to the terms of (2) for the gain and the readings."""
+    score, gain = buffers.log_likelihood, buffers.gain
     centre, scale2, degrees = queries.gain_prior[q, 0], queries.gain_prior[q, 1], queries.degrees[q]
     for i in range(n):
         score[i] = _log_student(gain[i] - centre, scale2, f32(GAIN_DEGREES))
-    skew, heard_count = queries.skew[q], f32(0)
+    skew = queries.skew[q]
     for j, a in enumerate(heard):
         ap_weight = cells.ap_weight[a]
-        heard_count += ap_weight * queries.heard[q, a]
         residual, variance = buffers.link_residual[j * n :], buffers.link_variance[j * n :]
         for i in range(n):
             score[i] += ap_weight * _log_reading(residual[i] - gain[i], variance[i], degrees, skew)
 
+
+@fast_inline
+def _score_cells(
+    cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], count: int, buffers: Buffers
+) -> f32:
+    """Add detection and the prior, to complete `before_doors`. Returns the best."""
+    heard_count = f32(0)
+    for a in heard:
+        heard_count += cells.ap_weight[a] * queries.heard[q, a]
     best = f32(-np.inf)
     for i in range(count):
-        c = chosen[i]
+        c = buffers.chosen[i]
         detection = _log_detection(cells, c, buffers.log_odds[i], heard_count)
         similarity = log(cell_similarity(cells, c, buffers.similarity))
-        score[i] = queries.exponent[q] * (score[i] + queries.detection_weight[q] * detection)
-        score[i] += cells.log_prior[c] + queries.similarity_weight[q] * similarity
-        best = max(best, score[i])
+        buffers.log_likelihood[i] += queries.detection_weight[q] * detection
+        buffers.log_prior[i] = cells.log_prior[c] + queries.similarity_weight[q] * similarity
+        score = queries.exponent[q] * buffers.log_likelihood[i] + buffers.log_prior[i]
+        buffers.before_doors[i] = score
+        best = max(best, score)
     return best
 
 
@@ -299,28 +304,43 @@ def infer(
                 buffers.heard_aps[heard_count] = a
                 heard_count += 1
         heard = buffers.heard_aps[:heard_count]
-        compare_with_points(cells, queries, q, heard, buffers.similarity)
+        compare_with_points(cells, queries, q, heard, buffers.similarity, buffers.point_total)
 
         count = len(groups.summary.log_prior)
         for group in range(count):
             buffers.chosen[group] = group
-        best = _score_chosen(groups.summary, queries, q, heard, count, buffers)
-        count = _choose_cells(groups, best - queries.exponent[q] * f32(GROUP_WINDOW_NATS), buffers)
-        best = _score_chosen(cells, queries, q, heard, count, buffers)
+        exponent, best = queries.exponent[q], f32(0)
+        for stage in range(2):  # a loop, so that the scoring is compiled once
+            scored = cells if stage else groups.summary
+            if stage:
+                count = _choose_cells(groups, best - exponent * f32(GROUP_WINDOW_NATS), buffers)
+            padded = -(-count // VECTOR_CELLS) * VECTOR_CELLS
+            for i in range(count, padded):
+                buffers.chosen[i] = buffers.chosen[0]
+            _gather_links(scored, queries, q, heard, padded, buffers)
+            _fit_gains(scored, queries, q, heard, padded, buffers)
+            _score_links(scored, queries, q, heard, padded, buffers)
+            best = _score_cells(scored, queries, q, heard, count, buffers)
 
         chosen, posterior = buffers.chosen[:count], buffers.posterior[:count]
-        door_threshold = best - queries.exponent[q] * f32(DOOR_WINDOW_NATS)
+        door_threshold = best - exponent * f32(DOOR_WINDOW_NATS)
         for i, c in enumerate(chosen):
-            posterior[i] = buffers.before_doors[i]
-            if posterior[i] > door_threshold and doors.first_slot[c] < doors.first_slot[c + 1]:
-                gained = _sum_out_doors(cells, doors, queries, q, i, buffers)
-                posterior[i] += queries.exponent[q] * gained
-        top = normalize(posterior)
+            has_doors = doors.first_slot[c] < doors.first_slot[c + 1]
+            if has_doors and buffers.before_doors[i] > door_threshold:
+                buffers.log_likelihood[i] += _sum_out_doors(cells, doors, queries, q, i, buffers)
+
+        trials, top = answers.trials[q], 0
+        for trial in range(len(trials) + 1):  # the query's own exponent comes last, and stays
+            exponent = trials[trial, 0] if trial < len(trials) else queries.exponent[q]
+            for i in range(count):
+                posterior[i] = exponent * buffers.log_likelihood[i] + buffers.log_prior[i]
+            top = normalize(posterior)
+            x, y, spread = geometric_median(cells.position, chosen, posterior)
+            if trial < len(trials):
+                trials[trial, 1], trials[trial, 2], trials[trial, 3] = x, y, spread
+            answers.position[q, 0], answers.position[q, 1], answers.spread[q] = x, y, spread
         answers.cell[q] = chosen[top]
         answers.misfit[q] = _misfit(cells, queries, q, heard, chosen[top], buffers.gain[top])
-
-        x, y, answers.spread[q] = geometric_median(cells.position, chosen, posterior)
-        answers.position[q, 0], answers.position[q, 1] = x, y
         answers.position[q, 2] = most_probable_floor(cells.position[2], chosen, posterior)
         moments = gain_moments(buffers.gain, buffers.precision, posterior)
         answers.gain[q, 0], answers.gain[q, 1] = moments

@@ -33,7 +33,7 @@ from localization.joint.scoring import Scorer
 from localization.joint.similarity import strength_of
 from localization.joint.zones import find_zones
 
-CELLS_PER_JOB = 8000  # bounds memory: door effects are many until the small ones are dropped
+CELLS_PER_JOB = 2000  # bounds memory: door effects are many until the small ones are dropped
 PATH_LOSS_WEIGHT = 0.7  # against a constant level, since the fit also follows shadowing; empirical
 PLANNED_EFFECT_VARIANCE = 0.02  # over its square: a traced door effect is right to about 15 %
 ZERO_STRENGTH_BELOW_SENSITIVITY_DB = 6  # about the weakest reading that a receiver reports
@@ -94,14 +94,16 @@ class Mapper:
             without=without,
         )
 
-    def draw(self, keep: NDArray[np.bool_], cover_all: bool = True) -> Scorer:
+    def draw(
+        self, keep: NDArray[np.bool_], cover_all: bool = True, is_draft: bool = False
+    ) -> Scorer:
         """The map that the reference points `keep` give. Its cells may `cover_all` the others."""
         survey, sensitivity = self.survey.take(keep), self.sensitivity_dbm
         points = ZonedPositions(survey.position, self.zone[keep])
         prior = self.plan.prior if self.plan else None
         covered = self.survey.position if cover_all else survey.position
         cells, log_prior, own_cell = lay_out(
-            points, survey.scan_count, covered, prior, survey.ap_count, self.path_range
+            points, survey.scan_count, covered, prior, survey.ap_count, self.path_range, is_draft
         )
         positions = np.concatenate([points.position, cells.position])
         mean = _mean_model(survey, self.plan, sensitivity, self.without, positions)
@@ -157,9 +159,10 @@ class Mapper:
         state_variance = self.open_probability * (1 - self.open_probability)
 
         def add(rows: slice) -> sparse.csr_array:
-            mean, scatter = _door_effects(weights[rows], survey, self.plan, cells.position[rows])
-            mean_square = mean.power(2) + scatter
-            variance[rows] += doors.sum_over_doors(mean_square, state_variance, survey.ap_count)
+            mean, door_variance = _door_effects(
+                weights[rows], survey, self.plan, cells.position[rows], state_variance
+            )
+            variance[rows] += door_variance
             return mean
 
         return sparse.vstack(in_threads(add, blocks(len(variance), CELLS_PER_JOB)), format="csr")
@@ -197,15 +200,25 @@ def _update_own_cells(
 
 
 def _door_effects(
-    weights: sparse.csr_array, survey: Fingerprints, plan: WeightedPrior | None, at: Positions
-) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Their mean and variance: the survey's, interpolated with `weights`, plus the plan's."""
-    mean, variance = doors.interpolate_effects(weights, survey)
+    weights: sparse.csr_array,
+    survey: Fingerprints,
+    plan: WeightedPrior | None,
+    at: Positions,
+    state_variance: Floats,
+) -> tuple[sparse.csr_array, Floats]:
+    """The survey's effects, interpolated with `weights`, plus the plan's; and their variance."""
+
+    def variance_of(squares: sparse.csr_array) -> Floats:
+        return doors.sum_over_doors(squares, state_variance, survey.ap_count)
+
+    mean, mean_square = doors.interpolate_effects(weights, survey)
+    scatter = np.maximum(variance_of(mean_square) - variance_of(doors.squared(mean)), 0)
     if plan:
         planned = plan.prior.interpolator(at) @ plan.prior.effects
         mean = planned + mean
-        variance = variance + PLANNED_EFFECT_VARIANCE * planned.power(2)
-    return doors.drop_small_effects(mean), variance
+        scatter += PLANNED_EFFECT_VARIANCE * variance_of(doors.squared(planned))
+    doors.drop_small_effects(mean)
+    return mean, scatter + variance_of(doors.squared(mean))
 
 
 def _at_usual_door_state(
@@ -218,6 +231,6 @@ def _at_usual_door_state(
         survey = replace(survey, effects_db=(survey.effects_db - planned).tocsr())
     points = ZonedPositions(survey.position, np.zeros(len(survey), np.int64))
     weights = doors.interpolation_weights(points, points)
-    effects = _door_effects(weights, survey, plan, survey.position)[0]
+    effects = _door_effects(weights, survey, plan, survey.position, open_probability)[0]
     shift = doors.sum_over_doors(effects, open_probability - survey.open_share, survey.ap_count)
     return replace(survey, level_dbm=survey.level_dbm + shift)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import float32 as f32
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from localization.joint.cell_map import Floats
 
@@ -47,10 +47,14 @@ class Answers(NamedTuple):
     """The most probable."""
     at_reference_point: Floats
     """The probability of that."""
+    trials: Floats
+    """(burst, trial, 4): a further likelihood exponent, and the x, y and spread that it gives."""
 
     @classmethod
-    def blank(cls, queries: Queries) -> Self:
+    def blank(cls, queries: Queries, trial_exponents: ArrayLike = ()) -> Self:
         count = len(queries.heard)
+        trials = np.zeros((count, np.size(trial_exponents), 4), f32)
+        trials[..., 0] = trial_exponents
         return cls(
             position=np.zeros((count, 3), f32),
             spread=np.zeros(count, f32),
@@ -59,4 +63,5 @@ class Answers(NamedTuple):
             open_probability=queries.open_probability.copy(),
             cell=np.zeros(count, np.int64),
             at_reference_point=np.zeros(count, f32),
+            trials=trials,
         )

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from doorwave_base.kernels import blocks, in_threads
 from localization.joint.cell_map import CellGroups, CellMap, Floats
@@ -80,12 +80,13 @@ class Scorer(NamedTuple):
     def queries(self, bursts: BurstMeans, tuning: Tuning) -> Queries:
         """Queries that assume nothing of the device or the doors."""
         count = len(bursts.scan_count)
+        heard_count = bursts.heard @ self.cells.ap_weight
         queries = Queries(
             level_dbm=bursts.level_dbm,
             heard=bursts.heard,
             noise_db2=bursts.by_length(self.noise_db2, SLOW_NOISE_SHARE * self.noise_db2),
             exponent=bursts.by_length(*tuning.exponent),
-            detection_weight=DETECTION_WEIGHT / np.sqrt(bursts.heard @ self.cells.ap_weight + 2),
+            detection_weight=(DETECTION_WEIGHT / np.sqrt(heard_count + 2)).astype(np.float32),
             similarity_weight=bursts.by_length(*SIMILARITY_WEIGHT),
             skew=bursts.by_length(*SKEW),
             degrees=bursts.by_length(*DEGREES_OF_FREEDOM),
@@ -97,9 +98,9 @@ class Scorer(NamedTuple):
             queries.skew[:] = 1
         return queries
 
-    def answer(self, queries: Queries) -> Answers:
+    def answer(self, queries: Queries, trial_exponents: ArrayLike = ()) -> Answers:
         """Each query on its own, on all cores."""
-        answers = Answers.blank(queries)
+        answers = Answers.blank(queries, trial_exponents)
         jobs = blocks(len(queries.heard), QUERIES_PER_JOB)
         in_threads(lambda rows: self.infer(queries, rows, answers), jobs)
         return answers

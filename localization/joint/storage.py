@@ -153,7 +153,7 @@ def _is_sound(
     ]
     return (
         cells > 0
-        and (cell_map.point_strength >= 0).all()
+        and bool((cell_map.point_strength >= 0).all())
         and all(array.shape == shape for shape, group in shapes for array in group)
         and all(a.dtype.kind == "i" and ((a >= 0) & (a < stop)).all() for a, stop in indices)
         and all(np.isfinite(array).all() for array in (*cell_map, cell_doors.effect_db))

@@ -1,5 +1,6 @@
 """The scans at one reference point: each link's level and noise, and the steps that doors make."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +46,7 @@ def fit_links(rss: NDArray[np.float32], door_open: NDArray[np.bool_]) -> LinkFit
     """
     heard = np.isfinite(rss)
     count = heard.sum(axis=0, dtype=np.float32)
-    design = door_open - door_open.mean(axis=0, dtype=np.float32)
-    covariance = np.linalg.inv(design.T @ design + RIDGE * np.eye(design.shape[1]))
-    least_squares = covariance.astype(np.float32) @ design.T
+    design, covariance, least_squares = _ridge_solver(door_open.tobytes(), door_open.shape)
     level = median_heard(rss)
     effect = least_squares @ np.where(heard, rss - level, 0)
     for iteration in range(4 if design.any() else 2):
@@ -66,6 +65,15 @@ def fit_links(rss: NDArray[np.float32], door_open: NDArray[np.bool_]) -> LinkFit
     effect[measured & (abs(effect) < np.maximum(MIN_EFFECT_DB, MIN_EFFECT_Z * standard_error))] = 0
     variance = _sum_of_squares(rss - level - design @ effect) / freedom
     return LinkFit(level, variance, effect * measured, measured[:, 0])
+
+
+@lru_cache(maxsize=1)  # where all points were surveyed at once, they saw the same door states
+def _ridge_solver(door_open: bytes, shape: tuple[int, ...]) -> tuple[NDArray[np.float32], ...]:
+    """The centred design, the effects' covariance over the noise's, and the matrix that fits."""
+    states = np.frombuffer(door_open, bool).reshape(shape)
+    design = states - states.mean(axis=0, dtype=np.float32)
+    covariance = np.linalg.inv(design.T @ design + RIDGE * np.eye(shape[1])).astype(np.float32)
+    return design, covariance, covariance @ design.T
 
 
 def _sum_of_squares(residual: NDArray[np.float32]) -> NDArray[np.float32]:

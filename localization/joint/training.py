@@ -72,10 +72,10 @@ def train(survey: Scans, prior: Prior | None, without: frozenset[str]) -> JointM
     fingerprints, plan, door_column = _reduce(survey, positions, scans_of_point, prior)
     path_range = grouping.radio_range if grouping.is_paths else 0.0
     mapper = Mapper.learn(fingerprints, plan, _open_probability(fingerprints), path_range, without)
-    scorer = mapper.draw(np.ones(len(fingerprints), bool))
     tuning = Tuning()
     if "holdout" not in without:
         tuning = cross_validate(mapper, survey.rss, grouping)
+    scorer = mapper.draw(np.ones(len(fingerprints), bool))
 
     plan_weight = np.zeros(len(ap_column), np.float32) if plan is None else plan.weight
     closest = nearest(scorer.cells.position.T.astype(float), fingerprints.position, 1)[1][:, 0]

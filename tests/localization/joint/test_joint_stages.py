@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
@@ -9,14 +10,14 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from benchmarks.references import joint as reference
 from localization import JointLocalizer, Scans
 from localization.joint import kriging
-from localization.joint.doors import tie_doors
+from localization.joint.doors import list_by_cell, tie_doors
 from localization.joint.fingerprints import summarize
 from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
 from localization.joint.path_loss import fit_path_loss
 from localization.joint.queries import Answers
 from localization.joint.redundancy import ap_weights
 from localization.joint.reference_points import group_scans
-from localization.joint.scoring import average_bursts
+from localization.joint.scoring import Tuning, average_bursts
 from localization.joint.time_series import find_door_states, fit_links
 from localization.joint.zones import find_zones
 
@@ -169,3 +170,27 @@ def test_the_model_grows_with_doors_and_not_with_states():
     estimate = model.locate(rss[::15])
     own = np.arange(2000), point[::15] // 2
     assert np.mean((estimate.door_probability[own] > 0.5) == door_open[::15][own]) > 0.95
+
+
+def test_trial_exponents_give_what_each_would_give_alone(test, fitted):
+    model = fitted.model_
+    bursts = average_bursts(test.rss[:100, model.ap_column], np.arange(100))
+    trials = model.scorer.answer(model.scorer.queries(bursts, Tuning()), [0.25, 1]).trials
+    for exponent, trial in zip([0.25, 1], trials.transpose(1, 0, 2), strict=True):
+        alone = model.scorer.answer(model.scorer.queries(bursts, Tuning((exponent, exponent))))
+        expected = np.column_stack([alone.position[:, :2], alone.spread])
+        assert np.abs(trial[:, 1:] - expected).mean() < 0.01
+
+
+def test_door_effects_are_listed_by_cell_with_the_strongest_door_first():
+    random = np.random.default_rng(0)
+    dense = random.normal(0, 5, (30, 4, 3)) * (random.random((30, 4, 3)) < 0.2)
+    listed = list_by_cell(sparse.csr_array(dense.reshape(30, -1)), 3)
+    for cell, effects in enumerate(dense):
+        slots = range(*listed.first_slot[cell : cell + 2])
+        strength = (effects**2).sum(axis=1)
+        assert listed.door[slots].tolist() == (-strength).argsort()[: (strength > 0).sum()].tolist()
+        for slot in slots:
+            entries = slice(*listed.first_effect[slot : slot + 2])
+            found = np.bincount(listed.ap[entries], listed.effect_db[entries], 3)
+            np.testing.assert_allclose(found, effects[listed.door[slot]], rtol=1e-6)

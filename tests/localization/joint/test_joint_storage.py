@@ -103,3 +103,11 @@ def test_a_model_saved_by_release_0_1_0_gives_that_releases_answers(name):
     np.testing.assert_allclose(estimate.radius, expected["radius"], atol=0.05)
     np.testing.assert_allclose(estimate.gain_db, expected["gain_db"], atol=0.02)
     np.testing.assert_allclose(estimate.door_probability, expected.filter(like="door:"), atol=0.01)
+
+
+def test_a_model_of_release_0_1_0_answers_the_same_once_it_is_saved_again(tmp_path):
+    scans = read_scans(DATA / "two-labs-world-scans.csv.gz").take(slice(200))
+    model = JointLocalizer.load(DATA / "joint-format-1" / "survey-only.npz")
+    model.save(tmp_path / "again.npz")
+    again = JointLocalizer.load(tmp_path / "again.npz")
+    np.testing.assert_equal(*(asdict(methods.locate(each, scans)) for each in (model, again)))
