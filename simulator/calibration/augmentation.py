@@ -11,9 +11,9 @@ from doorwave_base.kernels import blocks
 from doorwave_base.progress import Progress, part_of
 from doorwave_base.scans import Scans
 from simulator.calibration.doors import MIN_LEVEL_DBM
-from simulator.calibration.fitting import SurveyFit, fit_survey
+from simulator.calibration.fitting import Options, SurveyFit, fit_survey
 from simulator.calibration.multi_wall import positions
-from simulator.calibration.physics import COARSE, coarsened, with_access_points
+from simulator.calibration.physics import COARSE, with_access_points
 from simulator.calibration.prediction import Physics, Prediction, predict_links
 from simulator.calibration.surveyed_area import surveyed_grid
 from simulator.measurement.readings import PIVOT_DBM
@@ -92,9 +92,9 @@ def augment(
         raise InputError("`scans` and `spacing` must be above 0")
     _check_size(scans * len(survey.access_points))
     columns = None if points is None else _point_columns(points)
-    fit = fit_survey(
-        scenario, survey, precision=COARSE, workers=workers, progress=part_of(progress, 0, 0.9)
-    )
+    # Coarse traces will do, since every level is fitted again beside the trace of the new points.
+    options = Options(validate=False, precision=COARSE)
+    fit = fit_survey(scenario, survey, options, workers, part_of(progress, 0, 0.9))
     fitted = fit.calibration.scenario
     if columns is None:
         targets = _grid(fitted, fit.links.points, whole_building, spacing)
@@ -166,7 +166,7 @@ def _synthesize(
     """Readings (row, heard access point) and door states (row, door), point after point."""
     fitted, links, states = fit.calibration.scenario, fit.links, fit.door_states
     physics = with_access_points(fitted, fit.survey.aps).model_copy(update={"residual": None})
-    radio_map = trace(coarsened(physics), np.vstack([links.points, targets]), workers=workers)
+    radio_map = trace(physics, np.vstack([links.points, targets]), workers=workers)
     # Doors stand as they did at some scan of the survey.
     door_open = states.door_open[rng.integers(len(states.door_open), size=len(targets) * scans)]
     point = len(links.points) + np.arange(len(targets)).repeat(scans)

@@ -1,7 +1,7 @@
 """A survey reduced to links: what one device heard of one access point at one point."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -70,6 +70,9 @@ class SurveyLinks:
         heard = sum_runs(np.isfinite(readings), counts).astype(np.intp)
         mean = sum_runs(np.nan_to_num(readings), counts) / np.where(heard, heard, np.nan)
         return cls(grouped.points, grouped.device, scan, readings, counts, heard, mean)
+
+    def of_aps(self, aps: NDArray[np.intp]) -> Self:
+        return replace(self, rss=self.rss[:, aps], heard=self.heard[:, aps], mean=self.mean[:, aps])
 
     @property
     def heard_share(self) -> NDArray[np.float64]:

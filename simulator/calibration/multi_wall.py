@@ -71,7 +71,7 @@ class HeardLinks(NamedTuple):
             target = gram[:-1, -1] + precision @ prior.mean
             slopes = _solve_above(gram[:-1, :-1] + precision, target, np.array(prior.lowest))
             squares = np.bincount(self.ap, (table @ np.append(slopes, -1)) ** 2, self.aps)
-            variance = (squares + PRIOR_LINKS * PRIOR_ERROR_DB**2) / (counts + PRIOR_LINKS)
+            variance = _shrunk(squares, counts)
         return independent(counts) / 2 * np.log(variance), slopes
 
     def traced_features(self, scenario: Scenario, workers: int | None) -> NDArray[np.float64]:
@@ -96,6 +96,16 @@ def _solve_above(matrix: NDArray, target: NDArray, lowest: NDArray) -> NDArray[n
 def independent(counts: Any) -> Any:
     """How many independent links these many of one access point are worth."""
     return counts / (1 + counts / MAX_INDEPENDENT_LINKS)
+
+
+def log_variance_cost(variance: NDArray, counts: NDArray) -> NDArray[np.float64]:
+    """Minus the log likelihood of an access point's links, whose errors have this variance."""
+    return independent(counts) / 2 * np.log(_shrunk(variance * counts, counts))
+
+
+def _shrunk(squares: NDArray, counts: NDArray) -> NDArray[np.float64]:
+    """The variance of errors with this sum of squares, drawn towards the prior."""
+    return (squares + PRIOR_LINKS * PRIOR_ERROR_DB**2) / (counts + PRIOR_LINKS)
 
 
 def positions(scenario: Scenario) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from simulator.calibration.detection import MIN_SCANS
 from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.scenario.noise import Noise
 
-MAX_NOISE_READINGS = 5_000_000  # far more than the settings need; bounds the memory
+MAX_NOISE_READINGS = 1_000_000  # far more than the settings need; bounds the memory
 MIN_PAIRS = 100  # of consecutive readings: a standard deviation to about 7 %
 DROP_DB, DROP_DEVIATIONS = 8.0, 4.0  # a drop is deeper than both
 VERY_BAD_DB = 30.0  # midway between the default depths of ordinary and very bad drops

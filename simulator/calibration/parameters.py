@@ -16,8 +16,11 @@ from simulator.scenario.scenario import Scenario
 
 # Constructions with a loss of their own, by table. Rarer ones follow one of their material.
 MAX_OWN_LOSSES = {"walls": 8, "doors": 4, "windows": 1, "furniture": 2, "columns": 1}
+# An imported drawing has many thicknesses of one material, most of them too rare to measure.
+FEW_CONSTRUCTIONS, MIN_OWN_SHARE = 5, 0.15  # among more, a construction needs this share of length
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
 PROBE_DB = 3.0  # four times the error of a rough trace
+MIN_PRIOR_DB = 3.0  # prior spread of a loss, plus a third of it: as published values differ
 MAX_LOSS_DB = 80.0  # no survey tells a larger loss from an opaque surface
 
 
@@ -48,6 +51,30 @@ class Parameter:
         if value < PROBE_DB:
             return PROBE_DB
         return -max(PROBE_DB, value / 2 if is_first else value / 4)
+
+    def is_far(self, value: float, other: float) -> bool:
+        """Whether a derivative that was taken at the `other` value is out of date."""
+        if self.factors is None:
+            return abs(value - other) > 4 * self.step
+        return abs(value - other) > max(PROBE_DB / 2, other / 5)
+
+    def trust_region(self, value: float) -> tuple[float, float]:
+        """The values that a derivative taken at `value` may lead to.
+
+        Once power finds a way round a surface, more loss changes nothing. A derivative does not
+        know that, and unchecked it would raise the loss again in every round.
+        """
+        low, high = self.bounds
+        if self.factors is None:
+            return low, high
+        reach = 2 * PROBE_DB + value / 2
+        return max(value - reach, low), min(value + reach, high)
+
+    def is_odd(self, value: float) -> bool:
+        """Whether no surface of the drawn material would have this loss. Metal always leaks."""
+        if self.factors is None or self.opaque or not self.optional:
+            return False
+        return not self.start / 4 - 0.5 < value < self.start + 3 * self.prior_sd
 
     @property
     def as_drawn(self) -> float:
@@ -117,7 +144,8 @@ def _losses(
     ranked = [construction for construction, _ in metres.most_common()]
     losses = {construction: typical_loss_db(scenario, construction) for construction in ranked}
     leaders = list({construction[0]: construction for construction in reversed(ranked)}.values())
-    others = [construction for construction in ranked if construction not in leaders]
+    least = MIN_OWN_SHARE * metres.total() if len(ranked) > FEW_CONSTRUCTIONS else 0
+    others = [kind for kind in ranked if kind not in leaders and metres[kind] >= least]
     leaders += others[: max(limit - len(leaders), 0)]
     groups: dict[Construction, dict[Construction, float]] = {m: {} for m in ranked if m in leaders}
     for construction, loss in losses.items():
@@ -138,7 +166,7 @@ def _loss(table: str, leader: Surface, losses: Mapping[Construction, float]) -> 
     return Parameter(
         name=f"{table}: {', '.join(kind)}{others}",
         start=start,
-        prior_sd=6 + start / 3,
+        prior_sd=MIN_PRIOR_DB + start / 3,
         step=1.0,
         bounds=(0, max(start, MAX_LOSS_DB)),
         optional=fixed is None,

@@ -19,17 +19,18 @@ from simulator.calibration.regression import (
     regress,
     solve,
 )
+from simulator.calibration.result import Fitted
 from simulator.propagation.radio_map import RadioMap, trace
 from simulator.scenario.scenario import Scenario
 
-# On a real school floor, these err by 0.7 and 0.4 dB, at an eighth and a third of the cost.
+# On a real school floor, these err by 0.7 and 0.4 dB, at a fifth and half of the cost. Among metal
+# in a large building, they also lose the only strong path of one link in fifty.
 ROUGH = {"rays": 30, "cutoff_db": 12.0}
 COARSE = {"rays": 60, "cutoff_db": 17.0}
 EXACT: dict[str, float] = {}
-MAX_ROUGH_ROUNDS, MAX_EXACT_ROUNDS = 5, 3  # two or three usually settle it
-MAX_DIFFERENCED_APS = 16  # the best heard ones, which fix a dozen losses well enough
+MAX_POLISHING_ROUNDS = 2  # they only take up what dropping a parameter left
+MAX_ROUGH_ERROR_DB = 3.0  # beyond this, a rough trace has lost a link's paths
 SETTLED = 0.5  # of a parameter's step or standard error, whichever is more
-UNMEASURED = 0.7  # of its prior spread: a parameter with a larger standard error learnt nothing
 MIN_EVIDENCE = 1.0  # the log Bayes factor that a change to the scenario must earn
 DOOR_EVIDENCE = 3.0  # and doors without labels, to count as anything but closed
 VAGUE_STEPS = 2.0  # a parameter with a larger standard error must earn its change too
@@ -38,12 +39,12 @@ MIN_VISIBLE_LINKS = 5  # for a median that one noisy link cannot decide
 MIN_EFFECT_ERROR_DB = 0.2  # of a modelled door effect: what rough traces are good for
 
 Values = dict[Parameter, float]
+Precision = dict[str, float]
 
 
 class PhysicsFit(NamedTuple):
-    """A fit. Its model's steps are the parameters in `values`, then devices but the first."""
+    """A fit. Its model's steps are the parameters, and then the devices but the first."""
 
-    values: Values
     guess: str
     model: LinearModel
     """Its rows are the priors, and then the door effects."""
@@ -67,11 +68,22 @@ class DoorEffects(NamedTuple):
         return slice(-len(self.weight), None) if len(self.weight) else slice(0)
 
 
-class PhysicsFitter:
-    """Fits one scenario to one survey. `states` has the door states under each guess.
+class _Difference(NamedTuple):
+    """Two rough maps, with one parameter at `value` and at `value + change`."""
 
-    Traces are nearly all of the cost. So derivatives come from rough traces of some access
-    points, and are reused once the parameters are near their values (the chord method).
+    before: RadioMap
+    after: RadioMap
+    value: float
+    change: float
+    is_reliable: NDArray[np.bool_]  # (point, ap): `before` agreed with a fine trace
+
+
+class PhysicsFitter:
+    """Fits the powers of a scenario's access points to a survey, and any parameters beside them.
+
+    Traces are nearly all of the cost. So derivatives come from rough traces, and are reused while
+    a parameter stays near the value at which they were taken (the chord method). Misfits come from
+    fine traces. If both shared one trace's noise, every step would drift the way of its probe.
     """
 
     def __init__(
@@ -79,59 +91,66 @@ class PhysicsFitter:
         scenario: Scenario,
         links: SurveyLinks,
         observed: LinkLevels,
-        states: dict[str, DoorStates],
-        labelled: bool,
+        labels: NDArray[np.float32],
+        guesses: list[str],
+        precision: Precision,
         workers: int | None,
         tick: Callable[[], None],
     ) -> None:
+        """`labels` is (row, door), and `guesses` what the doors without one may have been doing."""
         self.scenario, self.links, self.observed = scenario, links, observed
-        self.guesses, self.labelled, self.workers, self.tick = states, labelled, workers, tick
-        self.guess, self.seen_moving = next(iter(states)), False
+        self.precision, self.workers, self.tick = precision, workers, tick
+        self.guesses = {guess: DoorStates.of(scenario, links, labels, guess) for guess in guesses}
+        self.labelled = bool(np.isfinite(labels).any())
+        self.guess, self.seen_moving = guesses[0], False
         self.observations = Observations.first(observed, ErrorModel())
         self.effect_error_db = 1.0
         self.pattern: NDArray[np.float32] | None = None
-        by_links_heard = np.argsort(-(links.heard_share * observed.used).sum(axis=0), kind="stable")
-        self.differenced = np.sort(by_links_heard[:MAX_DIFFERENCED_APS])
-        self.differences: dict[Parameter, tuple[RadioMap, RadioMap, float]] = {}
+        self.differences: dict[Parameter, _Difference] = {}
         self.slopes: dict[tuple[Parameter, str], NDArray[np.float64]] = {}
         self.has_opaque_doors = False
         self.centre: RadioMap
+        self._centre_values: Values = {}
+        self._rough: tuple[RadioMap, RadioMap, NDArray[np.bool_]] | None = None
 
     @property
     def states(self) -> DoorStates:
         return self.guesses[self.guess]
 
-    def fit(self, parameters: list[Parameter]) -> PhysicsFit:
-        """Descend on rough traces, drop parameters that earn nothing, and step on coarse ones."""
-        self.has_opaque_doors = any(p.table == "doors" and p.opaque for p in parameters)
-        values, measured = {p: p.start for p in parameters}, parameters
-        for number in range(MAX_ROUGH_ROUNDS):
-            self.centre = self._trace(values)
-            self._difference(values, measured)
-            solution = self.settled(values, passes=2 if number else 4).solution()
-            if _is_settled(values, solution, 1):
-                break
-            errors = dict(zip(values, solution.step_errors, strict=False))
-            # Unmeasured losses get one more look, since others may have hidden them at first.
-            measured = [p for p in values if errors[p] < UNMEASURED * p.prior_sd or number == 1]
-            if number + 1 < MAX_ROUGH_ROUNDS:
-                values = _stepped(values, solution.step)
-        self.centre = self._trace(values, COARSE)
-        return self.finish(self._worth_changing(values), COARSE)
-
-    def finish(self, values: Values, precision: dict[str, float] = EXACT) -> PhysicsFit:
-        """Steps with the derivatives at hand. The last one is small, and left to take."""
-        for _ in range(MAX_EXACT_ROUNDS):
-            self.centre = self._trace(values, precision)
-            physics = self.settled(values)
-            if _is_settled(
-                values, solution := physics.solution(), SETTLED if precision is EXACT else 1
-            ):
-                break
+    def descend(self, values: Values, rounds: int, is_fresh: bool) -> Values:
+        """Steps until they are small. With `is_fresh`, all derivatives are taken anew at first."""
+        self.has_opaque_doors = any(p.table == "doors" and p.opaque for p in values)
+        for number in range(rounds):
+            self.centre, self._centre_values = self.trace(values, self.precision), values
+            passes = 1 if self.differences else 3
+            for p, value in values.items():
+                if (is_fresh and number == 0) or p.is_far(value, self.differences[p].value):
+                    self._difference(values, p)
+            solution = self.settled(values, passes).solution()
+            is_settled = _is_settled(values, solution, 1)
             values = _stepped(values, solution.step)
-        return physics
+            if is_settled:
+                break
+        return values
 
-    def settled(self, values: Values, passes: int = 2) -> PhysicsFit:
+    def polish(self, values: Values) -> dict[Parameter, Fitted]:
+        """The final values, from steps with the derivatives at hand."""
+        for _ in range(MAX_POLISHING_ROUNDS):
+            solution = self.at(values, self.precision).solution()
+            values = _stepped(values, solution.step)
+            if _is_settled(values, solution, SETTLED):
+                break
+        return {
+            parameter: Fitted(parameter.as_drawn, round(value, 3), float(error))
+            for (parameter, value), error in zip(values.items(), solution.step_errors, strict=False)
+        }
+
+    def at(self, values: Values, precision: Precision, passes: int = 1) -> PhysicsFit:
+        """The linear model round a new trace."""
+        self.centre = self.trace(values, precision)
+        return self.settled(values, passes)
+
+    def settled(self, values: Values, passes: int) -> PhysicsFit:
         """The linear model round the last trace, once all that it rests on agrees with it."""
         physics = self._linear(values)
         for _ in range(2):
@@ -146,37 +165,32 @@ class PhysicsFitter:
             physics = self._linear(values)
         return physics
 
-    def _trace(
-        self, values: Values, precision: dict[str, float] = ROUGH, few: bool = False
-    ) -> RadioMap:
-        scenario = with_values(self.scenario, values)
-        if few:
-            scenario = with_access_points(scenario, self.differenced)
-        scenario = coarsened(scenario, precision)
+    def trace(self, values: Values, precision: Precision) -> RadioMap:
+        scenario = coarsened(with_values(self.scenario, values), precision)
         self.tick()
         return trace(scenario, self.links.points, workers=self.workers)
 
-    def _difference(self, values: Values, parameters: Iterable[Parameter]) -> None:
-        is_all = len(self.differenced) == len(self.scenario.access_points)
-        base = self.centre if is_all else self._trace(values, few=True)
-        for p in parameters:
-            change = p.probe(values[p], is_first=p not in self.differences)
-            self.differences[p] = (
-                base,
-                self._trace(values | {p: values[p] + change}, few=True),
-                change,
-            )
-            for guess in self.guesses:
-                self.slopes.pop((p, guess), None)
+    def _difference(self, values: Values, parameter: Parameter) -> None:
+        value = values[parameter]
+        change = parameter.probe(value, is_first=parameter not in self.differences)
+        before, is_reliable = self._rough_centre(values)
+        after = self.trace(values | {parameter: value + change}, ROUGH)
+        self.differences[parameter] = _Difference(before, after, value, change, is_reliable)
+        for guess in self.guesses:
+            self.slopes.pop((parameter, guess), None)
+
+    def _rough_centre(self, values: Values) -> tuple[RadioMap, NDArray[np.bool_]]:
+        """A rough trace beside the last fine one, and the links on which the two agree."""
+        if self._rough is None or self._rough[0] is not self.centre:
+            rough = self.trace(values, ROUGH)
+            errors = abs(np.array(self._change(self.centre, rough))).max(axis=0)
+            self._rough = self.centre, rough, errors < MAX_ROUGH_ERROR_DB
+        return self._rough[1:]
 
     def _change(self, before: RadioMap, after: RadioMap) -> Levels:
-        """From one rough map to another. Access points that are not in them show none."""
-        states = self.states.of_aps(self.differenced)
-        pattern = None if self.pattern is None else self.pattern[:, self.differenced]
-        old, new = (states.levels(states.traced(each), pattern) for each in (before, after))
-        change = np.zeros((2, *self.links.mean.shape))
-        change[:, :, self.differenced] = np.subtract(new, old)
-        return Levels(*change)
+        states = self.states
+        old, new = (states.levels(states.traced(each), self.pattern) for each in (before, after))
+        return Levels(*np.subtract(new, old))
 
     def _linear(self, values: Values) -> PhysicsFit:
         rows = self.states.traced(self.centre)
@@ -187,8 +201,10 @@ class PhysicsFitter:
         slopes[0, :, :, len(values) :] = devices
         for column, p in enumerate(values):
             if (p, self.guess) not in self.slopes:
-                before, after, change = self.differences[p]
-                self.slopes[p, self.guess] = np.divide(self._change(before, after), change)
+                before, after, _, change, is_reliable = self.differences[p]
+                slope = np.divide(self._change(before, after), change)
+                # No loss adds power, so a link that seems to gain shows only the trace's noise.
+                self.slopes[p, self.guess] = slope * (is_reliable & (slope[0] * p.step < 0.5))
             slopes[..., column] = self.slopes[p, self.guess]
         by_mean, by_effect = slopes
 
@@ -200,14 +216,17 @@ class PhysicsFitter:
         measured = self.states.measured_effect(self.pattern, self._well_heard)
         misfit = (measured - levels.door_effect)[moved]
 
-        priors = [(p.start - v, p.prior_sd, *np.subtract(p.bounds, v)) for p, v in values.items()]
+        priors = [
+            (p.start - v, p.prior_sd, *np.subtract(p.trust_region(self.differences[p].value), v))
+            for p, v in values.items()
+        ]
         priors += [(0, DEVICE_OFFSET_DB, -60, 60)] * devices.shape[2]
         back, sd, *bounds = np.reshape(priors, (-1, 4)).T
         known = np.vstack([np.diag(1 / sd), by_effect[moved] * weight[:, None]])
         targets = np.append(back / sd, misfit * weight)
         model = LinearModel(levels.mean, by_mean, known, targets, np.transpose(bounds))
         effects = DoorEffects(moved, weight)
-        return PhysicsFit(values, self.guess, model, self.observations, effects, spread)
+        return PhysicsFit(self.guess, model, self.observations, effects, spread)
 
     @property
     def _well_heard(self) -> NDArray[np.bool_]:
@@ -239,31 +258,49 @@ class PhysicsFitter:
         else:
             self.guess = min(self.guesses, key=cost)
 
-    def _worth_changing(self, values: Values) -> Values:
-        """The values, less those that explain the survey no better than the scenario as drawn."""
-        physics = self.settled(values, passes=1)
-        model, effects, best = physics.model, physics.door_effects, physics.solution()
-        base, kept = self._trace(values, few=True), dict(values)
-        for parameter, error in zip(values, best.step_errors, strict=False):
-            if not parameter.optional and error < VAGUE_STEPS * parameter.step:
+    def worth_changing(self) -> Values:
+        """After a descent: its values, less those that do no better than the scenario as drawn."""
+        values = self._centre_values
+        physics = self._linear(values)
+        model, best, kept = physics.model, physics.solution(), dict(values)
+        errors = dict(zip(values, best.step_errors, strict=False))
+        doubtful = [p for p in values if p.optional or errors[p] >= VAGUE_STEPS * p.step]
+        # All at once first, which settles it for a floor plan that is right. Then metal.
+        singles = [[p] for p in sorted(doubtful, key=lambda p: not p.opaque)]
+        for dropped in [doubtful, *singles] if len(doubtful) > 1 else singles:
+            if not kept.keys() >= set(dropped):
                 continue
-            others = {p: value for p, value in values.items() if p is not parameter}
-            change = self._change(base, self._trace(others, few=True))
-            column = list(kept).index(parameter)
-            targets = np.delete(model.targets, column)
-            targets[effects.rows] -= change.door_effect[effects.links] * effects.weight
-            simpler = LinearModel(
-                model.level + change.mean,
-                np.delete(model.columns, column, axis=2),
-                np.delete(np.delete(model.rows, column, axis=0), column, axis=1),
-                targets,
-                np.delete(model.bounds, column, axis=0),
-            )
+            others = {p: value for p, value in values.items() if p not in dropped}
+            if len(dropped) > 1 or dropped[0].opaque:
+                change = self._change(self.centre, self.trace(others, self.precision))
+            else:
+                before, is_reliable = self._rough_centre(values)
+                change = Levels(
+                    *np.multiply(self._change(before, self.trace(others, ROUGH)), is_reliable)
+                )
+            columns = [list(kept).index(p) for p in dropped]
+            simpler = _without(model, columns, change, physics.door_effects)
             solution = solve(simpler, self.observations)
-            if solution.cost < best.cost + np.log(parameter.prior_sd) + MIN_EVIDENCE:
+            occam = np.log([p.prior_sd for p in dropped]).sum()
+            if solution.cost < best.cost + occam + MIN_EVIDENCE:
                 model, best = simpler, solution
-                del kept[parameter]
+                kept = {p: value for p, value in kept.items() if p not in dropped}
         return _stepped(kept, best.step)
+
+
+def _without(
+    model: LinearModel, columns: list[int], change: Levels, effects: DoorEffects
+) -> LinearModel:
+    """The model less some parameters, whose return to the drawing moves the links by `change`."""
+    targets = np.delete(model.targets, columns)
+    targets[effects.rows] -= change.door_effect[effects.links] * effects.weight
+    return LinearModel(
+        model.level + change.mean,
+        np.delete(model.columns, columns, axis=2),
+        np.delete(np.delete(model.rows, columns, axis=0), columns, axis=1),
+        targets,
+        np.delete(model.bounds, columns, axis=0),
+    )
 
 
 def _follows(measured: NDArray[np.float64], expected: NDArray[np.float64]) -> bool:
@@ -280,7 +317,7 @@ def with_access_points(scenario: Scenario, aps: Iterable[int]) -> Scenario:
     return scenario.model_copy(update={"access_points": chosen})
 
 
-def coarsened(scenario: Scenario, precision: dict[str, float] = COARSE) -> Scenario:
+def coarsened(scenario: Scenario, precision: Precision = COARSE) -> Scenario:
     """The scenario with fewer rays and an earlier cutoff, for searches that trace many times."""
     settings = scenario.propagation
     rough = {key: min(value, getattr(settings, key)) for key, value in precision.items()}

@@ -1,13 +1,10 @@
 """Where access points really are, if the scenario lacks them or has them wrong."""
 
-from collections.abc import Callable
-
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from scipy.special import expit, logit, ndtr
+from scipy.special import ndtr
 
-from simulator.calibration.doors import DoorStates
 from simulator.calibration.multi_wall import (
     MULTI_WALL,
     TRACED,
@@ -16,10 +13,8 @@ from simulator.calibration.multi_wall import (
     independent,
     positions,
 )
-from simulator.calibration.physics import ROUGH, PhysicsFit, coarsened, with_access_points
-from simulator.calibration.regression import OWN_POWER_DB, ErrorModel, LinkLevels, Observations
+from simulator.calibration.regression import OWN_POWER_DB
 from simulator.plan.floors import footprint
-from simulator.propagation.radio_map import trace
 from simulator.scenario.radios import radio_of, unit_of
 from simulator.scenario.scenario import Scenario
 
@@ -33,18 +28,6 @@ MIN_LINKS = 8  # to move an access point that the scenario places: twice the unk
 FAR_OFF_M = 3.0  # nearer than this, a position is refined without a warning
 FAR_OFF_EVIDENCE = 6.0  # log likelihood ratio, from the multi-wall model and the engine alike
 SAME_RADIO_DB = 2.5  # two names whose levels differ less, once their powers match, are one radio
-NUDGES_M = np.array(  # either side of a wall, and a few steps away
-    [
-        0,
-        *(
-            r * np.exp(1j * np.pi * (k + turn) / 3)
-            for r, turn in ((0.6, 0.5), (2, 0))
-            for k in range(6)
-        ),
-    ]
-)
-# Shadowing indoors is rarely larger or wider than this. Errors beyond it count against a position.
-MAX_SHADOWING_DB, MAX_SHADOWING_DISTANCE_M = 4.0, 4.0
 
 
 class GridSearch:
@@ -157,69 +140,6 @@ def missing(search: GridSearch, level: NDArray, silent: NDArray, limit_dbm: floa
 def silence_limit_dbm(level: NDArray[np.float64]) -> float:
     """A level above which links are mostly heard: the lower quartile of those that were."""
     return float(np.nanquantile(level, 0.25))
-
-
-def nudged_levels(
-    scenario: Scenario,
-    movable: NDArray[np.bool_],
-    points: NDArray[np.float64],
-    states: DoorStates,
-    workers: int | None,
-    tick: Callable[[], None],
-) -> NDArray[np.float64]:
-    """(nudge, point, ap): the change in each link if its access point stood `NUDGES_M` away."""
-    changes = np.zeros((len(NUDGES_M), len(points), len(movable)))
-    aps = np.flatnonzero(movable)
-    if len(aps):
-        some, some_states = coarsened(with_access_points(scenario, aps), ROUGH), states.of_aps(aps)
-        for nudge, change in enumerate(changes):
-            there = with_positions(some, nudged(positions(some), nudge))
-            change[:, aps] = some_states.mean(
-                some_states.traced(trace(there, points, workers=workers))
-            )
-            tick()
-    return changes - changes[0]
-
-
-def best_nudges(
-    scenario: Scenario,
-    changes: NDArray[np.float64],
-    physics: PhysicsFit,
-    observed: LinkLevels,
-    is_estimated: NDArray[np.bool_],
-) -> NDArray[np.intp]:
-    """For each access point, the nudge that suits the survey best.
-
-    The share of given positions that are wrong is fitted too (empirical Bayes). So where most are
-    right, one must earn much evidence to move, and where many are wrong, little.
-    """
-    level = physics.solution().level
-    shadowing_db, distance, fading_db = physics.observations.error_model
-    usual = min(shadowing_db, MAX_SHADOWING_DB), min(distance, MAX_SHADOWING_DISTANCE_M)
-    observations = Observations.first(observed, ErrorModel(*usual, fading_db))
-    squares, sums = np.zeros((2, *changes.shape[::2]))
-    weight = np.full(level.shape[1], OWN_POWER_DB**-2)
-    for block, inverse in observations.blocks:
-        misfit = ((observations.value - level)[block] - changes[:, block]).transpose(2, 0, 1)
-        weighted = misfit @ inverse
-        squares += (weighted * misfit).sum(axis=2).T
-        sums += weighted.sum(axis=2).T
-        weight += inverse.sum(axis=(1, 2))
-    cost = (squares - sums**2 / weight) / 2  # with each power free to follow
-    gain = np.array([_by_unit(each, scenario) for each in cost[0] - cost[1:]])
-    log_ratio = np.logaddexp.reduce(gain, axis=0) - np.log(len(gain))
-    given = ~is_estimated & changes.any(axis=(0, 1))
-    wrong = 0.5
-    for _ in range(50):  # expectation maximization, with a prior of one wrong in ten
-        wrong = (expit(log_ratio[given] + logit(wrong)).sum() + 0.5) / (given.sum() + 5)
-    log_odds = np.where(is_estimated, gain.max(axis=0), log_ratio + logit(wrong))
-    return np.where(log_odds > 0, gain.argmax(axis=0) + 1, 0)
-
-
-def nudged(sources: NDArray[np.float64], nudge: NDArray[np.intp] | int) -> NDArray[np.float64]:
-    steps = NUDGES_M[np.broadcast_to(nudge, len(sources))]
-    moved = sources + np.column_stack([steps.real, steps.imag, np.zeros(len(steps))])
-    return np.where(steps[:, None] == 0, sources, moved.round(3))
 
 
 def _by_unit(gain: NDArray[np.float64], scenario: Scenario) -> NDArray[np.float64]:

@@ -2,7 +2,8 @@
 
 The two are modelled apart (a hurdle model), since phones miss access points in whole parts of a
 building for reasons that have nothing to do with their level. Each is a regression on the
-calibrated physics with kriged errors.
+calibrated physics with kriged errors. Two points have like errors if they are close, and also if
+their traced fingerprints are alike: that keeps a room's errors from spreading through its walls.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from simulator.calibration.regression import (
 )
 from simulator.scenario.residual import floors_apart
 
+FINGERPRINT_WEIGHTS = 0.0, 0.4, 0.7, 0.9  # of a dB, where a metre has the rest
+FAINT_DBM = -90.0  # differences under this say little of which room a point is in
 PASSES = 8  # of REML; each can halve or double a setting
 WEIGHT_SD = 0.3  # prior spread of the traced level's weight round 1, and of distance's round 0
 MIN_DETECTION_SD = 0.05  # keeps one stray reading far away from outweighing all the rest
@@ -57,26 +60,40 @@ def predict_links(
     storey_height: float | None,
 ) -> Prediction:
     """`surveyed` is the physics at the links' own points. `sources` are the access points'."""
-    here, there = (floors_apart(each.points, storey_height) for each in (surveyed, wanted))
     devices = links.device_columns
     prior_sd = np.array([WEIGHT_SD] * 2 + [DEVICE_OFFSET_DB] * devices.shape[2])
     centre = np.average(_trend(surveyed, sources), axis=(0, 1), weights=links.heard_share)
     columns = np.dstack([_trend(surveyed, sources) - centre, devices])
     model = LinearModel.unbounded(surveyed.level_dbm, columns, prior_sd)
     variance = fast_db**2 / np.maximum(links.heard, 1)
-    observations = _regressed(model, here, links.mean, variance)
+
+    # The weight of the fingerprints is the one that predicts left-out links best.
+    trials = []
+    for weight in FINGERPRINT_WEIGHTS:
+        here = _embedded(surveyed, storey_height, weight)
+        observations = _regressed(model, here, links.mean, variance)
+        left_out = leave_one_out(model, observations)[0]
+        squares = np.nansum(links.heard_share * (left_out - links.mean) ** 2)
+        trials.append((squares, weight, observations, left_out))
+    _, weight, observations, left_out = min(trials, key=lambda trial: trial[0])
+    here, there = observations.points, _embedded(wanted, storey_height, weight)
     solution = solve(model, observations)
     field, unsure = krige(observations, solution.level, there)
     trend = (_trend(wanted, sources) - centre) @ solution.step[:2]
     level = wanted.level_dbm + solution.power_db + trend + field
 
     # The curve is fitted to levels that did not see their own link, as those at new points don't.
-    left_out = leave_one_out(model, observations)[0]
     curve = DetectionCurve.of_shares(left_out, links.heard_share)
     probability = _with_local_misses(
         links.heard_share, curve.probability(left_out), curve.probability(level), here, there
     )
     return Prediction(level, unsure + observations.error_model.fading_db**2, probability)
+
+
+def _embedded(physics: Physics, storey_height: float | None, weight: float) -> NDArray[np.float64]:
+    """Coordinates in which distance blends metres with the RMS difference of fingerprints."""
+    levels = physics.level_dbm.clip(min=FAINT_DBM) / np.sqrt(physics.level_dbm.shape[1])
+    return np.hstack([(1 - weight) * floors_apart(physics.points, storey_height), weight * levels])
 
 
 def _trend(physics: Physics, sources: NDArray[np.float64]) -> NDArray[np.float64]:

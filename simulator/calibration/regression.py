@@ -42,6 +42,10 @@ class LinkLevels(NamedTuple):
         """With the links of the `chosen` points alone in use."""
         return self._replace(used=self.used & chosen[:, None])
 
+    def of_aps(self, aps: NDArray[np.intp]) -> Self:
+        level, variance, used = self.level[:, aps], self.variance[:, aps], self.used[:, aps]
+        return self._replace(level=level, variance=variance, used=used)
+
 
 class LinearModel(NamedTuple):
     """`level + power[ap] + columns @ step`, and what is known of the steps from elsewhere."""

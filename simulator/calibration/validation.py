@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from simulator.calibration.kriging import centred, field_db
 from simulator.calibration.links import SurveyLinks
+from simulator.calibration.physics import PhysicsFit
 from simulator.calibration.regression import (
     DEVICE_OFFSET_DB,
     ErrorModel,
@@ -38,8 +39,7 @@ def left_out_points(links: SurveyLinks) -> NDArray[np.bool_]:
 def left_out_errors(
     links: SurveyLinks,
     observed: LinkLevels,
-    model: LinearModel,
-    observations: Observations,
+    fit: PhysicsFit,
     as_given: NDArray[np.float64],
     sources: NDArray[np.float64],
 ) -> dict[str, float]:
@@ -48,9 +48,9 @@ def left_out_errors(
     scored = links.well_heard & ~observed.used & clear.used.any(axis=0)
     if not scored.any():
         return {}
-    observations = regress(model, observed, observations, passes=2)
+    observations = fit.observations
     heard_share = links.heard_share * observed.used
-    physics = centred(solve(model, observations), observations, heard_share).level
+    physics = centred(fit.solution(), observations, heard_share).level
     with_residual = physics + field_db(observations, physics)
     levels = as_given, *_log_distance(links, clear, sources), physics, with_residual
     rmse = np.sqrt(np.mean((np.array(levels) - links.mean)[:, scored] ** 2, axis=1))

@@ -15,7 +15,7 @@ from simulator.calibration.kriging import centred, field_db, field_weights
 from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise, steady_links
-from simulator.calibration.parameters import Parameter, with_values
+from simulator.calibration.parameters import Parameter
 from simulator.calibration.physics import PhysicsFit, with_access_points
 from simulator.calibration.regression import Solution, leave_one_out
 from simulator.calibration.result import Calibration, Fitted
@@ -58,7 +58,7 @@ class _Map(NamedTuple):
 def write_up(
     geometry: Geometry,
     evidence: Evidence,
-    parameters: list[Parameter],
+    settings: dict[Parameter, Fitted],
     rmse_db: dict[str, float],
     findings: list[str],
     residual: bool,
@@ -67,24 +67,17 @@ def write_up(
     survey, _, links, physics = evidence
     solution = centred(physics.solution(), physics.observations, links.heard_share)
     power_errors, errors = np.split(np.sqrt(solution.covariance.diagonal()), [len(survey.aps)])
-    settings = {parameter.name: Fitted(parameter.as_drawn, None) for parameter in parameters}
-    values = {}
-    for column, (parameter, value) in enumerate(physics.values.items()):
-        value = round(float(np.clip(value + solution.step[column], *parameter.bounds)), 3)
-        values[parameter] = value
-        settings[parameter.name] = Fitted(parameter.as_drawn, value, float(errors[column]))
-
     fitted_map = _fitted_map(links, physics, solution, residual)
     noise = _noise(geometry.scenario, evidence, fitted_map)
     # The links' means include their drops, and `generate` will add drops again.
     change = solution.power_db + noise.drop_links * noise.drop_rate * noise.drop_db
     powers = _powers(geometry.scenario, survey.aps, change, power_errors)
-    table = with_values(geometry.scenario, values).model_dump(exclude_unset=True)
+    table = geometry.scenario.model_dump(exclude_unset=True)
     for entry, fitted in zip(table["access_points"], powers.values(), strict=True):
         entry["power_dbm"] = fitted.after
     scenario = Scenario.from_dict(table, f"{geometry.scenario.name}, calibrated")
 
-    steps = np.append(0, solution.step[len(values) :])
+    steps = np.append(0, solution.step)
     devices = _devices(scenario, evidence, fitted_map, steps, noise, workers)
     main = {key: devices[0][key] for key in DEVICE_NOISE_KEYS}
     table["noise"] = noise.model_dump(exclude_unset=True) | main
@@ -97,15 +90,28 @@ def write_up(
         table["residual"] = _residual(scenario, evidence, solution)
     scenario = Scenario.from_dict(table, f"{scenario.name}, calibrated")
 
-    others = zip(survey.devices[1:], devices[1:], errors[len(values) :].tolist(), strict=True)
+    others = zip(survey.devices[1:], devices[1:], errors.tolist(), strict=True)
     offsets = {old.name: Fitted(old.offset_db, new["offset_db"], sd) for old, new, sd in others}
     distances = np.linalg.norm(positions(scenario)[: len(geometry.given)] - geometry.given, axis=1)
     moved_m = {scenario.ap_names[ap]: float(distances[ap]) for ap in np.flatnonzero(distances)}
     findings = [*findings, *geometry.findings, *_findings(scenario, geometry, evidence, moved_m)]
     for finding in findings:
         warn(finding)
-    notes = _notes(scenario, evidence, rmse_db) + [f"{f[0].upper()}{f[1:]}." for f in findings]
-    return Calibration(scenario, rmse_db, settings, powers, offsets, moved_m, {}, tuple(notes))
+    notes = [*_notes(scenario, evidence, rmse_db), *_unlike_their_material(settings)]
+    notes += [f"{finding[0].upper()}{finding[1:]}." for finding in findings]
+    named = {parameter.name: fitted for parameter, fitted in settings.items()}
+    return Calibration(scenario, rmse_db, named, powers, offsets, moved_m, {}, tuple(notes))
+
+
+def _unlike_their_material(settings: dict[Parameter, Fitted]) -> list[str]:
+    names = [
+        p.name for p, each in settings.items() if each.after is not None and p.is_odd(each.after)
+    ]
+    note = (
+        f"Losses far from those of the drawn material: {'; '.join(names)}. They suit this survey, "
+        "but the floor plan may have these in the wrong place, or of the wrong material."
+    )
+    return [note] if names else []
 
 
 def _powers(

@@ -97,6 +97,6 @@ def test_many_kinds_of_wall_share_a_few_unknowns(building):
     ]
     plan = building(walls=walls, doors=[])
     parameters = [parameter for parameter in find_parameters(plan) if parameter.table == "walls"]
-    assert len(parameters) == 8
+    assert len(parameters) == 1
     losses = [wall.loss_db for wall in with_values(plan, {u: u.start for u in parameters}).walls]
     assert losses == sorted(losses)
