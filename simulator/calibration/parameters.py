@@ -26,7 +26,7 @@ MAX_LOSS_DB = 80.0  # no survey tells a larger loss from an opaque surface
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    """A number to fit, with a normal prior round the scenario's value."""
+    """A number to fit, with a prior round the scenario's value."""
 
     name: str
     start: float
@@ -51,6 +51,17 @@ class Parameter:
         if value < PROBE_DB:
             return PROBE_DB
         return -max(PROBE_DB, value / 2 if is_first else value / 4)
+
+    def prior(self, value: float) -> tuple[float, float]:
+        """The step to the prior's centre, and its spread, as seen from `value`.
+
+        Under its start, a loss has a log-normal prior: a wall may well lose half as much as its
+        material suggests, but hardly a tenth.
+        """
+        if self.factors is None or value >= self.start:
+            return self.start - value, self.prior_sd
+        ratio = (value + 1) / (self.start + 1)  # the 1 dB keeps a loss of 0 possible
+        return -(value + 1) * math.log(ratio), self.prior_sd * ratio
 
     def is_far(self, value: float, other: float) -> bool:
         """Whether a derivative that was taken at the `other` value is out of date."""

@@ -217,7 +217,7 @@ class PhysicsFitter:
         misfit = (measured - levels.door_effect)[moved]
 
         priors = [
-            (p.start - v, p.prior_sd, *np.subtract(p.trust_region(self.differences[p].value), v))
+            (*p.prior(v), *np.subtract(p.trust_region(self.differences[p].value), v))
             for p, v in values.items()
         ]
         priors += [(0, DEVICE_OFFSET_DB, -60, 60)] * devices.shape[2]
