@@ -24,6 +24,7 @@ from simulator.calibration.detection import DetectionCurve
 from simulator.calibration.prediction import Prediction
 from simulator.plan.floors import footprint
 from simulator.plan.heights import table_points
+from simulator.scenario.residual import residual_db
 
 DRAWING = "hcxy/three_buildings.dxf.gz"
 SITES = {
@@ -41,7 +42,8 @@ SITES = {
         },
     ),
 }
-SEEDS = range(3)
+SEEDS = range(2)
+MIN_BIN_LINKS = 200  # with fewer, chance alone moves a share by more than 3 points
 
 
 def load_site(folder: Path, name: str) -> tuple[dw.Scenario, dw.Scans, dw.Scans]:
@@ -63,30 +65,43 @@ def rms(values) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
+def points_in(scenario: dw.Scenario, scans: dw.Scans) -> np.ndarray:
+    """(x, y, z) in a scenario that may number its floors from another start than the scans."""
+    floor = None if scans.floor is None else scans.floor - scans.floor.min() + scenario.floors[0]
+    return table_points(scenario, scans.xy, scans.z, floor)
+
+
+def as_built(drawn: dw.Scenario, seed: int) -> dw.Scenario:
+    """The powers, and the loss of each construction of wall, differ at random from the drawing."""
+    rng = np.random.default_rng(seed)
+    loss = {wall.construction: rng.uniform(2, 12) for wall in drawn.walls}
+    return drawn.replace(
+        walls=[w.model_copy(update={"loss_db": loss[w.construction]}) for w in drawn.walls],
+        access_points=[
+            ap.model_copy(update={"power_dbm": ap.power_dbm + rng.uniform(-8, 2)})
+            for ap in drawn.access_points
+        ],
+        survey={"scans": 30, "rate_hz": 1 / 600},
+    )
+
+
 def recovery(name: str, labels: bool) -> dict[str, object]:
-    """RMS errors, when powers and each construction's loss differ at random from the plan's."""
+    """RMS errors of the fitted losses and powers."""
     drawn, walls, powers, moved = dw.load(name), [], [], 0
     # No survey point lies behind an outer wall, so nothing measures its loss.
     inside = footprint(drawn).buffer(-0.5)
     inner = {w.construction for w in drawn.walls if inside.intersects(shapely.LineString(w.points))}
     for seed in SEEDS:
-        rng = np.random.default_rng(seed)
-        loss = {wall.construction: rng.uniform(2, 12) for wall in drawn.walls}
-        truth = drawn.replace(
-            walls=[w.model_copy(update={"loss_db": loss[w.construction]}) for w in drawn.walls],
-            access_points=[
-                ap.model_copy(update={"power_dbm": ap.power_dbm + rng.uniform(-8, 2)})
-                for ap in drawn.access_points
-            ],
-            survey={"hours": 8, "rate_hz": 1 / 480},
-        )
+        truth = as_built(drawn, seed)
         survey = dw.to_scans(dw.generate(truth, seed))
         survey = survey if labels else replace(survey, door_open=None, doors=())
         guess = drawn.replace(walls=[w.model_copy(update={"loss_db": 5.0}) for w in drawn.walls])
         result = dw.calibrate(guess, survey)
-        pairs = zip(drawn.walls, result.scenario.walls, strict=True)
-        found_db = {wall.construction: found.loss_db for wall, found in pairs}
-        walls += [found_db[kind] - loss[kind] for kind in inner]
+        triples = zip(drawn.walls, result.scenario.walls, truth.walls, strict=True)
+        error_db = {
+            wall.construction: found.loss_db - true.loss_db for wall, found, true in triples
+        }
+        walls += [error_db[kind] for kind in inner]
         pairs = zip(result.scenario.access_points, truth.access_points, strict=True)
         powers += [found.power_dbm - true.power_dbm for found, true in pairs]
         moved += len(result.moved_m)
@@ -95,12 +110,19 @@ def recovery(name: str, labels: bool) -> dict[str, object]:
 
 
 def speed() -> dict[str, object]:
-    scenario = dw.office(160).replace(survey={"scans": 30, "rate_hz": 1 / 600})
-    survey = dw.to_scans(dw.generate(scenario))
-    start = time.perf_counter()
-    dw.calibrate(scenario, survey)
+    scenario = dw.office(160)
+    truth = as_built(scenario, 0)
+    survey = dw.to_scans(dw.generate(truth))
+    start, cpu_start = time.perf_counter(), time.process_time()
+    result = dw.calibrate(scenario, survey)
+    times = {"seconds": time.perf_counter() - start, "CPU": time.process_time() - cpu_start}
+    pairs = zip(result.scenario.access_points, truth.access_points, strict=True)
+    errors = {
+        "powers, dB": rms([found.power_dbm - true.power_dbm for found, true in pairs]),
+        "wrongly moved": len(result.moved_m),
+    }
     size = {"access points": len(scenario.access_points), "scans": len(survey)}
-    return {"doors": len(scenario.doors), **size, "seconds": time.perf_counter() - start}
+    return {"doors": len(scenario.doors), **size, **times, **errors}
 
 
 def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
@@ -108,7 +130,7 @@ def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
     number = point_numbers(survey)
     result = dw.calibrate(scenario, survey.take(number % 5 == offset))
     first = survey.take(np.unique(number, return_index=True)[1])
-    points = table_points(result.scenario, first.xy, first.z, first.floor)
+    points = points_in(result.scenario, first)
     by_point = pd.DataFrame(survey.rss).groupby(number)
     mean, share = by_point.mean().to_numpy(), (by_point.count().T / by_point.size()).T.to_numpy()
     used = (np.arange(len(points)) % 5 == offset)[:, None]
@@ -116,28 +138,30 @@ def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
     scored = (share >= 0.8) & ~used & known.any(axis=0)
 
     given = np.array([ap.position for ap in scenario.access_points])
-    distance = cdist(table_points(scenario, first.xy, first.z, first.floor), given)
+    distance = cdist(points_in(scenario, first), given)
     design = np.dstack([np.tile(np.eye(len(given)), (len(points), 1, 1)), np.log10(distance)])
     levels = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
     fitted = result.scenario
-    for name, each in ("physics", fitted.without_residual()), ("physics and residual", fitted):
-        levels[name] = dw.trace(each, points).rss_array(each.door_state())[0]
+    levels["physics"] = dw.trace(fitted.without_residual(), points).rss_array(fitted.door_state())[
+        0
+    ]
+    residual = residual_db(fitted.residual, fitted.ap_names, points)
+    levels["physics and residual"] = levels["physics"] + residual
     rows = [{"model": name, "RMSE, dB": rms((m - mean)[scored])} for name, m in levels.items()]
     show("Maps from a fifth of the points", rows)
     campaign = {"survey": {"points": points.tolist(), "scans": 30}, "test": {"count": 0}}
     simulated = dw.generate(fitted.replace(**campaign))["survey"]["rss"].notnull().mean("time")
     bins = {"all": ~used & np.isfinite(share)}
-    for centre in range(-45, -100, -10):
+    for centre in range(-35, -100, -10):
         bins[str(centre)] = ~used & (abs(levels["physics and residual"] - centre) < 5)
     rows = [
         {"map, dBm": name, "links": int(chosen.sum()), "real": 100 * share[chosen].mean()}
         | {"simulated": 100 * simulated.to_numpy()[chosen].mean()}
         for name, chosen in bins.items()
+        if chosen.sum() >= MIN_BIN_LINKS
     ]
     show("Heard at those points, %", rows)
-    rows = [{"statistic": k, "real": a, "simulated": b} for k, (a, b) in result.statistics.items()]
-    show("Scans", rows)
-    print(*result.notes, f"Moved {len(result.moved_m)} access points.", sep="\n")
+    print(result.summary())
 
 
 def learner_errors(training: dw.Scans, test: dw.Scans) -> dict[str, float]:
@@ -212,7 +236,7 @@ def gaussian_process(survey: dw.Scans, like: dw.Scans, scans: int = 20) -> dw.Sc
 def without_survey(scenario: dw.Scenario, like: dw.Scans, scans: int = 20) -> dw.Scans:
     """The scenario as it was imported, at the same points."""
     first = like.take(slice(None, None, scans))
-    points = table_points(scenario, first.xy, first.z, first.floor).tolist()
+    points = points_in(scenario, first).tolist()
     campaign = {"survey": {"points": points, "scans": scans}, "test": {"count": 0}}
     return dw.to_scans(dw.generate(scenario.replace(**campaign)))
 

@@ -5,7 +5,8 @@
 1. The `survey` is checked, and reduced to `links`.
 2. `geometry` finds wrong positions, with a quick `multi_wall` model: the `alignment` of plan and
    survey, and the `placing` of access points.
-3. `physics` fits powers and losses (`parameters`) on the engine, by censored `regression`.
+3. `propagation` fits losses (`parameters`) and powers on the engine (`physics`), by censored
+   `regression`, and refines positions (`nudging`).
 4. The residual (`kriging`), the `noise` and the `devices` are fitted to what is left.
 5. `validation` and `realism` measure the fit, and `writing` turns it into a scenario.
 

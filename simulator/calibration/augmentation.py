@@ -13,7 +13,7 @@ from doorwave_base.scans import Scans
 from simulator.calibration.doors import MIN_LEVEL_DBM
 from simulator.calibration.fitting import Options, SurveyFit, fit_survey
 from simulator.calibration.multi_wall import positions
-from simulator.calibration.physics import COARSE, with_access_points
+from simulator.calibration.physics import with_access_points
 from simulator.calibration.prediction import Physics, Prediction, predict_links
 from simulator.calibration.surveyed_area import surveyed_grid
 from simulator.measurement.readings import PIVOT_DBM
@@ -92,8 +92,8 @@ def augment(
         raise InputError("`scans` and `spacing` must be above 0")
     _check_size(scans * len(survey.access_points))
     columns = None if points is None else _point_columns(points)
-    # Coarse traces will do, since every level is fitted again beside the trace of the new points.
-    options = Options(validate=False, precision=COARSE)
+    # Every level is fitted again below, beside the trace of the new points.
+    options = Options(is_final=False)
     fit = fit_survey(scenario, survey, options, workers, part_of(progress, 0, 0.9))
     fitted = fit.calibration.scenario
     if columns is None:

@@ -1,51 +1,37 @@
 """The stages of a calibration, in order."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from doorwave_base.errors import InputError, warn
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
 from simulator.calibration.detection import DetectionCurve
-from simulator.calibration.doors import DoorStates, guesses
+from simulator.calibration.doors import DoorStates
 from simulator.calibration.geometry import correct_geometry
 from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise
-from simulator.calibration.nudging import NUDGES_M, Nudger, best_of_each
-from simulator.calibration.parameters import Parameter, find_parameters, with_values
+from simulator.calibration.parameters import with_values
 from simulator.calibration.physics import (
-    EXACT,
-    ROUGH,
-    PhysicsFitter,
-    Precision,
-    Values,
     with_access_points,
 )
 from simulator.calibration.placing import with_positions
+from simulator.calibration.propagation import PropagationFit
 from simulator.calibration.realism import real_and_simulated
 from simulator.calibration.regression import LinkLevels
-from simulator.calibration.result import Calibration, Fitted
+from simulator.calibration.result import Calibration
 from simulator.calibration.survey import MatchedSurvey, as_scans, match
 from simulator.calibration.validation import left_out_errors, left_out_points
 from simulator.calibration.writing import Evidence, write_up
-from simulator.propagation.radio_map import trace
-from simulator.scenario.radios import band_of, radio_of
+from simulator.scenario.radios import band_of
 from simulator.scenario.residual import floors_apart, storey_height
 from simulator.scenario.scenario import Scenario
 
 MIN_ERROR_DB = 0.1  # of a link's mean, however many scans it has
-# Each loss takes several traces. So many heard links, of so many radios, fix a dozen well enough.
-LINKS_FOR_LOSSES, RADIOS_FOR_LOSSES = 1000, (6, 16)
-MAX_POINTS_TO_REFIT = 300  # in a larger survey, the points left out would not change the physics
-FIRST_ROUNDS, MAX_ROUNDS = 2, 3  # of Gauss-Newton, before and after positions are refined
-TYPICAL_ROUNDS = 4  # of Gauss-Newton; only sizes the progress bar
 
 
 class Options(NamedTuple):
@@ -53,10 +39,9 @@ class Options(NamedTuple):
     can_align: bool = True
     can_move: bool = True
     can_add: bool = True
-    validate: bool = True
-    """Make every choice on four fifths of the points, and score it on the rest."""
-    precision: Precision = EXACT
-    """Of the traces that the final values rest on."""
+    is_final: bool = True
+    """Whether the scenario is the result. Every choice is then made on four fifths of the points
+    and scored on the rest. Otherwise all points count from the start."""
 
 
 class SurveyFit(NamedTuple):
@@ -159,7 +144,7 @@ def fit_survey(
         warn(f"fitted to a random {len(grouped.scans):,} of the survey's {grouped.found:,} points")
     links = SurveyLinks.of(grouped, survey.rss, survey.devices)
     everywhere = _link_levels(scenario, survey, grouped, links)
-    observed = everywhere.at(~left_out_points(links)) if options.validate else everywhere
+    observed = everywhere.at(~left_out_points(links)) if options.is_final else everywhere
     geometry = correct_geometry(
         scenario,
         survey,
@@ -171,94 +156,37 @@ def fit_survey(
         workers=workers,
     )
     given = with_access_points(geometry.scenario, survey.aps)
-    parameters = find_parameters(given)
-    labels = survey.door_open[links.scan]
-    tick = _ticker(progress, TYPICAL_ROUNDS * (len(parameters) + 2) + len(NUDGES_M))
-    fitter = partial(
-        PhysicsFitter, labels=labels, precision=options.precision, workers=workers, tick=tick
+    fit = PropagationFit(
+        given,
+        links,
+        observed,
+        survey.door_open[links.scan],
+        geometry.is_estimated,
+        can_move=options.can_move,
+        is_final=options.is_final,
+        workers=workers,
+        progress=progress,
     )
-
-    # Losses are fitted to a few access points, and then the powers of all to those losses.
-    few = _best_heard(given, links, observed, geometry.is_estimated)
-    losses = fitter(
-        with_access_points(given, few),
-        links.of_aps(few),
-        observed.of_aps(few),
-        guesses=guesses(given, labels),
-    )
-    values = losses.descend({p: p.start for p in parameters}, FIRST_ROUNDS, is_fresh=True)
-    powers = fitter(with_values(given, values), links, observed, guesses=[losses.guess])
-    physics = powers.at({}, ROUGH, passes=2)
-
-    nudger = Nudger(powers.scenario, physics, observed, geometry.is_estimated, options.can_move)
-    nudger.search(observed, links.points, powers.states, workers, tick)
-    moved = with_positions(given, nudger.positions(observed))
-    losses.scenario = with_access_points(moved, few)
-    has_moved = (positions(moved) != positions(given))[few].any()
-    losses.descend(values, MAX_ROUNDS, is_fresh=has_moved)
-    settings = losses.polish(losses.worth_changing())
-    if losses.guess != powers.guess:
-        powers = fitter(given, links, observed, guesses=[losses.guess])
-    powers.scenario = with_values(moved, _values(settings))
-    physics = powers.at({}, options.precision if options.validate else ROUGH)
-
     rmse_db = {}
-    if options.validate:
-        as_given = powers.centre
-        if powers.scenario != given:
-            as_given = trace(given, links.points, workers=workers)
-        as_given_dbm = powers.states.mean(powers.states.traced(as_given))
-        rmse_db = left_out_errors(links, observed, physics, as_given_dbm, positions(given))
-        losses.observed, powers.observed = everywhere.of_aps(few), everywhere
-        if len(links.points) <= MAX_POINTS_TO_REFIT:
-            moved = with_positions(given, nudger.positions(everywhere))
-            losses.scenario = with_access_points(moved, few)
-            settings = losses.polish(_values(settings))
-            if (refitted := with_values(moved, _values(settings))) != powers.scenario:
-                powers.centre = trace(refitted, links.points, workers=workers)
-        physics = powers.settled({}, passes=1)
+    if options.is_final:
+        rmse_db = left_out_errors(
+            links, observed, fit.physics, fit.as_given_dbm(), positions(given)
+        )
+        fit.extend_to(everywhere)
 
     sources = positions(geometry.scenario)
-    sources[survey.aps] = positions(moved)
-    scenario = with_values(with_positions(geometry.scenario, sources), _values(settings))
+    sources[survey.aps] = fit.sources
+    fitted = with_values(with_positions(geometry.scenario, sources), fit.values)
     calibration = write_up(
-        geometry._replace(scenario=scenario),
-        Evidence(survey, grouped, links, physics),
-        {p: settings.get(p, Fitted(p.as_drawn, None)) for p in parameters},
+        geometry._replace(scenario=fitted),
+        Evidence(survey, grouped, links, fit.physics),
+        fit.settings,
         rmse_db,
         findings,
         options.residual,
         workers,
     )
-    return SurveyFit(calibration, survey, grouped, links, powers.states, physics.guess)
-
-
-def _values(settings: dict[Parameter, Fitted]) -> Values:
-    return {p: fitted.after for p, fitted in settings.items() if fitted.after is not None}
-
-
-def _best_heard(
-    scenario: Scenario, links: SurveyLinks, observed: LinkLevels, is_estimated: NDArray[np.bool_]
-) -> NDArray[np.intp]:
-    """One name for each of the radios that say most about losses.
-
-    One whose position is estimated counts half, since that was chosen to suit its own levels.
-    """
-    heard = (links.heard_share * observed.used).sum(axis=0) / (1 + is_estimated)
-    ranked = best_of_each(radio_of(scenario), heard)
-    enough = np.searchsorted(heard[ranked].cumsum(), LINKS_FOR_LOSSES) + 1
-    return np.sort(ranked[: np.clip(enough, *RADIOS_FOR_LOSSES)])
-
-
-def _ticker(progress: Progress, expected: int) -> Callable[[], None]:
-    done = count(1)
-
-    def tick() -> None:
-        if progress:
-            steps = next(done)
-            progress(steps, max(expected, steps + TYPICAL_ROUNDS))
-
-    return tick
+    return SurveyFit(calibration, survey, grouped, links, fit.door_states, fit.physics.guess)
 
 
 def _link_levels(

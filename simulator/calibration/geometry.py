@@ -44,7 +44,7 @@ def correct_geometry(
     if can_align and known:
         scenario, description = align(scenario, _heard(scenario, survey, points, level), workers)
         findings += [f"the scenario did not match the survey: {description}"] if description else []
-    _check_overlap(scenario, points)
+    findings += _check_overlap(scenario, points)
 
     given = positions(scenario)
     is_estimated = np.arange(level.shape[1]) >= known
@@ -83,11 +83,20 @@ def _heard(
     return HeardLinks.of(points, by_ap)
 
 
-def _check_overlap(scenario: Scenario, points: NDArray[np.float64]) -> None:
-    if scenario.walls and metres_outside(scenario, points) > MAX_OUTSIDE_M:
+def _check_overlap(scenario: Scenario, points: NDArray[np.float64]) -> list[str]:
+    """Refuses a survey far from the walls, and returns a finding for one that lies beside them."""
+    outside_m = metres_outside(scenario, points) if scenario.walls else 0
+    remedy = (
+        "they must share coordinates, or the scenario must have three of the survey's access "
+        "points in the floor plan's coordinates"
+    )
+    if outside_m > MAX_OUTSIDE_M:
         x, y = np.median(points[:, :2], axis=0)
         raise InputError(
             f"the survey lies round ({x:.0f}, {y:.0f}), far from the floor plan's walls, and "
-            "cannot be aligned with them; they must share coordinates, or the scenario must have "
-            "three of the survey's access points in the floor plan's coordinates"
+            f"cannot be aligned with them; {remedy}"
         )
+    # A scenario of a wall or two has no inside.
+    if outside_m > 0 and sum(len(wall.points) - 1 for wall in scenario.walls) > 3:
+        return [f"most of the survey lies outside the floor plan's walls; to match, {remedy}"]
+    return []

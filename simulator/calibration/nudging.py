@@ -1,28 +1,32 @@
 """Access points that stand a step or two from their place, or on the other side of a wall."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
+from scipy.special import expit, log_softmax, logit
 
-from simulator.calibration.doors import DoorStates
 from simulator.calibration.multi_wall import log_variance_cost, positions
-from simulator.calibration.physics import ROUGH, PhysicsFit, coarsened, with_access_points
+from simulator.calibration.parameters import with_values
+from simulator.calibration.physics import (
+    ROUGH,
+    PhysicsFitter,
+    Values,
+    coarsened,
+    with_access_points,
+)
 from simulator.calibration.placing import MIN_LINKS, with_positions
 from simulator.calibration.regression import LinkLevels
 from simulator.propagation.radio_map import trace
 from simulator.scenario.radios import unit_of
-from simulator.scenario.scenario import Scenario
 
-# Radius in metres, and turn in steps of 60 degrees: across a wall, and a few steps away.
-RINGS = (0.6, 0.5), (2.0, 0.0), (3.5, 0.5)
-NUDGES_M = np.array(
-    [0, *(r * np.exp(1j * np.pi * (k + turn) / 3) for r, turn in RINGS for k in range(6))]
-)
-BATCH_ENDS = 4, 12, 28, 60  # of the access points tried, each at the cost of 18 rough traces
-MAX_DIP_DB = 12.0  # under a link's median over the nudges; a rough trace has then lost its paths
+RINGS_M = 0.6, 2.0, 3.5  # across a wall, and a few steps away
+RING_SIZE = 6
+RING_LOG_ODDS = 1.2  # against each further ring: small slips are commoner than large ones
+BATCH_ENDS = 4, 12, 28, 60  # of the access points tried, each at a rough trace for each nudge
+# A few links far under their median over the nudges have lost their paths in a rough trace. If many
+# are, the position really is shut in.
+MAX_DIP_DB, MAX_DIP_SHARE = 12.0, 0.05
 
 
 class Nudger:
@@ -30,53 +34,55 @@ class Nudger:
 
     def __init__(
         self,
-        scenario: Scenario,
-        physics: PhysicsFit,
-        observed: LinkLevels,
+        fitter: PhysicsFitter,
+        values: Values,
         is_estimated: NDArray[np.bool_],
         can_move: bool,
+        rings: int,
     ) -> None:
-        """`physics` is the fit of `scenario`, on a rough trace."""
-        self.scenario, self.is_estimated, self.traced = scenario, is_estimated, physics.model.level
-        self.level, self.unit = physics.solution().level, unit_of(scenario)
+        """Traces batch after batch, from those that fit worst, until one has none to move."""
+        self.scenario, self.is_estimated = with_values(fitter.scenario, values), is_estimated
+        physics, observed = fitter.at(values, ROUGH, passes=2), fitter.observed
+        self.traced, self.level = physics.model.level, physics.solution().level
+        self.nudges, self.log_prior = _rings(rings)
+        self.unit = unit_of(self.scenario)
         misfit = np.where(observed.used, observed.level - self.level, np.nan)
         heard = np.isfinite(misfit).sum(axis=0)
         names = best_of_each(self.unit, heard)
         names = names[(heard >= MIN_LINKS)[names] & (can_move | is_estimated)[names]]
         self.worst_first = names[np.argsort(-np.nanvar(misfit[:, names], axis=0), kind="stable")]
-        self.changes = np.zeros((len(NUDGES_M), len(misfit), 0))  # (nudge, point, ap tried)
-
-    def search(
-        self,
-        observed: LinkLevels,
-        points: NDArray[np.float64],
-        states: DoorStates,
-        workers: int | None,
-        tick: Callable[[], None],
-    ) -> None:
-        """Trace batch after batch, from those that fit worst, until one has none to move."""
+        self.changes = np.zeros((len(self.nudges), len(misfit), 0))  # (nudge, point, ap tried)
         for first, last in pairwise((0, *BATCH_ENDS)):
             if not len(aps := self.worst_first[first:last]):
                 break
-            some = coarsened(with_access_points(self.scenario, aps), ROUGH)
-            their_states = states.of_aps(aps)
-            changes = np.zeros((len(NUDGES_M), len(points), len(aps)))
-            for nudge in range(1, len(NUDGES_M)):
-                there = with_positions(some, _nudged(positions(some), np.full(len(aps), nudge)))
-                rows = their_states.traced(trace(there, points, workers=workers))
-                changes[nudge] = their_states.mean(rows) - self.traced[:, aps]
-                tick()
-            changes = changes.clip(min=np.median(changes, axis=0) - MAX_DIP_DB)
-            self.changes = np.dstack([self.changes, changes])
+            self.changes = np.dstack([self.changes, self._changes(fitter, aps)])
             if not self._best_nudges(observed)[first:].any():
                 break
+
+    def _changes(self, fitter: PhysicsFitter, aps: NDArray[np.intp]) -> NDArray[np.float64]:
+        """(nudge, point, ap): how each link would change if its access point stood there."""
+        some = coarsened(with_access_points(self.scenario, aps), ROUGH)
+        states, points = fitter.states.of_aps(aps), fitter.links.points
+        changes = np.zeros((len(self.nudges), len(points), len(aps)))
+        for nudge in range(1, len(self.nudges)):
+            there = with_positions(
+                some, _nudged(positions(some), np.full(len(aps), self.nudges[nudge]))
+            )
+            rows = states.traced(trace(there, points, workers=fitter.workers))
+            changes[nudge] = states.mean(rows) - self.traced[:, aps]
+            fitter.tick()
+        floor = np.median(changes, axis=0) - MAX_DIP_DB
+        is_heard = fitter.links.heard[:, aps] > 0
+        dips = ((changes < floor) & is_heard).sum(axis=1, keepdims=True)
+        is_noise = dips < MAX_DIP_SHARE * is_heard.sum(axis=0)
+        return np.where(is_noise, changes.clip(min=floor), changes)
 
     def positions(self, observed: LinkLevels) -> NDArray[np.float64]:
         """Where the access points suit these links best."""
         nudge = np.zeros(len(self.unit), np.intp)
         if len(self._tried):
             nudge[self.unit[self._tried]] = self._best_nudges(observed)
-        return _nudged(positions(self.scenario), nudge[self.unit])
+        return _nudged(positions(self.scenario), self.nudges[nudge[self.unit]])
 
     @property
     def _tried(self) -> NDArray[np.intp]:
@@ -89,13 +95,13 @@ class Nudger:
         are right, one must earn much evidence to move, and where many are wrong, little.
         """
         cost = self._costs(observed.of_aps(self._tried))
-        gain = cost[0] - cost[1:]
-        log_ratio = np.logaddexp.reduce(gain, axis=0) - np.log(len(gain))
+        gain = cost[0] - cost[1:] + self.log_prior[:, None]
+        log_ratio = np.logaddexp.reduce(gain, axis=0)
         is_given, given = ~self.is_estimated[self._tried], (~self.is_estimated)[self.worst_first]
         wrong = 0.5
         for _ in range(50):  # expectation maximization, with a prior of one wrong in ten
             wrong = (expit(log_ratio[is_given] + logit(wrong)).sum() + 0.5) / (given.sum() + 5)
-        log_odds = np.where(is_given, log_ratio + logit(wrong), gain.max(axis=0))
+        log_odds = np.where(is_given, log_ratio + logit(wrong), cost[0] - cost[1:].min(axis=0))
         return np.where(log_odds > 0, gain.argmax(axis=0) + 1, 0)
 
     def _costs(self, observed: LinkLevels) -> NDArray[np.float64]:
@@ -115,7 +121,14 @@ def best_of_each(group: NDArray[np.intp], merit: NDArray) -> NDArray[np.intp]:
     return order[np.sort(np.unique(group[order], return_index=True)[1])]
 
 
-def _nudged(sources: NDArray[np.float64], nudge: NDArray[np.intp]) -> NDArray[np.float64]:
-    steps = NUDGES_M[nudge]
+def _rings(rings: int) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+    """No step and then each ring's, as x + iy; and the log prior of each step that moves."""
+    ring, place = np.divmod(np.arange(rings * RING_SIZE), RING_SIZE)
+    turns = (place + (ring + 1) % 2 / 2) / RING_SIZE  # each ring lies between the last one's spokes
+    steps = np.take(RINGS_M, ring) * np.exp(2j * np.pi * turns)
+    return np.append(0, steps), log_softmax(-RING_LOG_ODDS * ring)
+
+
+def _nudged(sources: NDArray[np.float64], steps: NDArray[np.complex128]) -> NDArray[np.float64]:
     moved = sources + np.column_stack([steps.real, steps.imag, np.zeros(len(steps))])
     return np.where(steps[:, None] == 0, sources, moved.round(3))

@@ -25,7 +25,7 @@ SHORTLIST = 60  # positions that suit the heard links best, for which silence is
 ERROR_DB = 6.0  # of the multi-wall model in real buildings
 LOST_SHARE = 0.2  # of links that are silent however strong; generous, since phones differ
 MIN_LINKS = 8  # to move an access point that the scenario places: twice the unknowns
-FAR_OFF_M = 3.0  # nearer than this, a position is refined without a warning
+FAR_OFF_M = 3.0  # a nearer position is left to `nudging`, which has the engine's precision
 FAR_OFF_EVIDENCE = 6.0  # log likelihood ratio, from the multi-wall model and the engine alike
 SAME_RADIO_DB = 2.5  # two names whose levels differ less, once their powers match, are one radio
 

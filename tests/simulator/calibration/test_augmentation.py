@@ -13,6 +13,9 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import doorwave as dw
 from simulator.calibration.kriging import krige
+from simulator.calibration.links import SurveyLinks
+from simulator.calibration.multi_wall import positions
+from simulator.calibration.prediction import Physics, predict_links
 from simulator.calibration.regression import ErrorModel, LinkLevels, Observations
 from simulator.calibration.surveyed_area import surveyed_grid
 
@@ -129,3 +132,24 @@ def test_kriging_is_a_gaussian_process():
     process = GaussianProcessRegressor(16 * Matern(6, nu=0.5), alpha=5, optimizer=None)
     expected, sd = process.fit(points, level).predict(targets, return_std=True)
     assert (mean[:, 0], variance[:, 0]) == (approx(expected, abs=0.01), approx(sd**2, abs=0.01))
+
+
+def test_a_rooms_error_does_not_spread_through_its_walls(building, survey_of):
+    """Each room has its own error for each access point, which no setting of the plan explains."""
+    scenario = building(11, 11, 14, survey={"spacing": 2, "scans": 1}, noise={"enabled": False})
+    errors_db = np.random.default_rng(0).normal(0, 5, (3, 2, 6))
+
+    def levels(xy):
+        points = np.column_stack([xy, np.full(len(xy), 1.5)])
+        traced = dw.trace(scenario, points).rss_array(scenario.door_state())[0]
+        return points, traced, traced + errors_db[*(xy // 6).astype(int).T]
+
+    points, traced, real = levels(survey_of(scenario).xy)
+    # Just behind a wall, and as near to a surveyed point of the next room as to one of their own.
+    targets, traced_there, expected = levels(np.array([(6.1, y) for y in range(1, 12, 2)]))
+    ones = np.ones(len(points), int)
+    links = SurveyLinks(points, 0 * ones, ones, real, ones, np.ones(real.shape, int), real)
+    physics = Physics(points, traced), Physics(targets, traced_there)
+    found = predict_links(links, *physics, positions(scenario), 0.1, None).level_dbm
+    halfway = (errors_db[0] - errors_db[1]) / 2  # what a kernel of distance alone would err by
+    assert np.std(found - expected) < 0.6 * np.std(halfway)

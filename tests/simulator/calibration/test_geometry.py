@@ -151,3 +151,10 @@ def test_wall_crossings_agree_with_shapely(building):
     walls = shapely.linestrings(scenario.wall_segments(0))
     expected = shapely.crosses(lines[:, None], walls).sum(axis=1)
     assert np.expm1(MultiWall.of(scenario).features(*ends)[:, 1]) == approx(expected)
+
+
+def test_a_survey_beside_the_walls_that_cannot_be_aligned(building, survey, fit):
+    unknown = replace(survey, xy=survey.xy + [30, 0], access_points=tuple("abcdef"))
+    with pytest.warns(dw.InputWarning) as warnings:
+        fit(building(), unknown)
+    assert any("outside the floor plan's walls" in str(each.message) for each in warnings)

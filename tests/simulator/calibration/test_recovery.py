@@ -211,3 +211,19 @@ def test_noisy_links_are_not_taken_for_moving_doors(building, survey_of, fit):
     rss = survey.rss + rng.normal(0, noise_db).astype(np.float32)
     result = fit(building(), replace(survey, rss=rss, door_open=None, doors=()))
     assert "fit best as closed" in result.summary()
+
+
+def test_a_wall_that_few_links_cross_keeps_a_plausible_loss(building, survey_of, fit):
+    """Strong shadowing behind a short screen is no reason to make it opaque, or to remove it."""
+    screen = {"material": "glass", "points": [[2.5, 1], [2.5, 2.5]]}
+    plan = building().replace(walls=[*building().walls, screen])
+    truth = plan.replace(noise={"shadowing_db": 7}, survey={"spacing": 3, "scans": 5})
+    for seed in range(2):
+        before, after, _ = fit(plan, survey_of(truth, seed)).settings["walls: glass 0.01 m"]
+        assert after is None or before / 3 < after < 3 * before
+
+
+def test_a_loss_unlike_its_material_is_named(building, survey_of, fit):
+    result = fit(building(), survey_of(building(board=18, survey={"scans": 5})))
+    (note,) = [note for note in result.notes if "far from those of the drawn material" in note]
+    assert "plasterboard" in note and "brick" not in note
