@@ -154,7 +154,7 @@ def test_wall_crossings_agree_with_shapely(building):
 
 
 def test_a_survey_beside_the_walls_that_cannot_be_aligned(building, survey, fit):
-    unknown = replace(survey, xy=survey.xy + [30, 0], access_points=tuple("abcdef"))
+    unknown = replace(survey, xy=np.add(survey.xy, [30, 0]), access_points=tuple("abcdef"))
     with pytest.warns(dw.InputWarning) as warnings:
         fit(building(), unknown)
     assert any("outside the floor plan's walls" in str(each.message) for each in warnings)
