@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ def test_each_group_reads_back_from_its_own_table(
     files = write_dataset(data, tmp_path / f"a.b{suffix}")
     assert [f.name for f in files] == [f"a.b{group}{suffix}" for group in ("", "-test", "-walks")]
     for group, file in zip(["survey", "test", "walks"], files, strict=True):
-        read, made = read_scans(file), to_scans(data, group)
+        read, made = read_scans(file), replace(to_scans(data, group), source=file.name)
         for name in (field.name for field in fields(made)):
             np.testing.assert_array_equal(getattr(read, name), getattr(made, name), name)
 

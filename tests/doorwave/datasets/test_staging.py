@@ -98,9 +98,9 @@ def test_an_interrupted_conversion_gives_no_file(data, tmp_path, name):
 
 def test_a_job_too_large_for_the_disk_is_refused_before_work(scenario, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=5e8))
-    monkeypatch.setattr("simulator.measurement.links.trace", None)
+    data = generate(scenario.replace(survey={"hours": 25_000}), tracer=None)  # cannot be computed
     with pytest.raises(OSError, match=r"needs up to 1\.\d GB, and its disk has 500\.0 MB free"):
-        write_dataset(generate(scenario.replace(survey={"hours": 25_000})), tmp_path / "a/b.zarr")
+        write_dataset(data, tmp_path / "a/b.zarr")
     assert not list(tmp_path.iterdir())
 
 

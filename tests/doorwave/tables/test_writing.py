@@ -37,7 +37,7 @@ def test_scans_written_in_parts_read_back_the_same(scans, tmp_path, suffix):
     parts = (scans_frame(scans.take(rows)) for rows in (slice(0, 4), slice(4, 6)))
     write_table(parts, path := tmp_path / f"scans{suffix}")
     again = read_scans(path)
-    for field, value in vars(scans).items():
+    for field, value in (vars(scans) | {"source": path.name}).items():
         assert_array_equal(getattr(again, field), value, err_msg=field)
 
 

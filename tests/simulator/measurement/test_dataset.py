@@ -93,9 +93,9 @@ def test_child_processes_give_the_same_values(rich, whole, method):
     np.testing.assert_array_equal(readings, whole["survey"].rss)
 
 
-def test_nothing_is_traced_until_asked(labs, monkeypatch):
-    monkeypatch.setattr("simulator.measurement.links.trace", None)
-    assert generate(labs.replace(survey={"hours": 45_000}))["survey"].rss.size > 10**10
+def test_nothing_is_traced_until_asked(labs):
+    data = generate(labs.replace(survey={"hours": 45_000}), tracer=None)  # cannot be called
+    assert data["survey"].rss.size > 10**10
 
 
 @pytest.mark.parametrize(("points", "threads"), [(2, [4]), (4, [2, 2]), (8, [1] * 4)])
@@ -106,11 +106,10 @@ def test_batches_of_points_share_the_workers(labs, monkeypatch, points, threads)
         asked.append(workers)
         return trace(scenario, points, workers=1)
 
-    monkeypatch.setattr("simulator.measurement.links.trace", counted)
     monkeypatch.setattr("simulator.measurement.blocks.LINKS_TRACED_AT_ONCE", 2 * len(labs.ap_names))
     survey = {"points": [[1 + n, 3] for n in range(points)], "hours": 0.1}
     with use_scheduler(workers=4):
-        generate(labs.replace(survey=survey))["survey"].rss.compute()
+        generate(labs.replace(survey=survey), tracer=counted)["survey"].rss.compute()
     assert asked == threads
 
 
