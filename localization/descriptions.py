@@ -4,15 +4,15 @@ from typing import Any
 
 _KNN = "the nearest fingerprints"
 BY_CLASS = {
-    "JointLocalizer": "Doorwave's own. Interpolates a radio map from the survey, and infers "
-    "position, door states and device gain together.",
-    "MFNB": "Hou and Zhang, 2024. Keeps a fingerprint database for each door state, and picks one "
-    "by naive Bayes.",
-    "RSSDCS": "Compressive sensing on the differences between access points, which cancel a "
-    "device's gain.",
-    "RSSCS": "Compressive sensing on the readings themselves.",
+    "JointLocalizer": "Doorwave's own method. Interpolates a radio map from the survey, and "
+    "infers position, door states and device gain together.",
+    "MFNB": "Keeps a fingerprint database for each door state, and picks one by naive Bayes (Hou "
+    "and Zhang, 2024).",
+    "RSSDCS": "Uses compressive sensing on the differences between access points, which cancel "
+    "a device's gain.",
+    "RSSCS": "Uses compressive sensing on the readings themselves.",
     "KNN": f"Averages the positions of {_KNN}.",
-    "WKNN": f"Averages the positions of {_KNN}, weighted by inverse distance. The usual baseline.",
+    "WKNN": f"Averages the positions of {_KNN}, weighted by inverse distance.",
     "Horus": "Models each reading as a Gaussian, and averages the likeliest reference points.",
     "SSD": f"Finds {_KNN} by the differences between all pairs of access points.",
     "RSSDKNN": f"Finds {_KNN} by the differences from one access point.",
@@ -27,11 +27,11 @@ BY_SETTING = {
     ("adapt", True): "Also learns from the other test scans, without their positions.",
     ("walk", True): "Follows each walk from scan to scan.",
     ("uses_plan", True): "Starts from the ray-traced floor plan.",
-    ("states", "all"): "Builds all 2^H databases, and not only those that the survey saw.",
-    ("classifier", "mixture"): "Picks the state by a likelihood summed over reference points.",
-    ("classifier", "true-state"): "Is told the true state, which gives an upper bound.",
-    ("recovery", "l1-bounded"): "Allows for noise in the recovery.",
-    ("recovery", "nonneg"): "Fits non-negative weights in place of l1 recovery.",
+    ("states", "all"): "Builds all 2^H databases for H doors, even for unsurveyed states.",
+    ("classifier", "mixture"): "This variant sums the likelihood over reference points.",
+    ("classifier", "true-state"): "This variant is told the true state, as an upper bound.",
+    ("recovery", "l1-bounded"): "This variant allows for noise in the recovery.",
+    ("recovery", "nonneg"): "This variant fits non-negative weights in place of l1 recovery.",
 }
 
 

@@ -25,11 +25,11 @@ class Estimate:
     xy : array of shape (burst, 2)
         Positions in metres. NaN where the localizer gives none.
     floor : array of shape (burst,), optional
-        In the survey's numbering.
+        Each burst's floor, numbered as in the survey.
     door_probability : array of shape (burst, door), optional
-        That each of the survey's doors is open.
+        The probability that each of the survey's doors is open.
     radius : array of shape (burst,), optional
-        Of the circle that holds the true position nine times in ten.
+        The radius, in metres, of the circle that holds the true position nine times in ten.
     gain_db : array of shape (burst,), optional
         The device gain, relative to the survey's device.
     """
@@ -141,7 +141,7 @@ class Localizer(RegressorMixin, BaseEstimator):
         Returns
         -------
         Localizer
-            This one, fitted.
+            This localizer, fitted.
         """
         self.check_parameters()
         rss, xy = validate_data(

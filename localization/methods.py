@@ -13,18 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.arrays import distinct_rows
 from doorwave_base.errors import InputError
 from doorwave_base.names import find_names
 from doorwave_base.scans import Scans
+from localization.points import number_points
+from localization.score import FLOOR_PENALTY_M
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
 
 NOT_HEARD_DBM = -100.0
 """Stands for not heard in a regressor that cannot take NaN: the usual value on public data."""
-METRES_A_FLOOR = 15.0
-"""A regressor learns floors on the scale of its positions, at the IPIN score's rate."""
 
 
 def _ours(class_name: str, **parameters: Any) -> Any:
@@ -67,7 +66,7 @@ def make(spec: str) -> Any:
     Returns
     -------
     estimator
-        Not yet fitted.
+        The method, not yet fitted.
     """
     head, _, rest = (part.strip() for part in spec.partition(":"))
     name = head.lower().replace("_", "-")
@@ -131,7 +130,8 @@ def fit(estimator: Any, survey: Scans) -> Any:
     Returns
     -------
     estimator
-        `estimator` itself, unless it predicts one number only: then a copy for each axis.
+        `estimator` itself. If that predicts only one number, it is a wrapper around a copy for x
+        and a copy for y.
     """
     from localization.estimator import Localizer
     from localization.wrappers import innermost
@@ -145,8 +145,9 @@ def fit(estimator: Any, survey: Scans) -> Any:
         floor_model = None
         if survey.floor is not None and np.ptp(survey.floor) > 0:
             floors, number = np.unique(survey.floor, return_inverse=True)
-            # In two columns, since a regressor that was written for x and y may take no other.
-            heights = np.column_stack([number, number]) * METRES_A_FLOOR
+            # Floors are learnt on the scale of positions, and in two columns, since a regressor
+            # that was written for x and y may accept nothing else.
+            heights = np.column_stack([number, number]) * FLOOR_PENALTY_M
             floor_model = floors, _fit_regressor(deepcopy(estimator), survey, heights)
         estimator = _fit_regressor(estimator, survey, survey.xy)
         estimator.floor_model_ = floor_model
@@ -160,11 +161,9 @@ def _fit_once(estimator: Any, survey: Scans, target: Any, each_axis: bool = Fals
 
     from localization.wrappers import fit_arguments
 
-    assert survey.xy is not None
     labels = {name: getattr(survey, name) for name in ("door_open", "floor", "device", "time")}
     labels = {name: values for name, values in labels.items() if values is not None}
-    floor = labels.get("floor", np.zeros(len(survey)))
-    _, point = distinct_rows(np.column_stack([survey.xy, floor]))
+    _, point = number_points(survey)
     arguments = fit_arguments(estimator, labels, point)
     if each_axis:
         estimator = MultiOutputRegressor(estimator)
@@ -174,7 +173,10 @@ def _fit_once(estimator: Any, survey: Scans, target: Any, each_axis: bool = Fals
 
 
 def _fit_regressor(regressor: Any, survey: Scans, target: Any) -> Any:
-    """One that refuses two columns gets a copy for each. Tags do not tell: few users set them."""
+    """A regressor that refuses two columns gets a copy for each.
+
+    We try it rather than read its tags, because few users set those.
+    """
     try:
         return _fit_once(regressor, survey, target)
     except ValueError as refusal:
@@ -213,7 +215,8 @@ def locate(estimator: Any, scans: Scans) -> Estimate:
         burst=scans.burst,
         time=scans.time,
         door_open=_doors_in_order(scans, doors) if localizer.uses_true_state else None,
-        device=np.zeros(len(scans)) if scans.device is None else scans.device,  # none named: one
+        # Scans that name no device count as taken by one device.
+        device=np.zeros(len(scans)) if scans.device is None else scans.device,
     )
 
 
@@ -235,7 +238,7 @@ def _locate_by_regressor(regressor: Any, scans: Scans) -> Estimate:
     if getattr(regressor, "floor_model_", None) is None:
         return Estimate(xy)
     floors, model = regressor.floor_model_
-    number = predict(model).mean(axis=1) / METRES_A_FLOOR
+    number = predict(model).mean(axis=1) / FLOOR_PENALTY_M
     return Estimate(xy, np.interp(number.round(), np.arange(len(floors)), floors))
 
 

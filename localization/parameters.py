@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 
 class Number(NamedTuple):
-    """The parameter `name` lies from `least` to `most`, both included."""
+    """The parameter `name` lies from `minimum` to `maximum`, both included."""
 
     name: str
-    least: float
-    most: float = math.inf
+    minimum: float
+    maximum: float = math.inf
     whole: bool = False
 
     def allows(self, value: object) -> bool:
         if isinstance(value, bool) or not isinstance(value, Integral if self.whole else Real):
             return False
-        return self.least <= float(value) <= self.most
+        return self.minimum <= float(value) <= self.maximum
 
     def __str__(self) -> str:
-        upper = f"to {self.most:g}" if self.most < math.inf else "up"
-        return f"a {'whole ' * self.whole}number from {self.least:g} {upper}"
+        upper = f"to {self.maximum:g}" if self.maximum < math.inf else "up"
+        return f"a {'whole ' * self.whole}number from {self.minimum:g} {upper}"
 
 
 class OneOf(NamedTuple):

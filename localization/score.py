@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 NOT_HEARD_MARK = 100
 """Public data sets write +100 dBm for not heard. It is read as NaN, never as a strong signal."""
+FLOOR_PENALTY_M = 15.0  # for each floor off, by the rules of the IPIN competition
 MIN_DECLINE_PENALTY_M = 100.0  # a few test points may span far less than their building
 
 

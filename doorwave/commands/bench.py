@@ -29,13 +29,15 @@ def command(
         typer.Option(
             "--track",
             metavar="NAME|none",
-            help="Run only this track of the suite, such as quiet. Repeat it for more.",
+            help="Run only this track of the suite, such as quiet, doors or devices. Repeat the "
+            "option for more tracks. With none, only your own data is used.",
         ),
     ] = None,
     survey: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="TABLE", help="Your own survey, as a further track. Repeat it for more."
+            metavar="TABLE",
+            help="Add a track with your own survey. Repeat --survey and --test for more.",
         ),
     ] = None,
     test: Annotated[
@@ -60,7 +62,8 @@ def command(
     """Rank localizers on the standard suite of eleven tracks, and on your own data."""
     reading = reading_options(locals())
 
-    from doorwave.report.bench import FILES, print_bench, write_bench
+    from doorwave.report import FILES
+    from doorwave.report.bench import print_bench, write_bench
     from doorwave.tables import read_scans
     from doorwave.terminal import console, progress
     from doorwave_base.output import new_folder

@@ -22,7 +22,10 @@ def command(
         ),
     ],
     test: Annotated[
-        Path | None, typer.Argument(metavar="[TEST]", help="The test scans, after a survey.")
+        Path | None,
+        typer.Argument(
+            metavar="[TEST]", help="The table of test scans, if the first argument is a survey."
+        ),
     ] = None,
     *,
     output: Folder,
@@ -50,15 +53,16 @@ def command(
     time_format: table_options.TimeFormat = None,
 ) -> None:
     """Compare localizers on a data set, a scenario, or a survey and a test table."""
+    from doorwave.report import FILES
     from doorwave.terminal import console, progress
-    from doorwave_base.output import RESULTS, new_folder
+    from doorwave_base.output import new_folder
     from localization.evaluation.isolation import Budget, open_runner
 
     reading = reading_options(locals())
     budget = Budget(max_seconds, max_memory)
     inputs = data, Path(data) / "dataset.zarr", test, plan
     with (
-        new_folder(output, force, [*RESULTS, "errors.csv.gz"], inputs=inputs) as folder,
+        new_folder(output, force, FILES, inputs=inputs) as folder,
         open_runner(in_process) as sandbox,
     ):
         import scenarios

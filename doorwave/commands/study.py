@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from doorwave.commands.comparing import Folder
+from doorwave.commands.comparing import Folder, Seeds
 from doorwave.commands.options import Force, Seed
 
 
@@ -15,16 +15,16 @@ class Paper(StrEnum):
 
 
 def command(
-    paper: Annotated[Paper, typer.Argument(case_sensitive=False, help="Whose experiments.")],
+    paper: Annotated[
+        Paper, typer.Argument(case_sensitive=False, help="The paper whose experiments are rerun.")
+    ],
     output: Folder,
     scenario: Annotated[
         str,
         typer.Option("--scenario", metavar="SCENARIO", help="A scenario file, or a built-in name."),
     ] = "two-labs",
     seed: Seed = 0,
-    seeds: Annotated[
-        int, typer.Option(min=1, max=1000, help="How many seeds to run, from --seed on.")
-    ] = 3,
+    seeds: Seeds = 3,
     force: Force = False,
 ) -> None:
     """Rerun a paper's experiments, and put its published figures beside ours."""

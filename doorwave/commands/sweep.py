@@ -24,13 +24,18 @@ UNFINISHED = ".doorwave-sweep"
 def command(
     scenario: Annotated[
         str | None,
-        typer.Argument(metavar="[SCENARIO]", help="The building; a generated office by default."),
+        typer.Argument(
+            metavar="[SCENARIO]",
+            help="A scenario file or a built-in name. The default is a generated office.",
+        ),
     ] = None,
     *,
     output: Folder,
     doors: Annotated[
         str | None,
-        typer.Option(metavar="N,N,...", help="Numbers of moving doors.", show_default="1 to 64"),
+        typer.Option(
+            metavar="N,N,...", help="The numbers of moving doors to try.", show_default="1 to 64"
+        ),
     ] = None,
     vary: Annotated[
         str | None,
@@ -42,7 +47,7 @@ def command(
     method: MethodNames = None,
     reference: Reference = None,
     with_plan: Annotated[
-        bool, typer.Option("--with-plan", help="Also run joint with the simulator's own plan.")
+        bool, typer.Option("--with-plan", help="Also run joint with the building's floor plan.")
     ] = False,
     seed: Seed = 0,
     seeds: Seeds = 1,
@@ -50,7 +55,9 @@ def command(
     max_memory: MaxMemory = 2,
     workers: Annotated[
         int | None,
-        typer.Option(min=1, max=1024, help="Values to run at once.", show_default="1"),
+        typer.Option(
+            min=1, max=1024, help="How many values run at the same time.", show_default="1"
+        ),
     ] = None,
     scheduler: Scheduler = None,
     in_process: InProcess = False,

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from doorwave_base.errors import InputError
-from doorwave_base.output import new_folder
+from doorwave_base.output import RESULTS, new_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from localization.evaluation import Comparison
     from scenarios.papers import Study
     from scenarios.suite import Bench
+
+ERRORS = "errors.csv.gz"
+FILES = (*RESULTS, ERRORS)
+"""What the report of a comparison or a benchmark writes."""
 
 
 def write_report(
@@ -28,7 +32,7 @@ def write_report(
     result : Comparison, DataFrame, Bench or Study
         What `compare`, `sweep`, `bench` or a paper's study returned.
     folder : path
-        It is made if need be. Your own files in it are never touched.
+        The folder is made if it does not exist. Your own files in it are never touched.
     force : bool
         Replace an earlier report in the folder.
     """

@@ -7,13 +7,13 @@ import pandas as pd
 
 from doorwave.figures.bench import breakdown, ranking
 from doorwave.figures.errors import error_over_time
-from doorwave.report.comparison import FILES
+from doorwave.report import ERRORS, FILES
 from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.output import new_folder
-from localization.evaluation.results import COSTS
+from localization.evaluation.results import costs_by_method
 from scenarios.suite import Bench
 from scenarios.suite.tracks import QUIET, ROOMS, TRACKS
 
@@ -27,7 +27,7 @@ def write_bench(result: Bench, folder: str | PathLike[str], *, force: bool = Fal
         summary, overall = result.summary(), result.overall()
         errors = pd.concat({name: each.errors for name, each in result.tracks.items()})
         write_table(summary, scratch / "results.csv")
-        write_table(errors.droplevel(1).reset_index(names="track"), scratch / "errors.csv.gz")
+        write_table(errors.droplevel(1).reset_index(names="track"), scratch / ERRORS)
         sections = list(_sections(result, summary, overall))
         opening = list(_opening(result, summary, overall))
         write_page(scratch, "Benchmark of localizers", sections, opening)
@@ -107,8 +107,7 @@ def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> It
             "Paired differences",
             [_in_metres("differences", _wide(paired, cells, overall), caption)],
         )
-    by_method = summary.groupby("method", sort=False)
-    cost = by_method[COSTS[:-1]].mean().join(by_method[COSTS[-1]].max()).reset_index()
+    cost = costs_by_method(summary).reset_index()
     yield Section("Cost", [Table("cost", cost, "Means over the tracks, and the greatest peak.")])
     described = [
         (

@@ -7,15 +7,15 @@ from pathlib import Path
 import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, error_over_time, mean_errors
+from doorwave.report import ERRORS, FILES
 from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
-from doorwave_base.output import RESULTS, new_folder
+from doorwave_base.output import new_folder
 from localization.evaluation import Comparison
 from localization.evaluation.provenance import Provenance
 from localization.evaluation.results import ACCURACY, COSTS
 
-FILES = (*RESULTS, "errors.csv.gz")
 DEVICE_GROUPS = {"same": "The survey's device", "other": "Other devices"}
 BRIEF = ["mean_error_m", "low_m", "high_m", "median_error_m", "p95_error_m", "door_accuracy"]
 SPLITS = {
@@ -36,7 +36,7 @@ def write_comparison(
 ) -> None:
     """`write_report` for a comparison, under a `title`. It adds `errors.csv.gz`: every answer."""
     with new_folder(folder, force, FILES, inputs=[comparison.source]) as scratch:
-        write_table(comparison.errors, scratch / "errors.csv.gz")
+        write_table(comparison.errors, scratch / ERRORS)
         write_results(comparison, scratch, title=title)
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from localization.score import score_answers
+from localization.score import FLOOR_PENALTY_M, score_answers
 
-FLOOR_PENALTY_M = 15.0  # for each floor off, by the rules of the IPIN competition
 RESAMPLES = 2000  # an interval's ends then vary by 3 % of its half-width
 MAX_DRAWS_AT_ONCE = 2**15  # keeps the resampled indices in the processor's cache
 PERCENTILES = {
@@ -33,7 +32,7 @@ def scorer(estimator: Any, X: ArrayLike, y: ArrayLike) -> float:
     Parameters
     ----------
     estimator : regressor
-        Fitted.
+        A fitted localizer, or any other regressor.
     X : array of shape (scan, access point)
         Readings, in the form that the estimator takes.
     y : array of shape (scan, 2)

@@ -5,15 +5,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from doorwave_base.arrays import distinct_rows
 from localization.evaluation.truth import Truth
+from localization.points import number_points
 
 
 class Provenance(NamedTuple):
     scenario: str | None
     """The name of the simulated building, or None if the scans came from tables."""
     seeds: tuple[int, ...]
-    """Of the simulation."""
+    """The seeds of the simulation."""
     survey_file: str | None
     test_file: str | None
     floors: int
@@ -25,15 +25,13 @@ class Provenance(NamedTuple):
     @classmethod
     def of(cls, truth: Truth, scenario: str | None = None, seeds: Sequence[int] = ()) -> Self:
         survey = truth.survey
-        assert survey.xy is not None
-        floor = np.zeros(len(survey)) if survey.floor is None else survey.floor
-        points, _ = distinct_rows(np.column_stack([survey.xy, floor]))
+        points, _ = number_points(survey)
         return cls(
             scenario,
             tuple(seeds),
             survey.source,
             truth.test.source,
-            floors=len(np.unique(floor[points])),
+            floors=1 if survey.floor is None else len(np.unique(survey.floor)),
             doors=len(survey.doors),
             access_points=len(survey.access_points),
             reference_points=len(points),

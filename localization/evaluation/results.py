@@ -47,7 +47,7 @@ class Comparison:
     walks : Comparison or None
         The same methods scored on each scan of the data set's walks, if it has test points too.
     source : str or None
-        The path of the data set, if it was stored. A report never replaces that.
+        The path of the data set, if it was read from disk. A report never overwrites it.
     provenance : Provenance or None
         The building and seeds, or the files, that the scans came from, and the survey's size.
     """
@@ -93,19 +93,18 @@ class Comparison:
         Parameters
         ----------
         reference : str, optional
-            A method to pair the others with. This adds the columns of `differences`.
+            A method to compare the others with. This adds each method's paired difference from it.
 
         Returns
         -------
         DataFrame
             The rows of `results.csv`. `status` is `ok` only if every seed's run finished.
         """
-        by_method = self.runs.groupby("method", sort=False)
         worst_first = self.runs.sort_values("status", key=lambda s: s == "ok", kind="stable")
         state = worst_first.groupby("method")[["status", "given", *TEXTS]].first()
-        state["given"] = by_method["given"].agg(lambda given: max(given, key=len))
+        state["given"] = given_by_method(self.runs)
         table = state.loc[self.runs["method"].unique()].join(self.split().set_index("method"))
-        table = table.join(by_method[COSTS[:-1]].mean()).join(by_method[COSTS[-1]].max())
+        table = table.join(costs_by_method(self.runs))
         if "device_group" in self.errors:
             means = self.errors.groupby(["method", "device_group"])["error_m"].mean().unstack()
             table["same_device_error_m"] = means.get("same", np.nan)
@@ -127,7 +126,7 @@ class Comparison:
         return paired.drop(columns="reference")
 
     def split(self, *by: str) -> pd.DataFrame:
-        """Break the accuracy down.
+        """Give the accuracy separately for groups of queries.
 
         Parameters
         ----------
@@ -187,6 +186,17 @@ class Comparison:
             rows.append((name, other, mean(difference), low, high, low > 0 or high < 0))
         columns = ["method", "reference", "difference_m", "low_m", "high_m", "significant"]
         return pd.DataFrame(rows, columns=columns)
+
+
+def given_by_method(runs: pd.DataFrame) -> pd.Series:
+    """The most that each method was given in any of its runs."""
+    return runs.groupby("method")["given"].agg(lambda given: max(given, key=len))
+
+
+def costs_by_method(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean times and size over its runs, and its greatest peak of memory."""
+    how = dict.fromkeys(COSTS, "mean") | {"peak_memory_bytes": "max"}
+    return runs.groupby("method", sort=False).agg(how)
 
 
 def _periods(time: pd.Series) -> pd.Series:

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from doorwave_base.errors import InputError, listed
-from doorwave_base.scans import Scans, find_names
+from doorwave_base.names import find_names
+from doorwave_base.scans import Scans
 from localization.bursts import number_bursts, numbered
 from localization.evaluation.metrics import horizontal_error
 from localization.score import decline_penalty
@@ -208,10 +209,14 @@ class Truth:
     def _door_accuracy(self, probability: Any) -> NDArray[np.float64] | float:
         columns = find_names(self._doors, self.survey.doors)
         shared = columns >= 0
-        if np.shape(probability) != (len(self._xy), len(self.survey.doors)) or not shared.any():
+        if probability is None or not shared.any():
             return np.nan
+        shape, expected = np.shape(probability), (len(self._xy), len(self.survey.doors))
+        if shape != expected:
+            raise InputError(f"it gave door probabilities of shape {shape}, not {expected}")
         believed = np.asarray(probability, float)[:, columns[shared]]
-        right = np.where(self._door_open[:, shared], believed >= 0.5, believed < 0.5)  # NaN is not
+        # A NaN fails both comparisons, and so counts as wrong.
+        right = np.where(self._door_open[:, shared], believed >= 0.5, believed < 0.5)
         return right.mean(axis=1)
 
 

@@ -1,5 +1,6 @@
 """A neural network and a tree ensemble, each from single scans to a position and a floor."""
 
+from abc import ABC, abstractmethod
 from copy import deepcopy
 from typing import Any
 
@@ -24,13 +25,14 @@ LEARNING_RATE = 2e-3
 AVERAGED_SHARE = 1 / 3  # the weights are averaged over this last part of training, to settle them
 
 
-class _ScanRegressor(Localizer):
+class _ScanRegressor(Localizer, ABC):
     """Regresses the position, and an indicator of each floor. A burst gets its scans' mean."""
 
     random_state: Any
 
+    @abstractmethod
     def _train(self, features: NDArray[np.float32], targets: NDArray[np.float32], rng: Any) -> Any:
-        raise NotImplementedError
+        """A scikit-learn regressor that is fitted to these."""
 
     def fit_survey(self, survey: Scans) -> None:
         rng = check_random_state(self.random_state)
@@ -77,7 +79,7 @@ class NeuralNetwork(_ScanRegressor):
     steps : int
         Steps of Adam, on 64 scans each, whatever the size of the survey.
     miss_rate : float
-        Share of the readings that are hidden from every other training scan.
+        The share of readings that are hidden, in half of the training scans.
     noise_db : float
         Standard deviation of the noise added to each reading, and of the gain added to each scan.
     random_state : int, optional
@@ -128,7 +130,7 @@ class ExtraTrees(_ScanRegressor):
     Parameters
     ----------
     trees : int
-        How many.
+        The number of trees.
     max_features : float
         Share of the access points that each split chooses among. A third is usual in regression.
     random_state : int, optional

@@ -10,19 +10,21 @@ from sklearn.preprocessing import normalize
 from doorwave_base.kernels import blocks
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate, Localizer
-from localization.papers.baselines import MAX_SCANS_PER_POINT, powed, sorensen_distances
+from localization.papers.baselines import powed, scans_are_worth_keeping, sorensen_distances
 from localization.papers.fingerprints import BLOCK_VALUES, Floats, Indices, levels
 from localization.papers.matching import (
     ReferencePoints,
     Weights,
     bursts,
+    by_point,
     in_blocks,
     inverse_distance,
+    nearest,
     smallest,
-    sparse_weights,
     squared_distances,
 )
 from localization.parameters import Number
+from localization.points import evenly_spaced
 
 FLOOR_DBM = -105.0  # not heard: just under the weakest reading of the public data sets
 EXPONENTS = (1.0, np.e)  # the linear and the powed representation
@@ -64,9 +66,9 @@ class TunedKNN(Localizer):
     def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         databases = {"points": (levels(survey.rss, point, FLOOR_DBM), np.arange(len(self.points_)))}
-        if 1 < len(survey) / len(self.points_) < MAX_SCANS_PER_POINT:
+        if scans_are_worth_keeping(len(survey), len(self.points_)):
             databases["scans"] = np.nan_to_num(survey.rss, nan=FLOOR_DBM), point
-        rows = np.linspace(0, len(survey) - 1, min(self.held_out, len(survey))).round().astype(int)
+        rows = evenly_spaced(len(survey), self.held_out)
         online, own = np.nan_to_num(survey.rss[rows], nan=FLOOR_DBM), point[rows]
 
         errors = {}
@@ -105,10 +107,8 @@ class TunedKNN(Localizer):
         online = powed(levels(scans.rss, bursts(scans), FLOOR_DBM), FLOOR_DBM, exponent)
 
         def weigh(block: slice) -> Weights:
-            index, distance = _nearest_first(_distances(self.database_, online[block], metric), k)
-            return sparse_weights(
-                self.source_[index], inverse_distance(distance), len(self.points_)
-            )
+            squares = _distances(self.database_, online[block], metric) ** 2
+            return by_point(nearest(squares, k), self.source_, len(self.points_))
 
         return self.points_.estimate(in_blocks(weigh, len(online), len(self.database_)), scans)
 
@@ -120,9 +120,8 @@ def _distances(database: NDArray[np.float32], online: NDArray[np.float32], metri
         if metric == "manhattan":  # the numerator of Sørensen's
             distance *= online.sum(axis=1)[:, None] + database.sum(axis=1)
         return distance
-    if (
-        metric == "cosine"
-    ):  # between unit vectors, the squared distance is twice the cosine distance
+    if metric == "cosine":
+        # Between unit vectors, the squared distance is twice the cosine distance.
         return squared_distances(normalize(database), normalize(online)) / 2
     return np.sqrt(squared_distances(database, online))
 

@@ -15,6 +15,7 @@ from localization.papers.matching import (
     ReferencePoints,
     Weights,
     bursts,
+    by_point,
     in_blocks,
     in_groups,
     nearest,
@@ -27,6 +28,11 @@ from localization.parameters import Number, OneOf
 
 MAX_SCANS_PER_POINT = 100
 """From this many scans a point, single scans add cost but little else, so `auto` keeps means."""
+
+
+def scans_are_worth_keeping(scans: int, points: int) -> bool:
+    """Whether a database of single scans adds to one of fingerprints."""
+    return 1 < scans / points < MAX_SCANS_PER_POINT
 
 
 class _Neighbours(Localizer):
@@ -58,7 +64,7 @@ class _Neighbours(Localizer):
     def fit_survey(self, survey: Scans) -> None:
         self.points_, point = ReferencePoints.of(survey)
         self.fingerprints_ = SUMMARIES[self.fingerprint](survey.rss, point, self.missing_dbm)
-        few = 1 < len(survey) / len(self.points_) < MAX_SCANS_PER_POINT
+        few = scans_are_worth_keeping(len(survey), len(self.points_))
         self.scans_: tuple[NDArray[Any], NDArray[Any]] | None = None
         if self.database == "scans" or (self.database == "auto" and few):
             self.scans_ = np.nan_to_num(survey.rss, nan=self.missing_dbm), point
@@ -70,9 +76,7 @@ class _Neighbours(Localizer):
             if self.scans_ is None or not single:
                 return self._weigh(self.fingerprints_, online[rows])
             readings, point = self.scans_
-            by_scan = self._weigh(readings, online[rows])
-            layout = by_scan.data, point[by_scan.indices], by_scan.indptr
-            return Weights(layout, shape=(len(rows), len(self.points_)))
+            return by_point(self._weigh(readings, online[rows]), point, len(self.points_))
 
         single = (np.bincount(bursts(scans)) == 1) | (self.database == "scans")
         return self.points_.estimate(in_groups(weigh, single), scans)
@@ -111,10 +115,8 @@ def difference_distances(
     The sum over all pairs of the n access points that both sides heard, divided by n, is the
     squared distance with their mean offset taken out. The other access points count as they are.
     """
-    in_database, in_query = (
-        (database != missing_dbm).astype(float),
-        (online != missing_dbm).astype(float),
-    )
+    in_database = (database != missing_dbm).astype(float)
+    in_query = (online != missing_dbm).astype(float)
     count = in_query @ in_database.T
     offset = in_query @ (in_database * database).T - (in_query * online) @ in_database.T
     squares = squared_distances(database, online) - (count > 1) * offset**2 / count.clip(1)

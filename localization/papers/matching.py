@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from doorwave_base.arrays import distinct_rows
 from doorwave_base.kernels import blocks
 from doorwave_base.scans import Scans
 from localization.estimator import Estimate
 from localization.papers.fingerprints import BLOCK_VALUES, Floats, Indices, share_heard
+from localization.points import number_points
 
 Weights: TypeAlias = csr_array
 """(query, reference point), not yet normalized."""
@@ -33,8 +33,7 @@ class ReferencePoints:
     def of(cls, survey: Scans) -> tuple[Self, Indices]:
         """A survey's distinct positions, and the one at which each scan was taken."""
         assert survey.xy is not None
-        floor = np.zeros(len(survey)) if survey.floor is None else survey.floor
-        first, point = distinct_rows(np.column_stack([survey.xy, floor]))
+        first, point = number_points(survey)
         floors = None if survey.floor is None else survey.floor[first]
         return cls(survey.xy[first], floors, np.isfinite(survey.rss).max(axis=0)), point
 
@@ -86,6 +85,12 @@ def sparse_weights(index: Indices, weight: NDArray[Any], points: int) -> Weights
     """From (query, k) reference points and their weights."""
     starts = np.arange(len(index) + 1) * index.shape[1]
     return csr_array((weight.ravel(), index.ravel(), starts), shape=(len(index), points))
+
+
+def by_point(weights: Weights, point: Indices, points: int) -> Weights:
+    """Move weights from the rows of a database to the reference `point` of each row."""
+    layout = weights.data, point[weights.indices], weights.indptr
+    return Weights(layout, shape=(weights.shape[0], points))
 
 
 def smallest(cost: NDArray[Any], k: int) -> Indices:

@@ -27,10 +27,11 @@ class MFNB(Localizer):
     Parameters
     ----------
     k : int
-        Neighbours for the `wknn` and `knn` matchers.
+        The number of neighbours, for the `wknn` and `knn` matchers.
     classifier : {"printed", "mixture", "true-state"}
-        `printed` is the paper's equation 23, which pools all reference points. `mixture` sums a
-        likelihood over them. `true-state` is told the door state, and is the upper bound.
+        How the door state is chosen. `printed` is the paper's equation 23, which pools all
+        reference points. `mixture` sums a likelihood over them. `true-state` is told the door
+        state, which gives an upper bound.
     matcher : {"wknn", "knn", "fcloc-like", "tiloc-like"}
         How a query is matched within the chosen database.
     fingerprint : {"rpca", "median", "level", "mean"}
@@ -122,15 +123,15 @@ class MFNB(Localizer):
     def locate_bursts(self, scans: Scans) -> Estimate:
         online = SUMMARIES[self.fingerprint](scans.rss, bursts(scans), self.missing_dbm)
         state = self._told_state(scans) if self.uses_true_state else self._likeliest_state(online)
-        stable = stable_access_points(scans, online) if self.matcher.endswith("like") else online
+        stable = stable_access_points(scans, online) if self.matcher.endswith("-like") else None
 
         def weigh(state: int, rows: Indices) -> Weights:
             database = self.databases_[state]
+            if stable is None:
+                return neighbours(database, online[rows], self.k, weighted=self.matcher == "wknn")
             if self.matcher == "fcloc-like":
                 return largest_group(database, online[rows], stable[rows], self.points_)
-            if self.matcher == "tiloc-like":
-                return tori(database, online[rows], stable[rows])
-            return neighbours(database, online[rows], self.k, weighted=self.matcher == "wknn")
+            return tori(database, online[rows], stable[rows])
 
         doors = self.states_[state] if self.states_.size else None
         return self.points_.estimate(in_groups(weigh, state), scans, door_probability=doors)

@@ -33,6 +33,7 @@ from localization.papers.recovery import (
     orthogonalize,
 )
 from localization.parameters import Number, OneOf
+from localization.points import evenly_spaced
 
 MAX_CLUSTERED_POINTS = 1000
 """Clustering is quadratic, so past this many points an even sample picks the exemplars."""
@@ -50,8 +51,7 @@ def cluster(fingerprints: NDArray[Any], alpha: float = 1.0) -> tuple[Indices, In
     """
     from sklearn.cluster import affinity_propagation
 
-    count = len(fingerprints)
-    sample = np.linspace(0, count - 1, min(count, MAX_CLUSTERED_POINTS)).round().astype(np.intp)
+    sample = evenly_spaced(len(fingerprints), MAX_CLUSTERED_POINTS)
     similarity = similarities(fingerprints[sample], fingerprints[sample])
     others = similarity[np.triu_indices(len(sample), 1)]
     found: Any = []

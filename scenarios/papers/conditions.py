@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from localization.points import evenly_spaced
 from scenarios.papers.study import Conditions
 from scenarios.variants import with_each
 from simulator import Scenario
@@ -52,8 +53,3 @@ def placements(scenario: Scenario) -> Conditions:
         ("access points", name): scenario.replace(access_points=access_points)
         for name, access_points in varied.items()
     }
-
-
-def evenly_spaced(count: int, wanted: int) -> list[int]:
-    """Evenly spaced indices: `wanted` of `count`, or all."""
-    return np.linspace(0, count - 1, min(count, wanted)).round().astype(int).tolist()

@@ -10,16 +10,14 @@ import xarray as xr
 import simulator
 from localization.papers.fingerprints import DEVIATIONS_PER_MAD, MISSING_DBM
 from localization.papers.rpca import denoise
+from localization.papers.states import MIN_DEVIATION_DB
 from scenarios.papers.study import Effect, claim
 from simulator import Scenario
 from simulator.plan.floors import footprint, grid
 
 MAP_CELLS = 5000  # about 20 cm apart in two-labs
-MIN_STEP_DEVIATIONS = (
-    2  # an even mixture of two Gaussians has two peaks once they are this far apart
-)
+MIN_STEP_DEVIATIONS = 2  # an even mixture of two Gaussians this far apart has two peaks
 FAR_SHARE = 0.1  # of the map: the paper speaks of the corner that is farthest from the access point
-MIN_DEVIATION_DB = 1.0  # readings come in whole dB
 SIGNAL_CLAIMS = (
     ("Fig. 4", "A door splits a trace in two levels, typically this far apart", "dB", 8.0),
     ("Fig. 7, 8", "RPCA cuts the noisiest link's deviation", "%", 78.07),

@@ -138,13 +138,11 @@ def _typical_pair(scenario: Scenario, seed: int) -> xr.Dataset:
     )
     gap = rss.values[:, 0] - rss.values[:, 1]
     best_heard = np.argsort(np.isnan(gap).sum(axis=0), kind="stable")[: SELECTED[-1]]
-    shrinks = pd.Series(
-        {
-            (a, b): 1
-            - pd.Series(gap[:, a] - gap[:, b]).abs().max() / pd.Series(gap[:, a]).abs().max()
-            for a, b in permutations(best_heard, 2)
-        }
-    ).sort_values()
+
+    def shrinkage(a: int, b: int) -> float:
+        return 1 - pd.Series(gap[:, a] - gap[:, b]).abs().max() / pd.Series(gap[:, a]).abs().max()
+
+    shrinks = pd.Series({aps: shrinkage(*aps) for aps in permutations(best_heard, 2)}).sort_values()
     middle = shrinks.count() // 2
     pair = rss.isel(ap=list(shrinks.index[middle]))
     difference = pair.isel(ap=0) - pair.isel(ap=1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from localization.evaluation import Comparison
 from localization.evaluation.metrics import RESAMPLES
-from localization.evaluation.results import ACCURACY, PAIRED, TEXTS
+from localization.evaluation.results import ACCURACY, PAIRED, TEXTS, given_by_method
 from scenarios.suite.tracks import SUITE_VERSION, TRACKS
 
 
@@ -20,15 +20,15 @@ class Bench:
     Attributes
     ----------
     tracks : dict of Comparison
-        By the track's name. A comparison's `seed` is the number of the building.
+        A comparison for each track, by name. Its `seed` is the number of the building.
     reference : str
-        The method that the others are paired with.
+        The method that the others are compared with.
     over_time : Comparison or None
-        All sessions of the track `three-months`, which itself counts only the last.
+        The test sessions of `three-months` on all days. The track itself counts only the last.
     warnings : tuple of str
         The warnings that the benchmark raised.
     suite_version : int
-        Figures from different versions do not compare.
+        Results from different versions of the suite cannot be compared.
     """
 
     tracks: Mapping[str, Comparison]
@@ -42,7 +42,7 @@ class Bench:
 
     @property
     def ranked_tracks(self) -> list[str]:
-        """Those behind the ranking: the suite's, or the user's own if there are no others."""
+        """The tracks that are ranked: the suite's, or the user's own if there are no others."""
         return [name for name in self.tracks if name in TRACKS] or list(self.tracks)
 
     def summary(self) -> pd.DataFrame:
@@ -70,20 +70,20 @@ class Bench:
         Parameters
         ----------
         reference : str, optional
-            Another method than the benchmark's own reference to take the ratios to.
+            The method that the ratios refer to. The default is the benchmark's reference.
 
         Returns
         -------
         DataFrame
-            Best first. `overall_error_m` is the geometric mean of the tracks' mean errors, and
-            `ratio` is that over the reference's. Each has its 95 % interval. A method that was
-            `given` more than the survey has no `rank`.
+            A row for each method, best first. `overall_error_m` is the geometric mean of the
+            tracks' mean errors, and `ratio` divides that by the reference's. Each has its 95 %
+            interval. A method that was `given` more than the survey has no `rank`.
         """
         runs = pd.concat([self.tracks[name].runs for name in self.ranked_tracks])
         counts = runs[runs["status"] == "ok"].groupby("method", sort=False).size()
         methods = list(counts.index[counts == runs.groupby("method").size().max()])
         means = self._resampled_means(methods)
-        given = runs.groupby("method")["given"].agg(lambda given: max(given, key=len))
+        given = given_by_method(runs)
         table = pd.DataFrame({"method": methods, "given": given[methods].to_numpy()})
         table[["overall_error_m", "low_m", "high_m"]] = _with_interval(means)
         if (reference := reference or self.reference) in methods:

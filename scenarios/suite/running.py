@@ -49,10 +49,10 @@ def bench(
     own_tracks : dict, optional
         Further tracks by name, each a pair (survey, test) from `read_scans`.
     reference : str, optional
-        The method that the others are paired with. It is added if need be. The default is `wknn`
-        if that is among the methods, and otherwise the first.
+        The method that the others are compared with, query by query. It is added to `methods` if
+        it is missing. The default is `wknn` if that is among them, and otherwise the first.
     budget : Budget
-        What a method may spend on one survey and the test sets that go with it.
+        The time and memory that a method may spend on one survey and its test sets.
     in_process : bool
         Run the methods in this process, for a debugger, as in `compare`.
     progress : callable, optional

@@ -1,6 +1,6 @@
 """The suite's buildings, and how each track departs from a quiet day in them.
 
-Every setting was chosen to match the statistics of real surveys, which docs/bench.md lists, and
+Every setting was chosen to match the statistics of real surveys, which docs/suite.md lists, and
 none by the results of any method. A change to a building or a setting, or to a default that they
 rely on, needs a new `SUITE_VERSION`.
 """

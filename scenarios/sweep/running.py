@@ -72,11 +72,11 @@ def sweep(
     scenario : Scenario, optional
         The default is a generated office with enough doors.
     seed : int
-        Of the office and of its data.
+        The seed of the generated office and of its data.
     seeds : iterable of int, optional
         Seeds for the data, in place of `seed`. The building stays the same, and errors are pooled.
     reference : str, optional
-        The method that the others are paired with, as in `bench`.
+        The method that the others are compared with, as in `bench`.
     budget : Budget
         The time and memory that each method may spend on each value.
     with_plan : bool
@@ -86,7 +86,8 @@ def sweep(
     resume : path, optional
         A folder that keeps each finished run, so that it is not run again.
     workers : int, optional
-        How many values run at once. By default they take turns, so that their times compare.
+        How many values run at once. By default they take turns, which keeps their times
+        comparable.
     scheduler : str, optional
         The address of a dask.distributed scheduler to run on.
     progress : callable, optional
@@ -113,10 +114,7 @@ def sweep(
         raise InputError("a sweep needs at least one seed")
     estimators = label_methods(DEFAULT_SWEEP_METHODS if methods is None else methods)
     estimators, reference = with_reference(estimators, reference)
-    if scenario is None:
-        doors = max(*values, 1) if setting == DOORS else DEFAULT_OFFICE_DOORS
-        aps = max(values) if setting == ACCESS_POINTS else None
-        scenario = scenarios.office(doors, seed, access_points=aps)
+    scenario = scenario or _default_office(setting, values, seed)
     variants = [with_setting(scenario, setting, value) for value in values]
     steps = list(_steps(variants, estimators, seeds, budget, with_plan, resume))
     progress = progress or (lambda done, total: None)
@@ -124,9 +122,7 @@ def sweep(
     if scheduler is None:
         parts = _run_here(steps, min(workers or 1, len(steps)), in_process, progress)
     else:
-        graph = {f"sweep-{uuid4().hex}": (partial(_run_alone, step),) for step in steps}
-        with use_scheduler(workers, scheduler) as run:
-            parts = run(graph, list(graph), progress)
+        parts = _run_on_cluster(steps, workers, scheduler, progress)
     trials = [trial for part in parts for trial in part.trials]
     for message in dict.fromkeys(message for trial in trials for message in trial.warnings):
         warn(message)
@@ -142,6 +138,13 @@ def sweep(
         budget_bytes=budget.memory_bytes(),
     )
     return _project_query_time(table) if setting == DOORS else table
+
+
+def _default_office(setting: str, values: Sequence[Any], seed: int) -> Scenario:
+    """It has enough doors or access points for the largest value."""
+    doors = max(*values, 1) if setting == DOORS else DEFAULT_OFFICE_DOORS
+    access_points = max(values) if setting == ACCESS_POINTS else None
+    return scenarios.office(doors, seed, access_points=access_points)
 
 
 def _steps(
@@ -179,8 +182,8 @@ def _pooled(seeds: Sequence[Finished], reference: str) -> list[dict[str, Any]]:
 
 def _values(setting: str, values: Iterable[Any] | None, scenario: Scenario | None) -> list[Any]:
     if values is None and setting == DOORS:
-        most = DEFAULT_DOOR_COUNTS[-1] if scenario is None else len(moving_doors(scenario))
-        values = [*(count for count in DEFAULT_DOOR_COUNTS if count < most), most]
+        last = DEFAULT_DOOR_COUNTS[-1] if scenario is None else len(moving_doors(scenario))
+        values = [*(count for count in DEFAULT_DOOR_COUNTS if count < last), last]
     given = () if values is None else values
     chosen = list(dict.fromkeys(v.item() if isinstance(v, np.generic) else v for v in given))
     if not chosen:
@@ -219,6 +222,14 @@ def _run_here(
             parts.append(part)
             progress(len(parts), len(steps))
         return parts
+
+
+def _run_on_cluster(
+    steps: list[Step], workers: int | None, scheduler: str, progress: Callable[[int, int], None]
+) -> list[Finished]:
+    graph = {f"sweep-{uuid4().hex}": (partial(_run_alone, step),) for step in steps}
+    with use_scheduler(workers, scheduler) as run:
+        return list(run(graph, list(graph), progress))
 
 
 def _run_alone(step: Step) -> Finished:
