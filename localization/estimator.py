@@ -68,7 +68,7 @@ class Localizer(RegressorMixin, BaseEstimator):
 
     @property
     def uses_true_state(self) -> bool:
-        """Whether this is an upper bound, which is told the door state with each query."""
+        """Whether this localizer is told the true door state with each query."""
         return False
 
     @property

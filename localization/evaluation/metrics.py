@@ -1,6 +1,7 @@
 """Accuracy figures, and confidence intervals that resample test points."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from localization.score import FLOOR_PENALTY_M, score_answers
 
 RESAMPLES = 2000  # an interval's ends then vary by 3 % of its half-width
-MAX_DRAWS_AT_ONCE = 2**15  # keeps the resampled indices in the processor's cache
+MAX_DRAWS_AT_ONCE = 2**20  # 8 MB, and all the resamples of up to 500 points
 PERCENTILES = {
     "median_error_m": 50,
     "p75_error_m": 75,
@@ -70,13 +71,23 @@ def mean_interval(values: NDArray[np.float64], point: NDArray[Any]) -> tuple[flo
     sums, counts = np.bincount(label, values[known]), np.bincount(label)
     if len(sums) < 2:
         return np.nan, np.nan
-    random, means = np.random.default_rng(0), []
-    at_once = max(MAX_DRAWS_AT_ONCE // len(sums), 1)
-    for done in range(0, RESAMPLES, at_once):
-        drawn = random.integers(len(sums), size=(min(at_once, RESAMPLES - done), len(sums)))
-        means.append(sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1))
-    low, high = np.percentile(np.concatenate(means), [2.5, 97.5])
+    totals, at_once = np.column_stack([sums, counts]), max(MAX_DRAWS_AT_ONCE // len(sums), 1)
+    resampled = np.vstack(
+        [
+            _times_drawn(len(sums), min(at_once, RESAMPLES - done), seed=done) @ totals
+            for done in range(0, RESAMPLES, at_once)
+        ]
+    )
+    low, high = np.percentile(resampled[:, 0] / resampled[:, 1], [2.5, 97.5])
     return float(low), float(high)
+
+
+@lru_cache(maxsize=4)  # a report asks for hundreds of intervals over the same number of points
+def _times_drawn(points: int, resamples: int, seed: int) -> NDArray[np.float64]:
+    """(resample, point): how often each bootstrap resample holds each point."""
+    drawn = np.random.default_rng(seed).integers(points, size=(resamples, points))
+    cells = drawn + points * np.arange(resamples)[:, None]
+    return np.bincount(cells.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
 
 
 def accuracy(queries: Mapping[str, NDArray[Any]]) -> dict[str, float]:

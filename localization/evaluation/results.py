@@ -139,7 +139,7 @@ class Comparison:
         DataFrame
             A row for each method and group of queries.
         """
-        keys, rows, errors = ["method", *by], [], self.errors
+        keys, errors = ["method", *by], self.errors
         for name in by:
             if name not in errors or errors[name].isna().all():
                 choices = listed(errors.dropna(axis="columns", how="all").filter(SPLITS))
@@ -148,10 +148,10 @@ class Comparison:
             errors = errors.assign(time=_periods(errors["time"]))
         ordered = errors.sort_values(list(by), kind="stable") if by else errors
         arrays = {name: ordered[name].to_numpy(float) for name in _SCORED}
-        for _, chosen in ordered.reset_index(drop=True).groupby(keys, sort=False)[keys]:
-            figures = accuracy({name: values[chosen.index] for name, values in arrays.items()})
-            rows.append(chosen.iloc[0].to_dict() | figures)
-        table = pd.DataFrame(rows, columns=keys + ACCURACY)
+        groups = sorted(ordered.groupby(keys).indices.values(), key=lambda rows: rows[0])
+        labels = ordered[keys].iloc[[rows[0] for rows in groups]].reset_index(drop=True)
+        figures = [accuracy({name: arrays[name][rows] for name in _SCORED}) for rows in groups]
+        table = labels.join(pd.DataFrame(figures, columns=ACCURACY))
         return table.astype(dict.fromkeys(ACCURACY[:-1], float))
 
     def differences(self, reference: str | None = None) -> pd.DataFrame:

@@ -31,7 +31,7 @@ class MFNB(Localizer):
     classifier : {"printed", "mixture", "true-state"}
         How the door state is chosen. `printed` is the paper's equation 23, which pools all
         reference points. `mixture` sums a likelihood over them. `true-state` is told the door
-        state, which gives an upper bound.
+        state, which shows what a perfect classifier would give.
     matcher : {"wknn", "knn", "fcloc-like", "tiloc-like"}
         How a query is matched within the chosen database.
     fingerprint : {"rpca", "median", "level", "mean"}
@@ -60,6 +60,7 @@ class MFNB(Localizer):
     >>> xy = model.locate(test.rss, burst=test.burst).xy
     """
 
+    _query_parameters = ("k", "classifier", "matcher", "noise_db")  # fitting never reads these
     _rules = (
         Number("k", 1, whole=True),
         OneOf("classifier", ("printed", "mixture", "true-state")),

@@ -120,6 +120,8 @@ class RSSDCS(Localizer):
     """
 
     _differences = True
+    # Fitting never reads these.
+    _query_parameters = ("strongest", "recovery", "beta", "threshold", "coarse")
     _rules = (
         Number("strongest", 1, whole=True),
         OneOf("recovery", ("l1", "l1-bounded", "nonneg")),
