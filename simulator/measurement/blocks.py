@@ -17,6 +17,7 @@ from simulator.measurement.links import Links, Tracer
 from simulator.measurement.people import Crowd
 from simulator.measurement.readings import TILE
 from simulator.measurement.receivers import Receivers
+from simulator.measurement.shared_trace import SharedTrace
 from simulator.measurement.timeline import Timeline
 
 BLOCK_READINGS = 2**22  # a task's overhead vanishes, and the allocator still reuses its memory
@@ -61,6 +62,15 @@ def _cut(total: int, size: int) -> list[range]:
 
 def _rows(span: range) -> slice:
     return slice(span.start, span.stop)
+
+
+def tracer_for(groups: Sequence[Receivers], timeline: Timeline, tracer: Tracer) -> Tracer:
+    """Groups share one trace, if their points fit in one batch and the building never changes."""
+    points = [group.positions.reshape(-1, 3) for group in groups]
+    links = sum(map(len, points)) * len(timeline.scenario.access_points)
+    if links > LINKS_TRACED_AT_ONCE or len(timeline.history.layouts) > 1:
+        return tracer
+    return SharedTrace(tracer, np.concatenate(points))
 
 
 def _trace(

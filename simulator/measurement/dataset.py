@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from doorwave_base.errors import InputError
-from simulator.measurement.blocks import Blocks, PerScan
+from simulator.measurement.blocks import Blocks, PerScan, tracer_for
 from simulator.measurement.devices import find_devices
 from simulator.measurement.links import Links, Tracer
 from simulator.measurement.people import Crowd, people_present
@@ -106,6 +106,7 @@ def generate(
     }
     token = f"{named_key(*attrs.values()):016x}"
     crowd = Crowd.of(timeline.history.fullest, seed)
+    tracer = tracer_for(groups, timeline, tracer)
     tree = {"/": xr.Dataset(attrs=attrs)}
     for receivers, size in zip(groups, sizes, strict=True):
         blocks = Blocks(timeline, crowd, receivers, chunks or {}, token, tracer)

@@ -145,3 +145,26 @@ def test_impossible_requests_are_refused(labs):
         generate(labs, -1)
     with pytest.raises(InputError, match="`chunks` must"):
         generate(labs, chunks={"ap": 2})
+
+
+def test_all_groups_share_one_trace_and_it_changes_no_bit(labs, monkeypatch):
+    scenario = labs.replace(
+        propagation={"model": "ray_tracing"},
+        survey={"scans": 3},
+        test={"count": 5},
+        walks={"count": 1, "seconds": 9},
+    )
+    calls = []
+
+    def counted(scenario, points, workers):
+        calls.append(len(points))
+        return trace(scenario, points, workers=workers)
+
+    data = generate(scenario, tracer=counted)
+    together = {name: group["rss"].values for name, group in data.children.items()}
+    assert calls == [50 + 5 + 9]
+    monkeypatch.setattr("simulator.measurement.blocks.LINKS_TRACED_AT_ONCE", 500)
+    apart = generate(scenario, tracer=counted).compute()
+    assert sorted(calls[1:]) == [5, 9, 50]
+    for name, rss in together.items():
+        np.testing.assert_array_equal(apart[name]["rss"], rss)
