@@ -1,13 +1,16 @@
 """Delimited text as an Arrow table, with the file's row number of each row."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -21,7 +24,7 @@ from doorwave_base.errors import InputError
 IsCoarse = Callable[[str], bool] | None
 """Says by a column's name whether single precision will do for it, as it does for readings."""
 
-READ_BYTES = 2**20  # a block for one thread; larger ones only take more memory
+READ_BYTES = 2**20  # larger blocks only take more memory
 
 _NOT_PLAIN = re.compile(r"^0\d|[^-+.\deE]")  # text, or an identifier with leading zeros
 _READING = r"([^\s,;]+):(-\d+(?:\.\d+)?)"
@@ -47,29 +50,67 @@ class ColumnTypes(NamedTuple):
     """Saves Arrow from holding the whole parsed file while it infers them. They may prove wrong."""
 
 
+@dataclass(frozen=True)
+class _TextFile:
+    """It is read in passes, so that a large file is never in memory as a whole."""
+
+    path: Path
+    encoding: str
+
+    def open_bytes(self) -> pa.NativeFile:
+        return pa.input_stream(self.path, "gzip" if self.path.suffix.lower() == ".gz" else None)
+
+    def open_text(self) -> TextIO:
+        """With its line ends as they are, and without a byte-order mark."""
+        try:
+            codec = codecs.lookup(self.encoding).name
+            codec = "utf-8-sig" if codec == "utf-8" else codec
+            return io.TextIOWrapper(self.open_bytes(), codec, newline="")
+        except LookupError:
+            raise InputError(f"`encoding`: unknown encoding {self.encoding!r}") from None
+
+    def count_lines(self) -> int:
+        """This pass also refuses a file that is too large, or is in another encoding."""
+        limits.check_text_bytes(self.path.stat().st_size)
+        size = line_feeds = returns = 0
+        last = ""
+        with self.open_text() as text:
+            try:
+                while part := text.read(READ_BYTES):
+                    limits.check_text_bytes(size := size + len(part))
+                    line_feeds += part.count("\n")
+                    returns += 0 if line_feeds else part.count("\r")
+                    last = part[-1]
+            except UnicodeError:
+                raise InputError(
+                    f"not {self.encoding} text; save it as CSV UTF-8, or give `encoding` "
+                    "(cp1252, utf-16...)"
+                ) from None
+        return (line_feeds or returns) + (last not in "\r\n")
+
+
 def read_delimited(path: Path, encoding: str, decimal_comma: bool, is_coarse: IsCoarse) -> Cells:
-    data = utf8_bytes(path, encoding)
-    start = data[: layout.SAMPLE_BYTES].decode(errors="ignore")  # the cut may split a character
-    if _LIST_OF_READINGS.match(start):
-        return _parse_lists(data.decode().splitlines())
+    file = _TextFile(path, encoding)
+    lines = file.count_lines()
+    with file.open_text() as text:
+        start = text.read(layout.SAMPLE_CHARACTERS)
+        if _LIST_OF_READINGS.match(start):
+            return _parse_lists((start + text.read()).splitlines())
     separator = layout.find_separator(start)
     sample = layout.sample_rows(start, separator)
     header = checked_header(sample)
-    lines = (data.count(b"\n") or data.count(b"\r")) + (not data.endswith((b"\n", b"\r")))
     limits.check_size(lines, len(header.names))
     types = column_types(header, sample, decimal_comma, is_coarse)
     # Arrow would keep quotes that follow a space, and see a column at each of several spaces.
     if separator != " " and f'{separator} "' not in start:
         with suppress(pa.ArrowInvalid):  # rows of unequal length, which the pass below handles
-            table = _parse(data, header.names, types, separator, skip=header.end)
+            table = _parse(file.open_bytes, header.names, types, separator, header.end, encoding)
             if len(table) == lines - header.end:
                 rows = pd.RangeIndex(header.end + 1, lines + 1)
                 return Cells(table, rows, separator, header.is_given)
-    text: Iterable[str] = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-    if separator == " ":
-        text = (line.strip() for line in text)
-    parsed = csv.reader(text, delimiter=separator, skipinitialspace=True)
-    return parse_untidy(parsed, header, types, pad=False)._replace(separator=separator)
+    with file.open_text() as text:
+        parsed = layout.split_lines(text, separator)
+        return parse_untidy(parsed, header, types, pad=False)._replace(separator=separator)
 
 
 def _parse_lists(lines: list[str]) -> Cells:
@@ -87,25 +128,6 @@ def _parse_lists(lines: list[str]) -> Cells:
     rss = np.full((len(names), len(lines)), np.nan, np.float32)
     rss[columns, rows] = values
     return Cells(pa.table(list(rss), list(names)), pd.RangeIndex(1, len(lines) + 1), is_bare=True)
-
-
-def utf8_bytes(path: Path, encoding: str) -> bytearray:
-    """A text file's contents, unpacked, as UTF-8 without a byte-order mark."""
-    data = bytearray()
-    with pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        while part := stream.read(READ_BYTES):
-            data += part
-            limits.check_text_bytes(max(len(data), path.stat().st_size))
-    if encoding.upper() == "UTF-8" and data.isascii():
-        return data
-    try:
-        return bytearray(data.decode(encoding).removeprefix("\ufeff"), "utf-8")
-    except UnicodeError:
-        raise InputError(
-            f"not {encoding} text; save it as CSV UTF-8, or give `encoding` (cp1252, utf-16...)"
-        ) from None
-    except LookupError:
-        raise InputError(f"`encoding`: unknown encoding {encoding!r}") from None
 
 
 def checked_header(sample: list[list[str]]) -> layout.Header:
@@ -140,25 +162,31 @@ def column_types(
 
 
 def _parse(
-    data: bytes | bytearray, names: list[str], types: ColumnTypes, separator: str, skip: int
+    open_bytes: Callable[[], pa.NativeFile],
+    names: list[str],
+    types: ColumnTypes,
+    separator: str = ",",
+    skip_rows: int = 0,
+    encoding: str = "utf-8",
 ) -> pa.Table:
     def read(given: dict[int, pa.DataType]) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=[str(index) for index in range(len(names))],
-                skip_rows=skip,
-                block_size=max(READ_BYTES, 2**13 * len(names)),  # wide tables need tall blocks
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
-            pyarrow.csv.ConvertOptions(
-                column_types={str(index): kind for index, kind in given.items()},
-                null_values=[""],
-                strings_can_be_null=True,
-                true_values=[],
-                false_values=[],
-            ),
-        ).rename_columns(names)
+        reading = pyarrow.csv.ReadOptions(
+            use_threads=False,  # threads parse far ahead, for twice the memory and CPU time
+            block_size=max(READ_BYTES, 2**13 * len(names)),  # wide tables need tall blocks
+            skip_rows=skip_rows,
+            column_names=[str(index) for index in range(len(names))],
+            encoding=encoding,
+        )
+        parsing = pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True)
+        converting = pyarrow.csv.ConvertOptions(
+            column_types={str(index): kind for index, kind in given.items()},
+            null_values=[""],
+            strings_can_be_null=True,
+            true_values=[],
+            false_values=[],
+        )
+        with open_bytes() as stream:
+            return pyarrow.csv.read_csv(stream, reading, parsing, converting).rename_columns(names)
 
     if types.numeric:
         with suppress(pa.ArrowInvalid):  # a word further down a column of numbers
@@ -191,5 +219,5 @@ def parse_untidy(
         row_numbers.append(number)
     if not row_numbers:
         raise InputError("has a header but no rows")
-    table = _parse(tidy.getvalue().encode(), header.names, types, ",", skip=0)
+    table = _parse(partial(pa.BufferReader, tidy.getvalue().encode()), header.names, types)
     return Cells(table, pd.Index(row_numbers), has_header=header.is_given)

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from doorwave.tables.roles import has_role, is_unit
 
 SAMPLE_ROWS = 60  # a title and notes may take most of these
 SAMPLE_COLUMNS = 64  # enough to tell names from values
-SAMPLE_BYTES = 4_000_000  # holds the header and a few rows of the widest table
+SAMPLE_CHARACTERS = 4_000_000  # holds the header and a few rows of the widest table
 SEPARATORS = "\t;|,"
 MAX_NUMBER_IN_HEADER = -10  # a row with a lower number holds readings
 
@@ -34,11 +35,16 @@ def numbered(count: int) -> list[str]:
     return [f"column {number}" for number in range(1, count + 1)]
 
 
-def sample_rows(text: str, separator: str) -> list[list[str]]:
-    lines = (line[0] for line in _LINE.finditer(text))
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """The cells of each row."""
     if separator == " ":  # aligned columns also have spaces at the ends of a line
         lines = (line.strip() for line in lines)
-    return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def sample_rows(text: str, separator: str) -> list[list[str]]:
+    lines = (line[0] for line in _LINE.finditer(text))
+    return list(islice(split_lines(lines, separator), SAMPLE_ROWS))
 
 
 def find_separator(text: str) -> str:
