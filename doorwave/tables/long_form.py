@@ -107,6 +107,8 @@ def gather(
 
     `is_chosen` says that the user named the column of access points.
     """
+    labels = (roles[role] for role in ("scan", "device", "burst") if role in roles)
+    frame = frame.assign(**{name: _cleaned(frame[name]) for name in labels})
     source = frame[roles["bssid"]]
     if (bad := source.isna() & ~np.isnan(values)).any():
         cells.refuse(source, bad, "should name the access point of this reading")
@@ -120,6 +122,14 @@ def gather(
     rss = np.full((count, len(names)), np.nan, np.float32)
     rss[scan[named], ap[named]] = values[named]
     return rss, names, frame.iloc[np.unique(scan, return_index=True)[1]]
+
+
+def _cleaned(column: pd.Series) -> pd.Series:
+    """Labels as they are stored, so that a stray space in one row does not split its scan."""
+    if cells.is_numeric(column):
+        return column
+    distinct = column.dropna().drop_duplicates()
+    return column.map(dict(zip(distinct, cells.labels(distinct).tolist(), strict=True)))
 
 
 def _access_points(source: pd.Series, is_chosen: bool) -> tuple[Numbers, list[str]]:

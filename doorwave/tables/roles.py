@@ -20,7 +20,8 @@ ROLES = {
         "longitude": "longitude lon lng long",
         "latitude": "latitude lat",
         "floor": "floor floorid floorno floornumber floornum floorindex floorlevel floorname "
-        "storey story level",
+        "storey story level etage étage stockwerk geschoss piso planta piano andar verdieping "
+        "kerros piętro этаж 楼层 樓層 階 층",
         "time": "time timestamp datetime scantime date",
         "device": "device deviceid devicename phoneid phone devicemodel phonemodel",
         "burst": "burst burstid",

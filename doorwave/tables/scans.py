@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow as pa
 from doorwave.tables import cells, long_form, matrices, readings, signals, times
 from doorwave.tables.bursts import with_distinct_bursts
 from doorwave.tables.coordinates import position_roles, read_positions
+from doorwave.tables.forms import from_long_form, from_wide_form
 from doorwave.tables.reading import naming, read_frame
 from doorwave.tables.roles import (
     POSITION_ROLES,
@@ -25,9 +26,9 @@ from doorwave.tables.roles import (
     key,
     matching,
     quoted,
-    split_unit,
 )
 from doorwave.tables.summary import report_scans
+from doorwave.tables.unnamed_floors import refuse_unnamed_floors
 from doorwave_base import positions as geometry
 from doorwave_base.errors import InputError, listed, unknown, warn
 from doorwave_base.names import name_key, repeated_name
@@ -39,18 +40,6 @@ LABEL_ROLES = (*POSITION_ROLES, "time", "device", "burst")
 MAX_STOREY_SPAN_M = 6.0  # heights that spread this far without a gap are not on one floor
 
 _DOOR = re.compile(r"(?is)door\s*([:_ ])\s*(.+)")
-
-
-@dataclass(frozen=True)
-class _Signal:
-    """The readings of a table, and what they leave for its labels."""
-
-    rss: readings.Readings
-    access_points: Sequence[str]
-    markers: readings.Markers
-    roles: dict[str, str]
-    rows: pd.DataFrame
-    """A row for each scan, without the columns of readings."""
 
 
 def read_scans(
@@ -66,29 +55,32 @@ def read_scans(
     time_format: str | None = None,
     **reading: Any,
 ) -> Scans:
-    """Read a table with a row per scan, or a row per reading.
+    """Read a scan table, which has a row for each scan or a row for each reading.
 
-    The options settle what a file leaves open. Each guess is an `InputWarning`.
+    Most files need no option. A table that can be read in two ways is refused, and the message
+    names the option that settles it. Each guess is reported as an `InputWarning`.
 
     Parameters
     ----------
     path : path
         A CSV, Excel, Parquet or MATLAB file. `FILE#NAME` chooses a sheet or a variable in it.
     columns : dict, optional
-        The column for a role, such as `{"x": "Ost"}`.
-    ignore, signal : list of str
-        Columns to leave out, and columns that are access points. `*` is a wildcard.
+        The name of the column that plays a role, such as `{"x": "Ost"}`.
+    ignore : list of str
+        Columns to leave out. `*` is a wildcard.
+    signal : list of str
+        Columns that are access points, whatever their names and values. `*` is a wildcard.
     not_heard : list of float, optional
-        The values that mean not heard, in place of those that would be inferred.
+        The values that mean "not heard". By default they are inferred from the readings.
     rss_unit : {"dbm", "unsigned", "percent"}
-        How positive readings are read: as dBm without the minus sign, or as signal quality.
+        What positive readings are: dBm without the minus sign, or signal quality in percent.
     xy_scale : float, optional
-        The metres in one unit of x and y, such as a pixel.
-    positions : path, or dict of them by `path`, optional
-        A second file, with the position of each row. A headerless `*rss*` file takes the `*crd*`
-        file beside it by default.
+        The length in metres of one unit of x and y, such as a pixel.
+    positions : path or dict, optional
+        A second file that holds the position of each row, or a dict from each table to such a
+        file. By default, a headerless `*rss*` file is paired with the `*crd*` file beside it.
     time_format : str, optional
-        The layout of dates, as for `strptime`.
+        The layout of dates, as for `datetime.strptime`.
     **reading
         `sheet`, `decimal` ("point" or "comma") and `encoding`.
 
@@ -118,22 +110,24 @@ def read_scans(
         free = [name for name in frame.columns if name not in doors and name not in forced]
         if not forced and (links := long_form.find_link_columns(frame, free, chosen)):
             roles = find_roles(free, ("scan", *LABEL_ROLES), links)
-            found = _long(frame, roles, doors, "bssid" in chosen, not_heard, rss_unit)
+            found = from_long_form(frame, roles, doors, "bssid" in chosen, not_heard, rss_unit)
         else:
             roles = find_roles(_not_readings(frame, free), LABEL_ROLES, chosen)
-            found = _wide(frame, roles, free, forced, not_heard, rss_unit)
+            found = from_wide_form(frame, roles, free, forced, not_heard, rss_unit)
         del frame
         rows, roles = found.rows, found.roles
         places = position_roles(rows, roles, chosen)
         labels = read_positions(rows, places, xy_scale) | _labels(rows, roles, time_format)
         labels |= _doors(rows, doors)
         scans = Scans(found.rss, tuple(found.access_points), source=Path(path).name, **labels)
-    scans = with_distinct_bursts(_with_floors(scans, places, str(path)), str(path))
-    used = {*places.values(), *doors}
-    used |= {name for role, name in roles.items() if role not in POSITION_ROLES}
-    left_out = [name for name in rows.columns if name not in used and key(name) != "date"]
+        scans = _with_floors(scans, places, str(path))
+        used = {*places.values(), *doors}
+        used |= {name for role, name in roles.items() if role not in POSITION_ROLES}
+        left_out = rows[[name for name in rows.columns if name not in used and key(name) != "date"]]
+        refuse_unnamed_floors(scans, left_out)
+    scans = with_distinct_bursts(scans, str(path))
     pa.default_memory_pool().release_unused()  # the rest of the job has no use for it
-    report_scans(str(path), scans, found.markers, rows[left_out])
+    report_scans(str(path), scans, found.markers, left_out)
     return scans
 
 
@@ -188,95 +182,6 @@ def _as_access_points(frame: pd.DataFrame) -> pd.DataFrame:
     return renamed
 
 
-def _long(
-    frame: pd.DataFrame,
-    roles: dict[str, str],
-    doors: Collection[str],
-    is_chosen: bool,
-    not_heard: Collection[float] | None,
-    rss_unit: str,
-) -> _Signal:
-    column = frame[roles["rssi"]]
-    is_positive = cells.is_numeric(column) and column.max() > 0
-    if is_positive and (levels := _negative_levels(column)):
-        is_positive = len(levels) == 1 and rss_unit != "dbm"
-    if is_positive and rss_unit == "dbm":
-        readings.refuse_unsigned(frame, [roles["rssi"]])
-    values, markers = readings.to_dbm(
-        frame, [roles["rssi"]], not_heard, rss_unit if is_positive else "dbm"
-    )
-    rss, names, rows = long_form.gather(frame, values[:, 0], roles, doors, is_chosen)
-    return _Signal(rss, names, markers, roles, rows)
-
-
-def _wide(
-    frame: pd.DataFrame,
-    roles: dict[str, str],
-    free: Sequence[str],
-    forced: Sequence[str],
-    not_heard: Collection[float] | None,
-    rss_unit: str,
-) -> _Signal:
-    free = [name for name in free if name not in roles.values()]
-    if any(has_role(name, "bssid") and not cells.is_numeric(frame[name]) for name in free):
-        free = [name for name in free if not has_role(name, "rssi")]  # of the connected network
-    positive = _positive_readings(frame, forced or free) if rss_unit != "dbm" else []
-    if positive:
-        names = list(forced or positive)
-    else:
-        rss_unit, names = "dbm", [*forced, *signals.access_point_columns(frame, free)]
-        has_dbm = any(signals.content_of(frame[name]) is signals.Content.READINGS for name in names)
-        if not has_dbm and (positive := _positive_readings(frame, forced or free)):
-            readings.refuse_unsigned(frame, positive)
-    if not names:
-        raise InputError(
-            f"no readings in dBm (negative numbers) among {quoted(frame.columns)}; for a row per "
-            "reading, give `columns={'bssid': 'NAME', 'rssi': 'NAME'}`"
-        )
-    kept = set(names) - set(roles.values())
-    names = [name for name in frame.columns if name in kept]
-    if len(names) == 1 and not forced:
-        _refuse_hidden_long_form(frame, free, names[0])
-    rss, markers = readings.to_dbm(frame, names, not_heard, rss_unit)
-    return _Signal(rss, _without_unit(names), markers, roles, frame.drop(columns=names))
-
-
-def _positive_readings(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """The columns that hold readings as positive numbers; none if the table is in dBm.
-
-    A command's tables share `rss_unit`, though one of them may be in dBm. One negative level
-    alone is a marker of not heard.
-    """
-    levels: set[float] = set()
-    for name in names:
-        if not signals.is_other_quantity(name):
-            levels |= _negative_levels(frame[name])
-        if len(levels) > 1:
-            return []
-    found = signals.unsigned_columns(frame, names)
-    is_heard = (frame[found] > 0) & (frame[found] != signals.MIN_MARKER)
-    return found if is_heard.any(axis=None) else []
-
-
-def _negative_levels(column: pd.Series) -> set[float]:
-    values = pd.to_numeric(column, errors="coerce")
-    return set(values[values < 0].unique())
-
-
-def _refuse_hidden_long_form(frame: pd.DataFrame, names: Sequence[str], signal: str) -> None:
-    """One column of readings beside one of names may be long form, under unknown headers."""
-    if signals.is_access_point(signal):
-        return
-    others = [name for name in names if name != signal and not has_role(name, "scan")]
-    for name in sorted(others, key=lambda name: cells.is_numeric(frame[name])):
-        could_name = has_role(signal, "rssi") or not cells.is_numeric(frame[name])
-        if could_name and 1 < frame[name].nunique() <= max(len(frame) / 2, 2):
-            raise InputError(
-                f"column {name!r} may name access points; if so, give "
-                f"`columns={ {'bssid': name, 'rssi': signal} }`, or else `ignore={[name]}`"
-            )
-
-
 def _not_readings(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
     """Without access points that happen to bear a role's everyday name, such as `east`."""
     keys = set(map(key, names))
@@ -292,15 +197,6 @@ def _not_readings(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:
         )
 
     return [name for name in names if not is_reading(name)]
-
-
-def _without_unit(names: list[str]) -> list[str]:
-    units = [split_unit(name) for name in names]
-    bare = [
-        stem if unit in ("dbm", "%") and name.endswith((")", "]")) else name
-        for name, (stem, unit) in zip(names, units, strict=True)
-    ]
-    return names if bare == names or repeated_name(bare) else bare
 
 
 def _door_columns(frame: pd.DataFrame, names: list[str]) -> dict[str, str]:
@@ -347,7 +243,7 @@ def _labels(frame: pd.DataFrame, roles: Mapping[str, str], time_format: str | No
 
 
 def _with_floors(scans: Scans, places: Mapping[str, str], source: str) -> Scans:
-    """Storeys must never merge, so a table with z alone gets its floors from that."""
+    """Floors must never merge, so a table that has z and no floor gets its floors from z."""
     if scans.z is None:
         return scans
     if scans.floor is not None:
@@ -357,7 +253,7 @@ def _with_floors(scans: Scans, places: Mapping[str, str], source: str) -> Scans:
     floor = geometry.nearest_storey(scans.z, heights)
     if np.quantile(np.abs(scans.z - heights[floor]), 0.75) > MAX_STOREY_SPAN_M / 2:
         raise InputError(
-            f"{source}: column {places['z']!r} spans {np.ptp(scans.z):.3g} m and shows no storeys; "
+            f"column {places['z']!r} spans {np.ptp(scans.z):.3g} m and shows no distinct floors; "
             f"add a column floor, or give `ignore={[places['z']]}`"
         )
     if len(heights) == 1:

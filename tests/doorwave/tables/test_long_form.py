@@ -91,3 +91,10 @@ def test_the_samples_equal_their_wide_form(samples, case):
 def test_redacted_addresses_are_refused(samples):
     with pytest.raises(InputError, match="column 'bssid': '<redacted>' is no address"):
         read_scans(samples / "redacted-bssid/t.csv.gz")
+
+
+@pytest.mark.parametrize("spelling", ["Pixel\u00a07", "Pixel  7", "Pixel 7\0"])
+def test_another_spelling_of_a_device_does_not_split_a_scan(read, spelling):
+    scans = read(f"time,device,bssid,rssi\n0,{spelling},a,-50\n0,Pixel 7,b,-60\n9,Pixel 7,a,-51\n")
+    assert scans.device.tolist() == ["Pixel 7"] * 2
+    assert scans.rss[0].tolist() == [-50, -60]

@@ -164,7 +164,7 @@ def test_z_alone_gives_floors(samples, read):
     assert_array_equal(scans.floor, scans.z // 3)
     assert scans.stated_floor is None
     assert read(table(z=RANDOM.uniform(0.8, 1.7, 40))).floor is None
-    with pytest.raises(InputError, match="shows no storeys"):
+    with pytest.raises(InputError, match="shows no distinct floors"):
         read(table(z=np.linspace(0, 12, 40)))
 
 
@@ -221,3 +221,26 @@ def test_times_with_and_without_seconds(samples):
 )
 def test_times_in_varying_layouts(read, name, times, options):
     assert np.diff(read(f"{name},ap1\n{times[0]},-50\n{times[1]},-50\n", **options).time) == [61]
+
+
+@pytest.fixture
+def three_floors(samples):
+    """A survey with its floors under a header that names no role."""
+    frame = pd.read_csv(samples / "z-without-floor/z-only.csv.gz")
+    return frame.assign(kat=frame.z // 3).drop(columns="z")
+
+
+def test_floors_under_an_unknown_header_never_merge(read, three_floors):
+    text = three_floors.to_csv(index=False)
+    with pytest.raises(InputError, match=r"'kat' seems to hold floors.*\{'floor': 'kat'\}"):
+        read(text)
+    assert_array_equal(read(text, columns={"floor": "kat"}).floor, three_floors.kat)
+    assert read(text, ignore=["kat"]).floor is None
+    for header in "Etage", "Étage", "楼层":
+        assert_array_equal(read(text.replace("kat", header)).floor, three_floors.kat)
+
+
+def test_a_label_that_the_readings_do_not_follow_is_no_floor(read, three_floors):
+    ground = three_floors[three_floors.kat == 0]
+    with pytest.warns(InputWarning, match="left out 'kat'"):
+        assert read(ground.assign(kat=np.arange(len(ground)) % 3).to_csv(index=False)).floor is None
