@@ -1,12 +1,13 @@
 """Where people can stand: the area inside each storey, and grids of points over it."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from simulator.scenario.building import Building
 
 WIDEST_GAP = 3.0  # an opening in the outline up to this wide does not make a room outdoors
@@ -15,6 +16,7 @@ WALL_CLEARANCE = 0.2  # from a wall's centre line to a person's, or to a receive
 FACE_CLEARANCE = 0.05  # the least from the face of a thick wall
 TIE_BREAK = 1e-5, 2e-5  # so that all points on one wall step off to the same side
 MIN_ROOM_AREA = 1.0  # square metres; less is a sliver between walls
+MIN_ENCLOSED_SHARE = 0.9  # of the outer wall's outline; the rest may be a porch
 MAX_GRID_POINTS = 20_000_000  # half a gigabyte of coordinates
 
 
@@ -47,6 +49,23 @@ def enclosed_area(lines: NDArray[np.object_], widest_gap: float = WIDEST_GAP) ->
     outlines = shapely.get_exterior_ring(shapely.get_parts(thick))
     filled = shapely.union_all(shapely.polygons(outlines))
     return filled.buffer(-reach - 1e-6, join_style="mitre")  # a micron more drops lone walls
+
+
+def warn_of_open_outlines(building: Building, source: str) -> None:
+    """An outer wall whose last side was forgotten would leave rooms outdoors, and unsurveyed."""
+    for number, wall in enumerate(building.walls, 1):
+        if len(wall.points) < 4 or math.dist(wall.points[0], wall.points[-1]) <= WIDEST_GAP:
+            continue
+        outline, segments = shapely.Polygon(wall.points), building.wall_segments(wall.floor)
+        if outline.bounds != (*segments.min(axis=(0, 1)), *segments.max(axis=(0, 1))):
+            continue
+        indoors = shapely.from_wkb(_inside(segments.tobytes())).area
+        if indoors < MIN_ENCLOSED_SHARE * outline.area:
+            warn(
+                f"{source}: walls #{number} ends at {list(wall.points[-1])} and does not close, so "
+                f"the walls enclose {indoors:,.0f} of its {outline.area:,.0f} square metres; to "
+                "close it, repeat its first point at the end"
+            )
 
 
 def floor_area(building: Building) -> float:

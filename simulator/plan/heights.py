@@ -92,8 +92,8 @@ def above_own_floor(
     suits = [fits(above) for above in readings]
     for row in np.flatnonzero(~np.any(suits, axis=0)):
         raise InputError(
-            f"point {row + 1}: z = {z[row]:g} is not on floor {numberings[-1][row]}, with storeys "
-            f"of {ceiling_height:g} m; count z from the ground floor or from the point's own floor"
+            f"point {row + 1}: z = {z[row]:g} is not on floor {numberings[-1][row]}, with floors "
+            f"{ceiling_height:g} m high; count z from the ground floor or the point's own floor"
         )
     return np.select(suits, readings)
 

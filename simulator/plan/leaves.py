@@ -13,9 +13,7 @@ from simulator.plan.segments import along, are_parallel, lengths
 from simulator.scenario.building import Building
 from simulator.scenario.elements import TOLERANCE, Door
 
-GAP_DEG = (
-    1.0  # a leaf stops this far short of a wall or leaf that it would lie on, as a handle does
-)
+GAP_DEG = 1.0  # a leaf stops this far short of a sheet that it would lie on, as on its handle
 MAX_STOPS = 4  # of such steps back; more sheets than this never meet along one line
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simulator.scenario.building import DEFAULT_CEILING_HEIGHT
+from simulator.scenario.checks import AREAS, LINES
 
-COORDINATE_KEYS = {"points", "position", "positions", "move", "routes"}
-STOREY_TABLES = {"walls", "doors", "windows", "stairs", "pictures"}
-STOREY_TABLES |= {"furniture", "columns", "voids", "closed_areas"}
+COORDINATE_KEYS = {"point", "points", "position", "positions", "move", "routes"}
+STOREY_TABLES = {*LINES, *AREAS, "stairs", "pictures", "doubts"}
 OTHER_SIDE = {"left": "right", "right": "left"}
 DECIMALS = 4  # a tenth of a millimetre, so that what met before still meets
 

@@ -51,7 +51,7 @@ def near_pairs(tree: shapely.STRtree, distance: float = 0.0) -> NDArray[np.intp]
         room -= found[-1].shape[1]
         if room < 0:
             raise InputError(
-                f"walls: they cross or overlap more than {MAX_CROSSINGS:,} times on one storey; "
+                f"walls: they cross or overlap more than {MAX_CROSSINGS:,} times on one floor; "
                 "was hatching or a grid taken for walls?"
             )
     return np.concatenate(found, axis=1)

@@ -31,19 +31,21 @@ class DoorBehaviour(Settings):
     """When a door opens and closes. By default it moves at random, as `[door_timing]` says."""
 
     state: Annotated[Literal["moving", "open", "closed"], BeforeValidator(keyword)] = "moving"
-    """`open` or `closed` pins the door, whatever its other settings."""
+    """`open` or `closed` keeps the door that way, whatever its other settings say."""
     open_seconds: Dwell | None = None
-    """Mean time that it stays open."""
+    """The mean time that it stays open. The default comes from `[door_timing]`."""
     closed_seconds: Dwell | None = None
-    """Mean time that it stays closed."""
+    """The mean time that it stays closed. The default comes from `[door_timing]`."""
     busy_share: Share | None = None
-    """Share of time in spells of frequent switching; 0 for a door with its own dwell times."""
+    """The share of time that it spends in busy spells. The default is 0 if the door has its own
+    `open_seconds` or `closed_seconds`, and otherwise comes from `[door_timing]`."""
     schedule: tuple[Span, ...] | None = None
-    """Open just during these `[from, to]` hours, in place of random motion."""
+    """A list of `[from, to]` hours. The door is open during these and closed otherwise."""
     repeat_hours: float | None = Field(default=None, gt=0, le=1e7)
-    """The schedule starts again after this long; 24 makes it daily."""
+    """The schedule starts again after this many hours, so 24 makes it daily."""
     group: str | None = Field(default=None, min_length=1, max_length=200)
-    """Doors with one group name open and close together. One of them may say how."""
+    """Doors with the same group name open and close together. Give the timing on just one of
+    them."""
 
     @model_validator(mode="after")
     def _moves_one_way(self) -> Self:
@@ -86,13 +88,14 @@ class AccessPointBehaviour(Settings):
     """When an access point fails or changes power. By default it does neither."""
 
     outages: tuple[Span, ...] = ()
-    """It is off during these `[from, to]` hours."""
+    """A list of `[from, to]` hours during which it is off."""
     uptime_hours: float | None = Field(default=None, ge=0.001, le=1e7)
-    """Mean time between random failures."""
+    """The mean time between random failures. By default it never fails."""
     downtime_hours: float = Field(default=0.5, ge=0.001, le=1e7)
-    """Mean length of a random failure."""
+    """The mean length of a random failure."""
     power_changes: tuple[tuple[Hour, Annotated[float, Field(ge=-100, le=60)]], ...] = ()
-    """`[hour, dB]`: from that hour on, it sends this much more than `power_dbm`."""
+    """A list of `[hour, dB]`. From each hour on, it transmits that many dB more than
+    `power_dbm`."""
 
     @model_validator(mode="after")
     def _changes_in_order(self) -> Self:

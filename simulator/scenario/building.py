@@ -18,6 +18,7 @@ from simulator.scenario.elements import (
     Column,
     Construction,
     Door,
+    Doubt,
     Frequency,
     Furniture,
     Name,
@@ -33,6 +34,7 @@ from simulator.scenario.schema import Settings
 
 DEFAULT_CEILING_HEIGHT = 3.0
 DEFAULT_FLOOR_SLAB: Construction = ("concrete", 0.2, None)  # a common cast slab
+CONCRETE_SLAB = {"material": DEFAULT_FLOOR_SLAB[0], "thickness": DEFAULT_FLOOR_SLAB[1]}
 MAX_DOORS = MAX_ACCESS_POINTS = 10_000  # each is a column of a scan table
 
 
@@ -46,20 +48,22 @@ KnownMaterial = AfterValidator(_with_material)
 
 
 class Building(Settings):
-    """A floor plan and its access points, on one or more storeys of equal height."""
+    """A floor plan and its access points, on one or more floors of equal height."""
 
     name: Name = "building"
-    """Shown in reports."""
+    """The name that reports show."""
     frequency_ghz: Frequency = 2.437
-    """For access points that give none."""
+    """The frequency of the access points that give none."""
     ceiling_height: float = Field(DEFAULT_CEILING_HEIGHT, ge=1, le=100)
-    """Storey k spans z from k to k + 1 times this."""
+    """The height of every floor. Floor k begins at z = k times this height."""
     materials: tuple[OwnMaterial, ...] = Field((), max_length=1000)  # before all that use them
     floor: Annotated[Surface, KnownMaterial] | None = None
-    """The slab under each storey. Without it: no ground, and concrete between storeys."""
+    """The slab under each floor. If you leave it out, no ground reflects, and the slabs between
+    floors are 0.2 m of concrete."""
     ceiling: Annotated[Surface, KnownMaterial] | None = None
-    """The slab over the top storey. Without it, there is no ceiling."""
+    """The slab over the top floor. If you leave it out, the top floor is open to the sky."""
     pictures: tuple[PictureSettings, ...] = Field((), max_length=1000)
+    doubts: tuple[Doubt, ...] = ()
     walls: tuple[Annotated[Wall, KnownMaterial], ...] = ()
     doors: tuple[Annotated[Door, KnownMaterial], ...] = Field((), max_length=MAX_DOORS)
     windows: tuple[Annotated[Window, KnownMaterial], ...] = ()
@@ -78,22 +82,22 @@ class Building(Settings):
 
     @property
     def solids(self) -> tuple[Furniture | Column, ...]:
-        """Furniture and columns."""
+        """All furniture and columns."""
         return *self.furniture, *self.columns
 
     @property
     def door_names(self) -> list[str]:
-        """In the order of the file, which is that of a door state."""
+        """The doors' names in the order of the file. A door state has the same order."""
         return [door.name for door in self.doors]
 
     @property
     def ap_names(self) -> list[str]:
-        """In the order of the file, which is that of a radio map's columns."""
+        """The access points' names in the order of the file. A radio map has the same order."""
         return [ap.name for ap in self.access_points]
 
     @property
     def floors(self) -> range:
-        """Storeys from the lowest to the highest that has a wall."""
+        """The floors, from the lowest to the highest that has a wall."""
         used = {wall.floor for wall in self.walls} or {0}
         return range(min(used), max(used) + 1)
 
@@ -123,12 +127,12 @@ class Building(Settings):
 
     @property
     def ap_floors(self) -> NDArray[np.int64]:
-        """Each access point's storey. One at the very height of a ceiling hangs under it."""
+        """Each access point's floor. One at the very height of a ceiling hangs under it."""
         return self.floor_at([ap.position[2] - TOLERANCE for ap in self.access_points])
 
     @property
     def z_range(self) -> tuple[float, float]:
-        """From the lowest floor to the highest ceiling; unbounded where there is none."""
+        """The z of the lowest floor and of the highest ceiling. A missing one is infinite."""
         floors, height = self.floors, self.ceiling_height
         return (
             floors[0] * height if self.floor else -np.inf,
@@ -144,7 +148,7 @@ class Building(Settings):
         return floor, *between, ceiling
 
     def wall_segments(self, floor: int) -> NDArray[np.float64]:
-        """Ends of one storey's straight wall pieces, doors not cut out: (segment, end, xy)."""
+        """One floor's straight stretches of wall, with no doors cut out, as (segment, end, xy)."""
         ends = [pair for w in self.walls if w.floor == floor for pair in pairwise(w.points)]
         return np.array(ends, float).reshape(-1, 2, 2)
 

@@ -27,32 +27,37 @@ Route = Annotated[tuple[Position, ...], Field(min_length=2)]
 
 
 class SurveySettings(Settings):
-    """A receiver at each reference point. By default all scan together, from hour 0."""
+    """The survey: scans at known positions, which are called reference points.
+
+    By default, one receiver stands at each reference point, and all of them scan from hour 0.
+    """
 
     spacing: float = Field(default=2.0, ge=0.01, le=1000)
-    """Of the grid of reference points on each storey, in metres."""
+    """The distance between neighbouring reference points on the grid."""
     clearance: float = Field(default=0.2, ge=0, le=10)
-    """Points of the grid step aside to keep this far from walls and furniture."""
+    """A grid point that is nearer than this to a wall or to furniture moves aside."""
     height: Height = 1.5
-    """Of all receivers above their floor."""
+    """The height of all receivers above their floor, also in tests and walks."""
     points: tuple[Position, ...] | None = Field(default=None, min_length=1)
-    """In place of the grid: `[x, y, z]`, or `[x, y]` at `height` on the lowest storey."""
+    """Your own reference points, in place of the grid. Each is `[x, y, z]`, or `[x, y]` for a point
+    at `height` above the lowest floor."""
     count: int | None = Field(default=None, ge=1, le=1_000_000)
-    """In place of the grid: so many points at random, as in a crowdsourced survey."""
+    """Draws this many reference points at random in place of the grid, as in a crowdsourced
+    survey."""
     position_error: float = Field(default=0.0, ge=0, le=1000)
-    """Standard deviation of the error in each recorded x and y, in metres."""
+    """The standard deviation of the error in each recorded x and y."""
     hours: float = Field(default=8.0, gt=0, le=1e7)
-    """Length of the trace at each point."""
+    """How long the receiver scans at each point."""
     scans: ScanCount | None = None
-    """At each point, in place of `hours`."""
+    """The number of scans at each point, in place of `hours`."""
     interval_seconds: float = Field(default=0.0, ge=0, le=1e6)
-    """From the start of one point's trace to the next's."""
+    """The time from the first scan at one point to the first scan at the next."""
     rate_hz: Rate = 0.125
-    """Scans a second."""
+    """The number of scans per second."""
     device: Name = REFERENCE_DEVICE
-    """What scans. `reference` has no offset, slope or noise of its own."""
+    """The device that scans. `reference` has no offset, slope or noise of its own."""
     devices: tuple[Name, ...] | None = Field(default=None, min_length=1)
-    """In place of `device`, these take the points in turn."""
+    """Several devices in place of `device`. They take the points in turn."""
 
     @model_validator(mode="after")
     def _has_one_set_of_points(self) -> Self:
@@ -62,94 +67,104 @@ class SurveySettings(Settings):
 
 
 class BurstSettings(Settings):
-    """Short bursts of scans at test points, one point after another."""
+    """The test scans: a short burst of scans at each test point, one point after another."""
 
     count: int = Field(default=160, ge=0, le=1_000_000)
-    """Test points, drawn at random over the building."""
+    """The number of test points, which are drawn at random over the building."""
     stay_put: bool = True
-    """A change to the floor plan moves only those that it covers. `false` draws them all anew."""
+    """If true, a change to the floor plan moves only the test points that it covers. If false, all
+    test points are drawn again."""
     points: tuple[Position, ...] | None = Field(default=None, min_length=1)
-    """In place of random points, as in `[survey]`."""
+    """Your own test points in place of random ones, written as in `[survey]`."""
     seconds: float = Field(default=90.0, gt=0, le=1e7)
-    """Length of a burst."""
+    """The length of a burst."""
     scans: ScanCount | None = None
-    """In a burst, in place of `seconds`."""
+    """The number of scans in a burst, in place of `seconds`."""
     rate_hz: Rate | None = None
-    """Defaults to the survey's."""
+    """The number of scans per second. The default is the survey's."""
     days: tuple[Day, ...] = Field(default=(0.0,), min_length=1, max_length=10_000)
-    """A session at all test points on each of these days. The survey starts on day 0."""
+    """All test points are visited on each of these days. The survey starts on day 0."""
     start_hours: Hour | None = None
-    """How far into its day a session starts. By default at once, or when the survey has ended."""
+    """How many hours into each of those days the visits start. By default they start at once, but
+    not before the survey has ended."""
     interval_seconds: float = Field(default=180.0, ge=0, le=1e6)
-    """From the start of one point's bursts to the next's."""
+    """The time from the start of the bursts at one point to their start at the next."""
     devices: tuple[Name, ...] | None = Field(default=None, min_length=1)
-    """Each scans at every point. By default the survey's device does, and one other in turn."""
+    """Each of these devices scans at every point. By default the survey's device does, together
+    with one other device that changes from point to point."""
 
 
 class WalkSettings(Settings):
-    """Receivers that are carried through the building."""
+    """Walks, on which a person carries a receiver through the building."""
 
     count: int = Field(default=0, ge=0, le=100_000)
-    """How many walks. With `routes`, 0 is one on each."""
+    """The number of walks. If you give `routes`, 0 means one walk on each route."""
     routes: tuple[Route, ...] | None = Field(default=None, min_length=1)
-    """In place of random ones: lists of points to pass, as in `[survey]`. Walks take turns."""
+    """Your own routes in place of random ones. Each is a list of points to pass, written as in
+    `[survey]`. The walks take the routes in turn."""
     seconds: float | None = Field(default=None, gt=0, le=1e6)
-    """Length of a walk. By default 300, or as long as the longest of `routes` takes."""
+    """The length of a walk. The default is 300, or the time that the longest of `routes` takes."""
     rate_hz: Rate = 1.0
-    """Scans a second."""
+    """The number of scans per second."""
     speed: Speed = 1.2
-    """In metres a second."""
+    """The walking speed, in metres per second."""
     start_hours: Hour | None = None
-    """When the first walk starts, on the survey's clock. By default, when the survey has ended."""
+    """The hour at which the first walk starts. The default is the end of the survey."""
     interval_seconds: float = Field(default=3600.0, ge=0, le=1e6)
-    """From the start of one walk to the next."""
+    """The time from the start of one walk to the start of the next."""
     devices: tuple[Name, ...] | None = Field(default=None, min_length=1)
-    """They take the walks in turn. Defaults to the survey's device."""
+    """These devices take the walks in turn. The default is the survey's device."""
     open_doors: bool = True
     """Whether walkers open the doors that they pass."""
 
 
 class Stairs(Settings):
-    """A flight of stairs by which walks change floor. Radio waves pass only if it has a void."""
+    """A flight of stairs that walks use. To let radio waves through the slab, also add a void."""
 
     points: tuple[Point, ...] = Field(min_length=2)
-    """Its foot, any turns, and its head, as `[x, y]`."""
+    """Its foot, any turns, and its head, each as `[x, y]`."""
     floor: FloorIndex = 0
-    """The storey at its foot."""
+    """The floor at its foot."""
 
 
 class DoorTiming(Settings):
-    """How doors move unless their own entry says otherwise: long stays, and busy spells."""
+    """How doors move, unless their own entry says otherwise.
+
+    A door mostly stays open or closed for a long time. Now and then it has a busy spell, in which
+    it moves often.
+    """
 
     open_seconds: Dwell = 1500.0
-    """Mean stay open, outside busy spells."""
+    """The mean time that a door stays open, outside busy spells."""
     closed_seconds: Dwell = 1500.0
-    """Mean stay closed, outside busy spells."""
+    """The mean time that a door stays closed, outside busy spells."""
     busy_share: Share = 0.15
-    """Share of time in busy spells."""
+    """The share of time that a door spends in busy spells."""
     spell_seconds: Dwell = 600.0
-    """Mean length of a busy spell."""
+    """The mean length of a busy spell."""
     busy_seconds: Dwell = 45.0
-    """Mean stay, open or closed, within a busy spell."""
+    """The mean time that a door stays open or closed within a busy spell."""
     log: str | None = Field(default=None, min_length=1)
-    """A CSV file of door states through time. It is read into the doors' schedules at once."""
+    """A CSV file of recorded door states. Loading the scenario copies them into each door's
+    `schedule`."""
 
 
 class People(Settings):
-    """Bystanders, who walk from place to place and shadow the links that they cross."""
+    """Bystanders, who walk from place to place and weaken the links that they cross."""
 
     count: int = Field(default=0, ge=0, le=2000)
-    """At full occupancy, shared evenly among the storeys."""
+    """The number of people when all are present. They are shared evenly among the floors."""
     loss_db: Deviation = 3.5
-    """For each body on the straight line between access point and receiver."""
+    """The loss for each body on the straight line between access point and receiver."""
     radius: float = Field(default=0.3, gt=0, le=5)
-    """How close to that line a body must be, in metres."""
+    """A body counts if it is this close to that line."""
     speed: Speed = 1.2
-    """In metres a second."""
+    """Their walking speed, in metres per second."""
     occupancy: tuple[Share, ...] = Field(default=OFFICE_DAY, min_length=1)
-    """Share of them present, in equal steps through the day from midnight."""
+    """The share of them who are present, in equal steps through the day from midnight. The default
+    is an office day, hour by hour."""
     start_hour: float = Field(default=9.0, ge=0, le=24)
-    """Time of day at which the survey starts."""
+    """The time of day at which the survey starts."""
 
 
 class Campaign(Settings):

@@ -25,19 +25,20 @@ Table = dict[str, Any]
 class Change(Settings):
     """What happens to the building on one day. The rest of the scenario describes day 0.
 
-    The name of an entry with `bands_ghz` or `ssids` stands for all the names made from it.
+    If an access point has `bands_ghz` or `ssids`, its name stands for all of its columns.
     """
 
     day: float = Field(gt=0, le=100_000)
-    """Days after the start of the survey."""
+    """The day of the change, counted from the start of the survey."""
     remove: tuple[Name, ...] = ()
-    """Names of access points and furniture that go."""
+    """The names of the access points and furniture that are taken away."""
     move: dict[Name, tuple[Coordinate, Coordinate, Coordinate]] = Field(default_factory=dict)
-    """Access points and their new `[x, y, z]`. Other names at the same position move along."""
+    """A new position for each named access point, as in `{ ap1 = [4, 2, 2.5] }`. Other access
+    points at the same old position move with it."""
     replace: dict[Name, Name] = Field(default_factory=dict)
-    """Access points and the names of the ones that take their place."""
+    """The name of the new access point that replaces each named one, as in `{ ap1 = "ap9" }`."""
     furniture: tuple[Furniture, ...] = ()
-    """Furniture that arrives."""
+    """The furniture that arrives."""
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,19 @@ def _check_on_walls(building: "Building", table: str, openings: Sequence[Opening
         on_wall[walls.query(probes.ravel(), "dwithin", DOOR_REACH)[0]] = True
         for stray in np.flatnonzero(~on_wall.reshape(probes.shape).all(axis=1)):
             index = indices[stray]
-            raise InputError(f"{_label(table, index, openings[index])}: lies on no wall")
+            cause = _why_off_wall(probes[stray], walls, floor)
+            raise InputError(f"{_label(table, index, openings[index])}: lies on no wall; {cause}")
+
+
+def _why_off_wall(probes: NDArray, walls: shapely.STRtree, floor: int) -> str:
+    if not len(walls.geometries):
+        return f"floor {floor} has no walls"
+    _, distances = walls.query_nearest(probes, return_distance=True, all_matches=False)
+    farthest = probes[distances.argmax()]
+    return (
+        f"at ({farthest.x:.2f}, {farthest.y:.2f}) it is {distances.max():.2f} m from the nearest "
+        f"centre line, and the limit is {DOOR_REACH:g} m"
+    )
 
 
 def _check_doors_apart(building: "Building") -> None:

@@ -62,18 +62,18 @@ Construction = tuple[str | Material | None, float, float | None]
 
 
 class OwnMaterial(Settings):
-    """A material of your own, in the form of ITU-R P.2040. Entries use it by its name."""
+    """A material of your own, in the form of ITU-R P.2040. Other entries use it by its name."""
 
     name: MaterialName
-    """Unlike that of any other material."""
+    """It must differ from the names of all other materials."""
     permittivity: float = Field(ge=1, le=1000)
     """The real part of the relative permittivity."""
     conductivity: float = Field(ge=0, le=1e8)
-    """In S/m at 1 GHz."""
+    """The conductivity at 1 GHz, in S/m."""
     conductivity_exponent: float = Field(0.0, ge=-3, le=3)
-    """Conductivity grows as this power of the frequency."""
+    """The conductivity grows as this power of the frequency."""
     thickness: Thickness
-    """In metres, for entries that give none."""
+    """The thickness of the entries that use this material and give none."""
 
     @model_validator(mode="after")
     def _is_new(self) -> Self:
@@ -89,7 +89,7 @@ class OwnMaterial(Settings):
 
 
 class Surface(Settings):
-    """What a floor slab or ceiling is made of."""
+    """What a floor slab or a ceiling is made of. It needs a `material` or a `loss_db`."""
 
     DEFAULT_MATERIAL: ClassVar[str | None] = None
     _own_material: Material | None = None
@@ -97,9 +97,10 @@ class Surface(Settings):
     material: MaterialName | None = None
     """A built-in material, or one of `[[materials]]`."""
     thickness: Thickness | None = None
-    """In metres. Defaults to the material's usual thickness."""
+    """The default is the material's usual thickness."""
     loss_db: float | None = Field(None, ge=0, le=1000)
-    """A fixed loss per crossing, in place of the material's. Only a material reflects."""
+    """A fixed loss for each crossing, which replaces the material's loss. A surface without a
+    material reflects nothing."""
 
     @model_validator(mode="before")
     @classmethod
@@ -143,14 +144,15 @@ class Surface(Settings):
 
 
 class Wall(Surface):
-    """A polyline that stands on the floor."""
+    """A wall, drawn as a line through its corners. It needs a `material` or a `loss_db`."""
 
     points: tuple[Point, ...] = Field(min_length=2)
-    """Corners along the wall's centre line, as `[x, y]`."""
+    """The corners of its centre line, each as `[x, y]`. To close an outline, repeat the first
+    corner at the end."""
     height: Top | None = None
-    """Its top. By default it reaches the ceiling."""
+    """The height of its top. By default the wall reaches the ceiling."""
     floor: FloorIndex = 0
-    """The storey that it stands on; 0 is the ground floor."""
+    """The floor that it stands on. The ground floor is 0."""
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:
@@ -164,11 +166,11 @@ class Opening(Surface):
     """What doors and windows have in common: each cuts its own opening in a wall."""
 
     points: tuple[Point, Point]
-    """Its two jambs, on a wall."""
+    """Its two ends, each as `[x, y]`. Both must lie on a wall."""
     height: Top = DEFAULT_HEAD_HEIGHT
-    """Its top. The wall goes on above it."""
+    """The height of its top. The wall continues above it."""
     floor: FloorIndex = 0
-    """The storey that it is on."""
+    """The floor that it is on."""
 
     @model_validator(mode="after")
     def _has_width(self) -> Self:
@@ -178,17 +180,17 @@ class Opening(Surface):
 
 
 class Door(DoorBehaviour, Opening):
-    """A door. It cuts its own opening, and is metal unless told otherwise."""
+    """A door. It cuts its own opening in a wall, and it is metal unless you say otherwise."""
 
     DEFAULT_MATERIAL = "metal"
 
     name: Name
-    """Unique among doors."""
+    """It must differ from the names of the other doors."""
     swing: Annotated[Literal["left", "right"], BeforeValidator(keyword)] | None = None
-    """The side that it opens to, seen from the first point, the hinge, looking at the second.
-    Without it, the door slides away."""
+    """The side that the door opens to, when you stand at the first point, which is the hinge, and
+    look at the second. A door without a `swing` slides into the wall."""
     angle_deg: float = Field(DEFAULT_ANGLE_DEG, ge=1, le=180)
-    """How far it swings open."""
+    """The angle by which it swings open."""
     double: bool = False
     """Whether it has two leaves, one hinged at each jamb. They open together, to the same side."""
 
@@ -200,12 +202,12 @@ class Door(DoorBehaviour, Opening):
 
 
 class Window(Opening):
-    """A window. It cuts its own opening, and is glass unless told otherwise."""
+    """A window. It cuts its own opening in a wall, and it is glass unless you say otherwise."""
 
     DEFAULT_MATERIAL = "glass"
 
     sill: float = Field(0.9, ge=0, le=100)
-    """Its bottom."""
+    """The height of its lower edge."""
 
     @model_validator(mode="after")
     def _has_height(self) -> Self:
@@ -217,12 +219,12 @@ class Window(Opening):
 
 
 class Area(Settings):
-    """A part of one storey's floor."""
+    """A part of one floor."""
 
     points: Outline
-    """The corners of its outline, as `[x, y]`."""
+    """The corners of its outline, each as `[x, y]`."""
     floor: FloorIndex = 0
-    """The storey that it is on."""
+    """The floor that it is on."""
 
     @property
     def polygon(self) -> shapely.Polygon:
@@ -230,21 +232,21 @@ class Area(Settings):
 
 
 class Furniture(Area, Surface):
-    """A hollow box on the floor. Material and thickness are those of its sides and top."""
+    """A hollow box that stands on the floor. Its sides and top have the material and thickness."""
 
     height: Top
-    """Its top."""
+    """The height of its top."""
     name: Name | None = None
-    """Unique among furniture."""
+    """A name lets `[[changes]]` remove it. It must differ from those of other furniture."""
 
 
 class Column(Area, Surface):
-    """A solid pillar from floor to ceiling. It is concrete unless told otherwise."""
+    """A solid pillar from floor to ceiling. It is concrete unless you say otherwise."""
 
     DEFAULT_MATERIAL = "concrete"
 
     thickness: Thickness | None = None
-    """Of each face, if it is hollow. By default, opposite faces add up to its width."""
+    """The thickness of each face of a hollow column. By default the column is solid."""
 
     @property
     def height(self) -> None:
@@ -258,16 +260,16 @@ class Column(Area, Surface):
 
 
 class PictureSettings(Settings):
-    """A picture that the editor shows under a storey. It has no bearing on any result."""
+    """A picture that the editor shows under a floor. It changes no result."""
 
     file: str = Field(min_length=1, max_length=4096)
-    """Its path, from the scenario file's folder."""
+    """The picture's path, relative to the scenario file's folder."""
     points: tuple[Point, Point, Point]
-    """Where its lower left, lower right and upper left corners lie, as `[x, y]`."""
+    """Where its lower left, lower right and upper left corners lie, each as `[x, y]`."""
     floor: FloorIndex = 0
-    """The storey that it shows."""
+    """The floor that it shows."""
     page: int = Field(1, ge=1)
-    """Of a PDF file."""
+    """The page to show, if the file is a PDF."""
 
     @model_validator(mode="after")
     def _has_area(self) -> Self:
@@ -276,37 +278,54 @@ class PictureSettings(Settings):
         return self
 
 
+class Doubt(Settings):
+    """A place that `doorwave import` was unsure of.
+
+    The editor rings it until you mark it as checked. It changes no result.
+    """
+
+    point: Point
+    """The place, as `[x, y]`."""
+    reason: str = Field(min_length=1, max_length=200)
+    """What to check there."""
+    floor: FloorIndex = 0
+    """The floor that it is on."""
+
+
 class Void(Area):
-    """An opening in the floor slab under a storey, such as an atrium or a stairwell."""
+    """An opening in the slab under a floor, such as an atrium or a stairwell."""
 
 
 class ClosedArea(Area):
-    """Where nobody goes, such as a courtyard or a locked room. Waves pass as anywhere else."""
+    """An area where nobody goes, such as a courtyard or a locked room. It does not stop waves."""
 
 
 class AccessPoint(AccessPointBehaviour):
-    """A vertically polarized transmitter."""
+    """An access point, which is a vertically polarized transmitter."""
 
     name: Name
-    """Unique among access points; it names a column in scan tables."""
+    """The name of its column in scan tables. It must differ from those of other access points."""
     position: Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_has_height)]
-    """`[x, y, z]`."""
+    """`[x, y, z]`, with z counted from the ground floor."""
     power_dbm: float = Field(20.0, ge=-100, le=60)
-    """Transmitted power."""
+    """The power that it transmits."""
     frequency_ghz: Frequency | None = None
-    """Defaults to the scenario's."""
+    """The default is the scenario's `frequency_ghz`."""
     bands_ghz: tuple[Frequency, ...] | None = Field(None, min_length=1, max_length=8)
-    """In place of that, a radio at each of these frequencies, named as in `NAME-2437`."""
+    """Gives it one radio at each of these frequencies, in place of `frequency_ghz`. Each radio gets
+    a column with a name such as `NAME-2437`."""
     ssids: tuple[Name, ...] | None = Field(None, min_length=1, max_length=32)
-    """Networks that each radio announces, named as in `NAME-guest`."""
+    """The networks that each radio announces. Each gets a column with a name such as
+    `NAME-guest`."""
     antenna: Annotated[Literal["isotropic", "dipole", "directional"], BeforeValidator(keyword)] = (
         "isotropic"
     )
-    """`dipole` is a vertical half-wave dipole; `directional` needs `azimuth_deg`."""
+    """`dipole` is a vertical half-wave dipole. A `directional` antenna needs `azimuth_deg`."""
     azimuth_deg: float | None = Field(None, ge=-360, le=360)
-    """Where it faces, anticlockwise from +x. On a wall's centre line, this picks the room."""
+    """The direction that it faces, anticlockwise from the x axis. For an access point that lies on
+    a wall's centre line, this also chooses the room."""
     beamwidth_deg: float = Field(65.0, ge=10, le=180)
-    """Half-power beamwidth of a directional antenna, in both planes."""
+    """The half-power beamwidth of a directional antenna, both horizontally and vertically."""
 
     @model_validator(mode="after")
     def _faces_somewhere(self) -> Self:

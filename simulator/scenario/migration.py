@@ -36,12 +36,11 @@ def migrate(table: dict[str, Any]) -> dict[str, Any]:
     table = table | {version_key: FORMAT_VERSION}
     # In format 1, doors reach the ceiling.
     ceiling = table.get(_spelling(table, "ceiling_height"), DEFAULT_CEILING_HEIGHT)
-    doors = {"height": ceiling} | FORMAT_1_DEFAULTS.get("doors", {})
-    for name, defaults in (FORMAT_1_DEFAULTS | {"doors": doors}).items():
+    for name, defaults in (FORMAT_1_DEFAULTS | {"doors": {"height": ceiling}}).items():
         key = _spelling(table, name)
         if key in table:
             table[key] = _with_defaults(table[key], defaults)
-        elif name not in ("walls", "doors", "access_points", "devices", "residual"):
+        elif name not in ("doors", "devices"):
             table[key] = dict(defaults)  # left out, a table of settings still applies
     return table
 

@@ -71,62 +71,67 @@ PROFILES: dict[ProfileName, dict[str, float]] = {
 
 
 class Noise(Settings):
-    """What separates a reading from the traced power. Zero switches an effect off."""
+    """The effects that make a reading differ from the radio map.
+
+    A size or share of 0 switches its effect off. SD stands for standard deviation.
+    """
 
     enabled: bool = True
-    """`false` switches off all of this table at once, rounding and misses included."""
+    """`false` switches off every effect in this table, including rounding and missed readings."""
     shadowing_db: Deviation = 3.0
-    """Standard deviation of shadowing by what the floor plan does not show."""
+    """The SD of shadowing, the random field that the floor plan does not explain."""
     shadowing_distance: float = Field(default=4.0, ge=0.01, le=1000)
-    """Its correlation falls to 1/e over this many metres."""
+    """The distance over which the correlation of shadowing falls to 1/e."""
     fading_db: Deviation = 3.0
-    """Standard deviation of small-scale fading: fixed at a point, and new a hand's width away."""
+    """The SD of small-scale fading. It is fixed at a point, and different a hand's width away."""
     visit_db: Deviation = 1.3
-    """Standard deviation of each link from one visit of a point to the next: hand and body."""
+    """The SD of each link from one visit of a point to the next, as the hand and body differ."""
     visit_gain_db: Deviation = 1.7
-    """The same, of a gain that all links of one visit share."""
+    """The SD of a gain that all links share during one visit."""
     fast_db: Deviation = 3.0
-    """Standard deviation from scan to scan."""
+    """The SD of the noise from scan to scan."""
     fast_correlation: float = Field(default=0.3, ge=0, le=0.99)
-    """Between consecutive scans."""
+    """The correlation of that noise between consecutive scans."""
     drift_db: Deviation = 0.7
-    """Standard deviation of each link's slow drift."""
+    """The SD of each link's slow drift."""
     drift_hours: float = Field(default=1.0, ge=0.001, le=1e5)
-    """Drift passes through a new, independent value this often."""
+    """The time after which drift reaches a new, independent value."""
     ageing_db: Deviation = 2.6
-    """Standard deviation of a lasting change in the first week, and of a second over months."""
+    """The SD of each of two lasting changes to a link. One comes in the first week, and the other
+    over months."""
     drop_links: Share = 0.1
-    """Share of links that suffer drops."""
+    """The share of links that suffer drops, which are short and deep falls in power."""
     drop_rate: float = Field(default=0.06, ge=0, le=0.5)
-    """Share of such a link's readings that are in a drop."""
+    """The share of such a link's readings that are in a drop."""
     drop_scans: float = Field(default=1.3, ge=1, le=100)
-    """Mean length of a drop."""
+    """The mean length of a drop, in scans."""
     drop_db: float = Field(default=15.0, ge=1, le=100)
-    """Median depth of a drop."""
+    """The median depth of a drop."""
     drop_scale_db: Deviation = 3.0
-    """Scale of the Student-t distribution of depths."""
+    """The scale of the Student-t distribution of the depths."""
     drop_degrees: float = Field(default=3.0, ge=0.5, le=1000)
-    """Its degrees of freedom; fewer give heavier tails."""
+    """The degrees of freedom of that distribution. Fewer give heavier tails."""
     very_bad_share: Share = 0.03
-    """Share of the links with drops that are very bad."""
+    """The share of the links with drops whose drops are much more frequent and deeper."""
     very_bad_rate: float = Field(default=0.15, ge=0, le=0.5)
-    """`drop_rate` of a very bad link."""
+    """The `drop_rate` of those links."""
     very_bad_db: float = Field(default=42.0, ge=1, le=100)
-    """`drop_db` of a very bad link."""
+    """The `drop_db` of those links."""
     misses: bool = True
-    """Whether scans miss access points. Without it, only readings under -127 dBm are lost."""
+    """Whether scans miss access points. If false, only readings under -127 dBm are lost."""
     sensitivity_dbm: Level = -88.0
-    """The level at which half of the readings are missed, besides `miss_rate`."""
+    """The power at which half of the readings are missed, not counting `miss_rate`."""
     miss_rate: Share = 0.02
-    """Share of readings missed however strong they are."""
+    """The share of readings that are missed however strong they are."""
     miss_width_db: Deviation = 5.5
-    """Width of the logistic detection curve round a device's sensitivity; 0 is a sharp limit."""
+    """The width of the logistic curve of detection probability against power. 0 gives a sharp limit
+    at the sensitivity."""
     miss_persistence: Share = 0.6
-    """Share of links that are heard or missed alike for a whole visit."""
+    """The share of links that stay heard, or stay missed, for a whole visit."""
     stale_rate: StaleRate = 0.0
-    """Share of scans that repeat the scan before, as phones that cache results do."""
+    """The share of scans that repeat the previous scan, as on phones that cache results."""
     stale_reading_rate: StaleRate = 0.0
-    """Share of single readings and misses that are carried over from the scan before."""
+    """The share of single readings and misses that are copied from the previous scan."""
     whole_db: bool = True
     """Whether readings are rounded to whole dB."""
 
@@ -142,31 +147,32 @@ class Noise(Settings):
 
 
 class Device(Settings):
-    """A receiver. It reports `-60 + slope * (power + 60) + offset_db`, plus its own terms.
+    """A receiver. It reports `-60 + slope * (power + 60) + offset_db`, plus its own noise.
 
-    A key that `[noise]` also has defaults to the profile's value, or else to that of `[noise]`.
+    If you leave out a key that `[noise]` also has, the device takes its profile's value, or else
+    the value in `[noise]`.
     """
 
     name: Name
-    """Unique among devices."""
+    """It must differ from the names of the other devices."""
     profile: Profile | None = None
-    """The kind of device, which sets how it detects and caches."""
+    """The kind of device, which sets how it detects access points and caches readings."""
     offset_db: float = Field(default=0.0, ge=-60, le=60)
-    """Gain at -60 dBm."""
+    """The device gain at -60 dBm."""
     slope: float = Field(default=1.0, ge=0.2, le=3)
-    """Reported dB per true dB."""
+    """The dB that it reports for each true dB."""
     per_ap_db: Deviation = 0.0
-    """Standard deviation of a further fixed gain towards each access point."""
+    """The standard deviation of a further fixed gain for each access point."""
     noise_db: Deviation = 0.0
-    """Standard deviation of its own white noise, on top of `[noise]`."""
+    """The standard deviation of its own white noise, which adds to `[noise]`."""
     bands_ghz: tuple[Frequency, ...] | None = Field(default=None, min_length=1)
-    """It hears only these of the bands 2.4, 5 and 6."""
+    """The bands that it hears, out of 2.4, 5 and 6. By default it hears all."""
     never_heard: tuple[Name, ...] = ()
-    """Access points that it never lists."""
+    """The names of access points that it never lists."""
     max_listed: int | None = Field(default=None, ge=1, le=100_000)
     """A scan keeps only this many of its strongest readings."""
     weakest_dbm: float | None = Field(default=None, ge=-150, le=0)
-    """It hears nothing under this. By default, that is 15 dB under its sensitivity."""
+    """It hears nothing weaker than this. The default is 15 dB under its sensitivity."""
     sensitivity_dbm: Level | None = None
     """As in `[noise]`."""
     miss_width_db: Deviation | None = None
@@ -186,24 +192,27 @@ class Device(Settings):
 
 
 class Population(Settings):
-    """Phones drawn at random, `phone1` onwards. Tests use them if `[[devices]]` names no others."""
+    """Phones with random properties, named `phone1`, `phone2` and so on.
+
+    Test scans use them unless `[[devices]]` names other devices.
+    """
 
     count: int = Field(default=30, ge=0, le=100_000)
-    """How many."""
+    """The number of phones."""
     profile: Profile | None = None
-    """Of all of them, as in `[[devices]]`."""
+    """The profile of all of them, as in `[[devices]]`."""
     offset_db: Deviation = 4.0
-    """Standard deviation of their offsets."""
+    """The standard deviation of their device gains."""
     slope: float = Field(default=0.05, ge=0, le=0.3)
-    """Standard deviation of their slopes round 1."""
+    """The standard deviation of their slopes, whose mean is 1."""
     per_ap_db: Deviation = 1.5
-    """Standard deviation of their gains towards each access point."""
+    """The standard deviation of their further gains for each access point."""
     sensitivity_db: Deviation = 3.0
-    """Standard deviation of their sensitivities."""
+    """The standard deviation of their sensitivities."""
     noise_db: Deviation = 1.0
-    """Their own noise is uniform between 0 and this."""
+    """Each phone's own `noise_db` is drawn uniformly between 0 and this."""
     single_band_share: Share = 0.0
-    """Share of them that hear the 2.4 GHz band only."""
+    """The share of them that hear only the 2.4 GHz band."""
 
     @property
     def names(self) -> list[str]:

@@ -26,23 +26,25 @@ Weights = tuple[Annotated[float, Field(ge=-1e4, le=1e4)], ...]
 
 
 class Residual(Settings):
-    """A field per access point, written by `doorwave calibrate`.
+    """A smooth correction to each access point's radio map, which `doorwave calibrate` writes.
 
-    Each point adds its weight times `exp(-d / distance)` at `d` metres from it.
+    Each of its points adds its weight times `exp(-d / distance)` to the power `d` metres away.
     """
 
     distance: float = Field(ge=0.01, le=1000)
-    """In metres."""
+    """The correlation distance of the correction."""
     storey_height: float | None = Field(default=None, ge=1, le=100)
-    """With this, each floor slab between two points adds 20 m to their difference in height."""
+    """The height of each floor. If it is given, each slab between two points adds 20 m to their
+    difference in height."""
     shadowing_db: float | None = Field(default=None, ge=0, le=30)
-    """The shadowing that it stands for, which `[noise]` gets back if the residual is dropped."""
+    """The shadowing that the residual stands for. `[noise]` gets it back if Doorwave drops the
+    residual."""
     positions: dict[Name, Position] | None = None
     """Where the access points stood when it was fitted. They must still stand there."""
     points: tuple[Position, ...] = Field(min_length=1)
-    """Where the survey was taken, as `[x, y, z]`."""
+    """Where the survey was taken, each as `[x, y, z]`."""
     weights_db: dict[Name, Weights]
-    """One weight for each point, by access point. Those not named get no correction."""
+    """For each access point, one weight for each point. Other access points get no correction."""
 
     @model_validator(mode="after")
     def _has_a_weight_for_each_point(self) -> Self:

@@ -1,23 +1,23 @@
 """A scenario: one building and one measurement campaign, kept in a TOML file."""
 
-import tomllib
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import tomli_w
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from doorwave_base.errors import InputError, unknown
 from doorwave_base.names import find_names
 from doorwave_base.output import new_file
 from simulator.plan.doubled_walls import warn_of_doubled_walls
+from simulator.plan.floors import warn_of_open_outlines
+from simulator.scenario import toml_text
 from simulator.scenario.behaviour import leads
 from simulator.scenario.building import Building
 from simulator.scenario.campaign import Campaign, Stairs
 from simulator.scenario.changes import MAX_CHANGES, Change, History
+from simulator.scenario.checks import LINES
 from simulator.scenario.door_log import with_door_log
 from simulator.scenario.migration import FORMAT_VERSION, migrate
 from simulator.scenario.propagation import Propagation
@@ -28,9 +28,10 @@ MAX_SCENARIO_BYTES = 50_000_000  # room for the most walls allowed, and a calibr
 
 
 class Scenario(Campaign, Building):
-    """A frozen, validated description of what to simulate.
+    """A building with its access points, and what is measured in it.
 
-    Its attributes are the keys and tables of a scenario file, which docs/scenario.md lists.
+    Its attributes are the keys and tables of a scenario file, which docs/scenario.md lists. They
+    cannot be assigned to, so use `replace` to make a changed copy.
 
     Examples
     --------
@@ -40,7 +41,7 @@ class Scenario(Campaign, Building):
     """
 
     format_version: int = FORMAT_VERSION
-    """Of the file format. A file without one is of the current version."""
+    """The version of the file format. A file without one has the current version."""
     stairs: tuple[Stairs, ...] = ()
     changes: tuple[Change, ...] = Field((), max_length=MAX_CHANGES)
     propagation: Propagation = Propagation()
@@ -109,24 +110,19 @@ class Scenario(Campaign, Building):
         Parameters
         ----------
         text : str
-            TOML.
+            The text, in TOML.
         source : str
-            Names the text in errors.
+            What error messages call the text.
         folder : pathlib.Path
-            Where a door log that it names is looked for.
+            The folder of the door log, if the scenario names one.
 
         Returns
         -------
         Scenario
         """
-        try:
-            table = tomllib.loads(text)
-        except ValueError as error:
-            raise InputError(f"{source}: not valid TOML: {error}") from None
-        except RecursionError:
-            raise InputError(f"{source}: lists or tables are nested too deeply") from None
-        scenario = cls.from_dict(table, source, folder)
+        scenario = cls.from_dict(toml_text.parse(text, source), source, folder)
         warn_of_doubled_walls(scenario, source)
+        warn_of_open_outlines(scenario, source)
         return scenario
 
     @classmethod
@@ -140,9 +136,9 @@ class Scenario(Campaign, Building):
         table : dict
             Keys and tables, as a scenario file would hold them.
         source : str
-            Names the table in errors.
+            What error messages call the table.
         folder : pathlib.Path
-            Where a door log that it names is looked for.
+            The folder of the door log, if the scenario names one.
 
         Returns
         -------
@@ -160,8 +156,8 @@ class Scenario(Campaign, Building):
         ----------
         **changes
             New values of top-level keys. A dict updates its table, so `survey={"hours": 1}` keeps
-            the survey's other settings. A list, such as `doors`, is replaced whole. What reaches
-            the ceiling follows a new `ceiling_height`.
+            the survey's other settings. A list, such as `doors`, is replaced whole. Entries that
+            reach the ceiling still reach it after a change of `ceiling_height`.
 
         Returns
         -------
@@ -169,7 +165,7 @@ class Scenario(Campaign, Building):
         """
         table = self.model_dump(exclude_unset=True)
         if "ceiling_height" in changes:
-            for name in ("walls", "doors", "windows", "furniture"):
+            for name in (*LINES, "furniture"):
                 for entry in table.get(name, ()):
                     if entry.get("height") == self.ceiling_height:
                         entry["height"] = changes["ceiling_height"]
@@ -184,7 +180,7 @@ class Scenario(Campaign, Building):
         Returns
         -------
         Scenario
-            With the shadowing that the residual stood for back in its `noise`.
+            A copy whose `noise` has the shadowing that the residual stood for.
         """
         return without_residual(self)
 
@@ -201,7 +197,7 @@ class Scenario(Campaign, Building):
         str
         """
         table = self.model_dump(mode="json", exclude_none=True, exclude_unset=not defaults)
-        return _tables({"format_version": FORMAT_VERSION} | table)
+        return toml_text.as_text({"format_version": FORMAT_VERSION} | table)
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write a scenario file.
@@ -215,35 +211,3 @@ class Scenario(Campaign, Building):
         """
         with new_file(Path(path), force) as scratch:
             scratch.write_text(self.to_toml(), encoding="utf-8")
-
-
-def _tables(table: dict[str, Any], is_top: bool = True) -> str:
-    """TOML with each value on one line: `tomli_w` alone gives every coordinate its own."""
-    lines, blocks = [], []
-    for key, value in table.items():
-        if isinstance(value, dict) and is_top:
-            blocks.append(f"\n[{key}]\n{_tables(value, False)}")
-        elif isinstance(value, list) and value and isinstance(value[0], dict) and is_top:
-            blocks += [f"\n[[{key}]]\n{_tables(entry, False)}" for entry in value]
-        else:
-            lines.append(f"{_pair(key, value)}\n")
-    return "".join(lines + blocks)
-
-
-def _pair(key: str, value: Any) -> str:
-    return _key(key) + _value(value)
-
-
-@lru_cache
-def _key(key: str) -> str:
-    return tomli_w.dumps({key: 0}).removesuffix("0\n")
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_pair(*item) for item in value.items())} }}"
-    if type(value) in (int, float):  # most values; TOML writes numbers as Python does
-        return repr(value)
-    return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")

@@ -30,3 +30,14 @@ def test_walks_take_the_stairs_and_nobody_scans_in_a_void_or_furniture(name):
         x, y, floor = (data[group][key].to_numpy() for key in ("x", "y", "floor"))
         for area in (*scenario.voids, *scenario.solids, *scenario.closed_areas):
             assert not (shapely.intersects_xy(area.polygon, x, y) & (floor == area.floor)).any()
+
+
+@pytest.mark.parametrize("name", [*scenarios.BUILT_IN, 0, 5, 24, 61])
+def test_no_reference_point_lies_in_a_wall(name):
+    is_built_in = name in scenarios.BUILT_IN
+    scenario = scenarios.load(name) if is_built_in else scenarios.office(name, name, floors=2)
+    survey = generate(scenario)["survey"]
+    points, floor = shapely.points(survey["x"], survey["y"]), survey["floor"].to_numpy()
+    for wall in scenario.walls:
+        distances = shapely.LineString(wall.points).distance(points[floor == wall.floor])
+        assert distances.min() > max(wall.construction[1] / 2, 0.19)

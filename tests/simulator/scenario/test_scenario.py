@@ -24,7 +24,11 @@ def load(tmp_path, text, encoding="utf-8"):
             "access_points #1: unknown key 'power_db'; did you mean 'power_dbm'",
         ),
         ('"metal"', '"cheese"', "doors #1: unknown material 'cheese'"),
-        ("[[4, 7], [5, 7]]", "[[4, 6], [5, 6]]", r"doors #1 \(lab-a\): lies on no wall"),
+        (
+            "[[4, 7], [5, 7]]",
+            "[[4, 6], [5, 6]]",
+            r"doors #1 \(lab-a\): lies on no wall.* 1.00 m from",
+        ),
         ("[[4, 7], [5, 7]]", "[[14.5, 7], [15.5, 7]]", "'lab-a' and 'lab-b' overlap"),
         ('"ap2"', '"AP1"', "access_points: the name 'AP1' is used more than once"),
         ('"ap2"', '"time"', "reserved column"),
@@ -33,7 +37,7 @@ def load(tmp_path, text, encoding="utf-8"):
         ("[[10, 0], [10, 7]]", "[[10, 7], [10, 7]]", "walls #3: zero-length wall"),
         ("[[10, 0], [10, 7]]", "[[10, 0], [10, 70000]]", "in metres"),
         ("2.437", "2437", "frequency_ghz: .* 40, not 2437"),
-        ("2.437", "2,437", "not valid TOML.*line 3"),
+        ("2.437", "2,437", "not valid TOML.*line 3.*\n.*frequency_ghz = 2,437"),
         ("version = 2", "version = 3", "reads versions 1 to 2, not 3"),
         pytest.param("2.437", "[" * 5000, "nested too deeply", id="deep"),
         pytest.param("2.437", "9" * 5000, "not valid TOML", id="digits"),
@@ -49,6 +53,16 @@ def load(tmp_path, text, encoding="utf-8"):
 def test_errors_name_the_file_the_entry_and_the_cause(tmp_path, old, new, message):
     with pytest.raises(InputError, match=f"mine.toml: .*{message}"):
         load(tmp_path, TEXT.replace(old, new, 1))
+
+
+def test_an_outer_wall_that_does_not_close_is_named(tmp_path):
+    outline = [[0, 0], [10, 0], [10, 6], [0, 6]]
+    walls = [{"points": points, "material": "brick"} for points in (outline, [[5, 0], [5, 6]])]
+    scenario = Scenario(walls=walls, access_points=[{"name": "a", "position": [1, 1, 2]}])
+    with pytest.warns(UserWarning, match="walls #1 .* does not close.* 30 of its 60"):
+        load(tmp_path, scenario.to_toml())
+    glazed = [*walls, {"points": [[0, 0], [0, 6]], "material": "glass"}]
+    assert len(load(tmp_path, scenario.replace(walls=glazed).to_toml()).walls) == 3
 
 
 def test_a_height_in_millimetres_is_refused_under_an_open_sky():
