@@ -18,6 +18,7 @@ from doorwave_base.errors import InputError, InputWarning
 from doorwave_base.output import fresh_path, refuse_existing
 from simulator import Scenario
 from simulator.plan.moving import moved_table
+from simulator.scenario.building import CONCRETE_SLAB
 from simulator.scenario.scenario import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 MAP_RANGE_DBM = -90, -30  # from barely heard to beside the access point
 MAX_SURVEY_POINTS = 5000  # drawn; more would only hide the plan
-CONCRETE_SLAB = {"material": "concrete", "thickness": 0.2}
 NEW_BUILDING = {"format_version": FORMAT_VERSION, "floor": CONCRETE_SLAB, "ceiling": CONCRETE_SLAB}
 
 
@@ -39,8 +39,8 @@ class Editor:
         scale: float | None,
         survey: "pd.DataFrame | None",
     ) -> None:
-        self.survey = None if survey is None else _survey_rows(survey)
-        self.needs_scale = False
+        self._survey = None if survey is None else _survey_rows(survey)
+        self._needs_scale = False
         self._lock = Lock()
         self._start: Tables
         if source is None:
@@ -59,7 +59,7 @@ class Editor:
     def _start_from_picture(self, picture: Path, path: Path, scale: float | None) -> None:
         from doorwave.editor.pictures import picture_entry
 
-        entry, self.needs_scale = picture_entry(picture, path.parent, scale)
+        entry, self._needs_scale = picture_entry(picture, path.parent, scale)
         self.path, self._start = path, NEW_BUILDING | {"name": path.stem, "pictures": [entry]}
         if entry["file"] not in (each["file"] for each in self._tables().get("pictures", [])):
             raise InputError(f"{path} exists, and is not of this picture; give another `output`")
@@ -101,8 +101,8 @@ class Editor:
             "is_new": not self.path.exists(),
             "file_name": self.path.name,
             "draft_key": str(self.path.resolve()),
-            "needs_scale": self.needs_scale and not self.path.exists(),
-            "survey": self.survey,
+            "needs_scale": self._needs_scale and not self.path.exists(),
+            "survey": self._survey,
             "scale": colour_scale("viridis", *MAP_RANGE_DBM),
             "notes": [f"The picture {file} is missing." for file in lost],
         }

@@ -23,7 +23,7 @@ LABELS = {
     "frequency_ghz": "Frequency, GHz",
     "antenna": "Antenna",
     "azimuth_deg": "Faces, degrees",
-    "ceiling_height": "Storey height, m",
+    "ceiling_height": "Floor height, m",
 }
 """In the order of the form. Any other setting is kept, but not shown."""
 
@@ -36,6 +36,7 @@ KINDS: dict[str, type[BaseModel]] = {
     "voids": elements.Void,
     "closed_areas": elements.ClosedArea,
     "access_points": elements.AccessPoint,
+    "doubts": elements.Doubt,
 }
 
 

@@ -11,7 +11,7 @@ from doorwave.editor.document import Tables, as_tables
 from doorwave.editor.fields import KINDS
 from doorwave_base.errors import InputError
 from simulator.plan.importing import import_plan
-from simulator.plan.importing.pictures.files import Picture, load_picture
+from simulator.plan.importing.pictures.files import PICTURES, Picture, load_picture
 from simulator.plan.moving import moved_table
 
 PROVISIONAL_WIDTH = 30.0  # metres, until the user sets the scale
@@ -27,15 +27,15 @@ def _load(path: Path, page: int = 1) -> Picture:
 
 def picture_entry(path: Path, folder: Path, scale: float | None) -> tuple[Tables, bool]:
     """A `[[pictures]]` entry for a scenario in `folder`, and whether its scale is still unknown."""
+    if path.suffix.lower() not in PICTURES:
+        raise InputError(f"{path}: not a scenario or a picture; convert it with doorwave import")
     picture = _load(path)
     known_scale = scale or picture.scale
     width, height = np.multiply(picture.size, known_scale or PROVISIONAL_WIDTH / picture.size[0])
     corners = picture.origin + picture.heading * np.array([0, width, 1j * height])
     points = np.column_stack([corners.real, corners.imag]).round(4).tolist()
-    return {
-        "file": Path(os.path.relpath(path, folder)).as_posix(),
-        "points": points,
-    }, not known_scale
+    file = Path(os.path.relpath(path, folder)).as_posix()
+    return {"file": file, "points": points}, not known_scale
 
 
 def as_png(path: Path, page: int) -> bytes:
@@ -58,7 +58,8 @@ def with_found_walls(tables: Tables, entry: Tables, path: Path) -> Tables:
     found = moved_table(found, matrix, corners[0] - matrix @ own_corners[0], floor)
 
     changed = dict(tables)
-    for kind in KINDS.keys() & found.keys() - {"access_points"} | {"doors", "windows"}:
+    # Doors, windows and doubts belong to the old walls, so they go even if none are found.
+    for kind in (KINDS.keys() & found.keys() - {"access_points"}) | {"doors", "windows", "doubts"}:
         elsewhere = [old for old in tables.get(kind, []) if old.get("floor", 0) != floor]
         changed[kind] = elsewhere + found.get(kind, [])
     if floor:

@@ -50,18 +50,18 @@ def edit(
         A scenario file, a built-in scenario, or a picture to draw over. Without it, the plan
         starts empty.
     output
-        A new scenario file to save to. By default that is `source`, or its name with `.toml`.
+        A new scenario file to save to. The default is `source` with the ending `.toml`.
     scale
         A picture's metres per pixel, if you know it.
     survey
-        Points to lay over the plan, from `read_points`.
+        Points to show on the plan, from `read_points`.
     port
-        To listen on. By default, one that depends on the file's name.
+        The local port to listen on. The default depends on the file's name.
     browser
         Whether to open the page. Its address is printed either way.
     """
-    paths = (None if path is None else Path(path) for path in (source, output))
-    editor = Editor(next(paths), next(paths), scale, survey)
+    source_path, output_path = (None if path is None else Path(path) for path in (source, output))
+    editor = Editor(source_path, output_path, scale, survey)
     with EditorServer(editor, port) as server, suppress(KeyboardInterrupt):
         print(f"Editing {editor.path} at {server.url}")
         print("Press Ctrl-C when you have saved.", flush=True)

@@ -51,7 +51,7 @@ function showPointer() {
   const sketching = point && TOOLS[state.tool].sketches;
   drawSketch(sketching && (state.tool === "scale" ? point : snapped(point, pointer)));
   const power = point && powerAt(point);
-  const reading = power === null ? "" : `: ${power.toFixed(1)} dBm from ${state.map.source}`;
+  const reading = power === null ? "" : `: ${power.toFixed(1)} dBm from ${state.map.ap ?? "the strongest access point"}`;
   byId("readout").textContent = point ? `${point[0].toFixed(2)}, ${point[1].toFixed(2)} m${reading}` : "";
 }
 

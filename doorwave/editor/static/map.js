@@ -3,9 +3,10 @@
 import { clamped } from "./geometry.js";
 import { ask, say } from "./server.js";
 import { changed, entries, selectedEntry, state } from "./state.js";
-import { svg } from "./view.js";
+import { svg, viewCentre } from "./view.js";
 
 const SLOW_MS = 1500;
+const BOX = "map-message";
 const menu = document.getElementById("shown");
 let answered = null; // the request that the map on the screen, or the message, answers
 let waiting = false;
@@ -24,19 +25,34 @@ export async function refreshMap() {
   if (waiting || request === answered) return;
   waiting = true;
   svg.setAttribute("aria-busy", true);
-  const slow = setTimeout(() => say("Tracing. The first time, this compiles the engine …", { source: "map" }), SLOW_MS);
   try {
-    const answer = request && (await ask("map", JSON.parse(request)));
-    state.map = answer && { ...answer, image: painted(answer) };
-    say("", { source: "map" });
+    if (request) await traceInParts(request);
+    else state.map = null;
+    say("", { box: BOX });
   } catch (error) {
     state.map = null; // an old map beside a new plan would mislead
-    say(error.message, { fault: true, source: "map" });
+    say(error.message, { fault: true, box: BOX });
   }
-  clearTimeout(slow);
-  [answered, waiting] = [request, false];
+  const isPartial = state.map && state.map.done < state.map.total;
+  [answered, waiting] = [isPartial ? undefined : request, false];
   svg.setAttribute("aria-busy", false);
   changed();
+}
+
+// A large building's map grows outwards from where the user works, until the plan changes again.
+async function traceInParts(request) {
+  const near = selectedEntry()?.points?.[state.selected.segment] ?? viewCentre();
+  let map = { done: 0 };
+  do {
+    const notice = state.map ? "Tracing …" : "Tracing. The first time, this compiles the engine …";
+    const slow = map.done ? null : setTimeout(() => say(notice, { box: BOX }), SLOW_MS);
+    const part = await ask("map", { ...JSON.parse(request), near, done: map.done }).finally(() => clearTimeout(slow));
+    const rss = part.rss.map((value, cell) => (value === null ? null : Math.max(value, map.rss?.[cell] ?? value)));
+    map = { ...part, rss };
+    state.map = { ...map, image: painted(map) };
+    say(`Tracing: the map shows ${map.done} of ${map.total} access points so far.`, { box: BOX });
+    changed();
+  } while (map.done < map.total && wanted() === request);
 }
 
 // Rows run from the top down, as in any picture.

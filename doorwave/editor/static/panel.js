@@ -1,10 +1,12 @@
 // The settings beside the plan: of the selected entry, of the next one drawn, or of the building.
 
+import { minus } from "./geometry.js";
 import { findWalls } from "./picture.js";
 import { ask, reporting, say } from "./server.js";
-import { changed, finishStep, onFloor, selectedEntry, state } from "./state.js";
+import { changed, entries, finishStep, floorOf, onFloor, selectedEntry, state } from "./state.js";
 import { Survey } from "./survey.js";
 import { deleteSelected, presets, TOOLS } from "./tools.js";
+import { pan, viewCentre } from "./view.js";
 import { detach } from "./walls.js";
 
 const panel = document.getElementById("panel");
@@ -57,6 +59,20 @@ function entryPanel() {
   return [...parts, button("Delete", deleteSelected)];
 }
 
+function showNextDoubt() {
+  const isDoubt = state.selected?.kind === "doubts";
+  const index = isDoubt ? (state.selected.index + 1) % entries("doubts").length : 0;
+  const doubt = entries("doubts")[index];
+  Object.assign(state, { floor: floorOf(doubt), selected: { kind: "doubts", index, segment: 0 } });
+  pan(minus(viewCentre(), doubt.point));
+  changed();
+}
+
+function doubtPanel() {
+  const why = `The import was unsure here: ${selectedEntry().reason}.`;
+  return [make("h2", {}, "To check"), make("p", {}, why), button("Mark as checked", deleteSelected)];
+}
+
 function presetPanel(kind) {
   const fields = state.facts.fields[kind].filter(({ key }) => key !== "name");
   return [make("h2", {}, `Next ${TOOLS[kind].name.toLowerCase()}`), ...fields.map((each) => field(() => presets[kind], each))];
@@ -98,7 +114,7 @@ function surveyPanel() {
 
 const describe = () =>
   JSON.stringify([state.tool, state.floor, state.selected, selectedEntry(), !state.survey, !state.scenario.residual,
-    state.facts.building_fields.map(({ key }) => state.scenario[key])]);
+    entries("doubts").length, state.facts.building_fields.map(({ key }) => state.scenario[key])]);
 
 export function showPanel() {
   if (shown === describe()) return;
@@ -106,8 +122,11 @@ export function showPanel() {
   let parts;
   if (state.tool === "survey") parts = surveyPanel();
   else if (state.tool in presets) parts = presetPanel(state.tool);
+  else if (state.selected?.kind === "doubts") parts = doubtPanel();
   else parts = state.selected ? entryPanel() : buildingPanel();
   const offersSearch = state.tool === "walls" || (state.tool === "select" && !state.selected);
   if (offersSearch && onFloor("pictures").length) parts.push(button("Find walls in the picture", findWalls));
+  const doubts = entries("doubts").length;
+  if (state.tool === "select" && doubts) parts.push(button(`Next place to check (${doubts} left)`, showNextDoubt));
   panel.replaceChildren(...parts);
 }

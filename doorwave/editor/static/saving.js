@@ -31,6 +31,7 @@ export function downloadScenario() {
 // `replacing` is the text on disk that the user agreed to replace.
 export const save = reporting(async (replacing = null) => {
   document.activeElement.blur(); // a field that is being typed in counts
+  say("Saving …");
   const sent = JSON.stringify(state.scenario);
   const answer = await ask("save", { scenario: state.scenario, saved: state.saved, replacing });
   if (answer.conflict) return resolve(answer);
@@ -45,6 +46,7 @@ export const save = reporting(async (replacing = null) => {
 
 function resolve({ conflict, on_disk }) {
   const dialog = document.getElementById("conflict");
+  say("");
   document.getElementById("clash").textContent = conflict;
   dialog.returnValue = "";
   dialog.onclose = () => {

@@ -17,12 +17,9 @@ export async function ask(action, body = {}) {
   return answer;
 }
 
-// Messages from two sources share one box: `source` lets each take back only its own.
-export function say(text, { fault = false, source = "" } = {}) {
-  const box = document.getElementById("message");
-  if (!text && box.dataset.source !== source) return;
-  Object.assign(box, { textContent: text, hidden: !text, className: fault ? "fault" : "" });
-  box.dataset.source = source;
+// The map has a box of its own, so that its news never hides the answer to what the user did.
+export function say(text, { fault = false, box = "message" } = {}) {
+  Object.assign(document.getElementById(box), { textContent: text, hidden: !text, className: fault ? "fault" : "" });
 }
 
 // Wraps an action so that its failure is shown.

@@ -1,5 +1,7 @@
 // What is being edited, its history, and the draft that outlives the page.
 
+import { say } from "./server.js";
+
 export const state = {
   scenario: null, // the file's tables, with the settings that the editor does not show
   saved: null, // the same as last read or saved
@@ -48,6 +50,7 @@ export function finishStep() {
   }
   const text = JSON.stringify(state.scenario);
   if (text !== settled) {
+    say("");
     past.push(settled);
     past.splice(0, past.length - MAX_UNDO_STEPS);
     future.length = 0;
@@ -68,6 +71,7 @@ export const redo = () => travel(future, past);
 
 function travel(from, to) {
   if (!from.length) return;
+  say(""); // such as "Saved", which no longer holds
   to.push(settled);
   settled = from.pop();
   Object.assign(state, { scenario: JSON.parse(settled), selected: null, sketch: [] });

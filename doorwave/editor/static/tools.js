@@ -151,7 +151,7 @@ export const TOOLS = {
       const { name } = selectedEntry();
       if (!state.openDoors.delete(name)) state.openDoors.add(name);
     },
-    drag: (start, event, corner) => state.selected && dragSelected(start, corner),
+    drag: (start, event, corner) => state.selected && state.selected.kind !== "doubts" && dragSelected(start, corner),
   },
   walls: {
     name: "Wall",

@@ -9,6 +9,7 @@ const camera = { centre: [10, 6], pixelsPerMetre: 40 };
 const [backdrop, overlay, sketch] = [add(svg, "g"), add(svg, "g"), add(svg, "g")];
 const images = new Map(); // kept from frame to frame, or they would flicker
 
+export const viewCentre = () => camera.centre;
 export const metres = (pixels) => pixels / camera.pixelsPerMetre;
 
 function toScreen(point) {
@@ -121,6 +122,12 @@ const DRAW = {
     const { group, look } = target("access_points", index);
     add(group, "path", { d: "M-10 7H10L0-11Z", class: look, transform: `translate(${toScreen(position)})` });
     label(overlay, position, name);
+  },
+  // Only the ring takes clicks, so that what it rings can still be picked.
+  doubts({ point }, index) {
+    const [{ group, look }, [cx, cy]] = [target("doubts", index), toScreen(point)];
+    add(group, "circle", { cx, cy, r: 16, class: "reach" });
+    add(group, "circle", { cx, cy, r: 16, class: look });
   },
 };
 

@@ -1,5 +1,7 @@
 """The editor in a real browser, used with the mouse and keyboard."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,7 +48,8 @@ class User:
         return self.power()
 
     def told(self, text):
-        self.page.locator("#message", has_text=text).wait_for(timeout=120_000)
+        with_its_case = re.compile(re.escape(text))  # or "not saved" would pass for "Saved"
+        self.page.locator("#message", has_text=with_its_case).wait_for(timeout=120_000)
 
     def save(self):
         self.press("Save")
@@ -139,6 +142,27 @@ def test_the_map_follows_a_door_and_a_dragged_access_point(context, serve, plan)
     assert moved.doors == start.doors and moved.noise.fast_db == 2.5
 
 
+def test_a_map_in_parts_adds_up_and_a_doubt_can_be_marked_as_checked(
+    context, serve, plan, monkeypatch
+):
+    monkeypatch.setattr("doorwave.editor.live_map.ANSWER_SECONDS", 0)
+    monkeypatch.setattr("doorwave.editor.live_map.cores", lambda: 1)
+    plan.write_text(
+        plan.read_text()
+        + '[[access_points]]\nname = "east"\nposition = [9, 3, 2]\n'
+        + '[[doubts]]\npoint = [5, 5]\nreason = "a shelf?"\n'
+    )
+    user = User(context, serve(plan))
+    for ap, point in ("west", [3.1, 3.1]), ("east", [7.1, 3.1]):
+        traced = dw.link_paths(dw.load(plan), ap, point).rss_dbm
+        assert user.power_at(point) == pytest.approx(traced, abs=0.1)
+    user.press("Next place to check (1 left)")
+    assert "a shelf?" in user.page.locator("#panel").inner_text()
+    user.press("Mark as checked")
+    user.save()
+    assert dw.load(plan).doubts == ()
+
+
 def test_a_door_stays_on_its_wall_and_each_step_can_be_undone(context, serve, plan):
     user, start = User(context, serve(plan)), dw.load(plan)
     user.drag((5, 1), (6, 1.3))
@@ -152,6 +176,7 @@ def test_a_door_stays_on_its_wall_and_each_step_can_be_undone(context, serve, pl
     assert (len(dw.load(plan).wall_segments(0)), dw.load(plan).doors) == (3, ())
     for key in "zzzyz":
         user.page.keyboard.press(f"Control+{key}")
+    assert user.page.locator("#message").is_hidden()  # it said "Saved"
     user.save()
     assert dw.load(plan) == start
 

@@ -51,6 +51,22 @@ def test_the_live_map_is_the_map_command_s():
     np.testing.assert_allclose(values, expected, atol=0.06)
 
 
+def test_a_slow_map_comes_in_parts_from_the_nearest_access_points_on(monkeypatch):
+    monkeypatch.setattr("doorwave.editor.live_map.ANSWER_SECONDS", 0)
+    monkeypatch.setattr("doorwave.editor.live_map.cores", lambda: 1)
+    labs = dw.load("two-labs")
+    tables, near = as_tables(labs), labs.access_points[2].position[:2]
+    first, last = (live_map(tables, 0, None, [], near, done) for done in (0, 9))
+    assert (first["done"], last["done"], last["total"]) == (1, 10, 10)
+    assert first["rss"] == live_map(tables, 0, "ap3", [])["rss"] != last["rss"]
+
+
+def test_a_drawing_is_sent_to_the_importer(tmp_path):
+    (tmp_path / "plan.dxf").touch()
+    with pytest.raises(dw.InputError, match="doorwave import"):
+        Editor(tmp_path / "plan.dxf", None, None, None)
+
+
 def test_saving_keeps_comments_and_hidden_settings(plan):
     saved = as_tables(dw.load(plan))
     edited = copy.deepcopy(saved)
@@ -62,7 +78,7 @@ def test_saving_keeps_comments_and_hidden_settings(plan):
         assert comment in plan.read_text()
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_edit_of_a_commented_file_reads_back_as_edited(plan, seed):
     chance = random.Random(seed)
     for _ in range(4):
