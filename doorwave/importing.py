@@ -27,19 +27,19 @@ def write_imported(
     Parameters
     ----------
     imported : Imported
-        From `import_plan`.
+        The result of `import_plan`.
     path : path
         The scenario file, ending in `.toml`.
     picture : path, optional
-        A `.png`, `.jpg`, `.svg` or `.pdf` file. The default is `path` as `.png`, or
-        with `-preview.png` if a file of yours has that name.
+        A `.png`, `.jpg`, `.svg` or `.pdf` file. The default is `path` with the ending `.png`, or
+        with `-preview.png` if one of your files already has that name.
     force : bool
         Whether to replace the files if they exist.
 
     Returns
     -------
     Path
-        The picture's.
+        The path of the picture.
     """
     path = Path(path)
     check_scenario_name(path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from doorwave_base.errors import InputError
 from simulator import Scenario
-from simulator.scenario.building import MAX_DOORS
+from simulator.scenario.building import MAX_ACCESS_POINTS, MAX_DOORS
 
 # Sizes in metres, as is usual in European offices.
 CORRIDOR = 2.4
@@ -70,15 +70,15 @@ def office(
     Parameters
     ----------
     doors : int
-        How many in all, up to 10,000.
+        The number of doors in the whole building, up to 10,000.
     seed : int
         Decides the rooms' sizes, the constructions and the access points' positions.
     access_points : int, optional
-        How many. By default one for each 2.5 rooms, and at least six.
+        The number of access points. The default is one for each 2.5 rooms, and at least six.
     floors : int
-        How many storeys share the doors.
+        The number of floors, among which the doors are shared.
     frequency_ghz : float
-        Of all access points.
+        The frequency of all access points.
 
     Returns
     -------
@@ -91,6 +91,8 @@ def office(
     """
     if not 0 <= doors <= MAX_DOORS or floors < 1:
         raise InputError(f"an office has 0 to {MAX_DOORS:,} doors and at least one floor")
+    if access_points is not None and not 1 <= access_points <= MAX_ACCESS_POINTS:
+        raise InputError(f"an office has 1 to {MAX_ACCESS_POINTS:,} access points")
     rng = np.random.default_rng(seed)
     rooms = max(math.ceil(doors / floors), 2)
     # This many corridors keep a large building about as deep as it is long.

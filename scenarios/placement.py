@@ -14,7 +14,7 @@ from simulator import Scenario, trace
 from simulator.calibration.physics import coarsened
 from simulator.measurement.devices import find_devices
 from simulator.plan.floors import grid, standing_area
-from simulator.plan.importing.access_points import WALL_CLEARANCE, mounting_height
+from simulator.plan.importing.access_points import MOUNTING_CLEARANCE, mounting_height
 from simulator.plan.storeys import void_area
 from simulator.scenario.elements import AccessPoint
 
@@ -40,11 +40,11 @@ class Placement:
     Attributes
     ----------
     scenario : Scenario
-        With the new access points last.
+        The building, whose last access points are the new ones.
     expected_error_m : float
-        Of one scan. It ranks layouts, and does not predict a localizer's error.
+        The expected error of one scan. Use it to rank layouts, not to predict a localizer's error.
     coverage : float
-        Share of the floor area that one access point covers in every door state tried.
+        The share of the floor area where some access point covers every door state that was tried.
     """
 
     scenario: Scenario
@@ -66,15 +66,16 @@ def place(
     Parameters
     ----------
     scenario : Scenario
-        The building. New access points take the power and band of its median one.
+        The building. New access points copy the power and frequency of its access point with the
+        median power.
     count : int
         How many to place, up to 250.
     keep : bool
-        Add them to the scenario's own access points, rather than replace those.
+        Whether to keep the scenario's access points and add to them. By default they are replaced.
     coverage_dbm : float
-        The level that counts as covered.
+        The weakest power that counts as covered.
     workers : int, optional
-        Threads to use; by default, all cores.
+        Threads to use. The default is one for each core.
     progress : callable, optional
         Called with the steps done and the steps in all.
 
@@ -143,7 +144,7 @@ def _mounts(scenario: Scenario, area: float, wanted: int) -> NDArray[np.float64]
     spacing, height = (area / wanted) ** 0.5, mounting_height(scenario.ceiling_height)
     mounts = []
     for floor in scenario.floors:
-        xyz = grid(scenario, spacing, height, floor, clearance=WALL_CLEARANCE)
+        xyz = grid(scenario, spacing, height, floor, clearance=MOUNTING_CLEARANCE)
         open_above = shapely.intersects_xy(void_area(scenario, floor + 1), xyz[:, 0], xyz[:, 1])
         mounts.append(xyz[~open_above])
     return np.unique(np.concatenate(mounts).round(2), axis=0)
@@ -165,6 +166,21 @@ def _door_states(scenario: Scenario) -> NDArray[np.bool_]:
     return np.where(state == "moving", np.vstack([half, ~half]), state == "open")
 
 
+def _sampled_rivals(apart: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The points that each point is compared with, and how many points each of them stands for.
+
+    This is stratified sampling by rank of distance. Each of the nearest is a stratum of its own,
+    and the strata beyond them grow geometrically.
+    """
+    last = len(apart) - 1
+    edges = np.unique(np.geomspace(NEAR, max(last, NEAR), FAR + 1).round().astype(int))
+    edges = np.append(np.arange(NEAR), edges).clip(max=last) + 1
+    sizes = np.diff(edges)
+    draws = np.random.default_rng(0).random((len(apart), len(sizes)))
+    ranks = (edges[:-1] + (draws * sizes).astype(int)).clip(max=last)
+    return np.take_along_axis(apart.argsort(axis=1, kind="stable"), ranks, axis=1), sizes
+
+
 class _Search(NamedTuple):
     """A point's expected error is the mean distance to its rivals, weighted by their overlap.
 
@@ -183,24 +199,15 @@ class _Search(NamedTuple):
         storey = scenario.floor_at(points[:, 2])
         apart = np.linalg.norm(points[:, None, :2] - points[:, :2], axis=2)
         apart += FLOOR_METRES * abs(storey[:, None] - storey)
-        rest = max(len(points) - 1 - NEAR, 0)
-        # Ranks by distance: each of the nearest, then steps that grow geometrically.
-        edges = np.unique(np.geomspace(NEAR, NEAR + rest, FAR + 1).round().astype(int))
-        edges = np.append(np.arange(NEAR), edges).clip(max=len(points) - 1) + 1
-        sizes = np.diff(edges)
-        draws = np.random.default_rng(0).random((len(points), len(sizes)))
-        ranks = (edges[:-1] + (draws * sizes).astype(int)).clip(max=len(points) - 1)
-        rivals = np.take_along_axis(apart.argsort(axis=1, kind="stable"), ranks, axis=1)
+        rivals, sizes = _sampled_rivals(apart)
 
         noise = scenario.noise.in_effect
         (device,) = find_devices(scenario, 0, [scenario.survey.device])
         assert device.sensitivity_dbm is not None  # `find_devices` fills it in
         heard = rss.clip(min=device.sensitivity_dbm)
         noise_variance = noise.fading_db**2 + noise.fast_db**2 + noise.drift_db**2
-        mean, variance = (
-            heard.mean(axis=0),
-            heard.var(axis=0) + max(noise_variance, MIN_NOISE_DB**2),
-        )
+        mean = heard.mean(axis=0)
+        variance = heard.var(axis=0) + max(noise_variance, MIN_NOISE_DB**2)
         overlaps = np.empty((*mean.shape, len(sizes)), np.float32)
         for point, others in enumerate(rivals):
             total = variance[point] + variance[others]

@@ -12,7 +12,9 @@ from doorwave.commands.table_options import reading_options
 def command(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[SCENARIO|PICTURE]", help="What to edit, or to draw over."),
+        typer.Argument(
+            metavar="[SCENARIO|PICTURE]", help="A scenario to correct, or a picture to draw over."
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -21,12 +23,16 @@ def command(
         ),
     ] = None,
     scale: Annotated[
-        float | None, typer.Option(min=1e-6, max=1e3, help="The picture's metres per pixel.")
+        float | None,
+        typer.Option(min=1e-6, max=1e3, metavar="METRES", help="The picture's metres per pixel."),
     ] = None,
     survey: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Points to lay over the plan.")
+        Path | None, typer.Option(metavar="TABLE", help="A survey whose points to show.")
     ] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="To listen on.")] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="PORT", help="The local port to listen on."),
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
     columns: table_options.Columns = None,
     xy_scale: table_options.XyScale = None,

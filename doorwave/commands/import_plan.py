@@ -16,75 +16,94 @@ def command(
         Path,
         typer.Argument(help="An image, PDF, SVG, ROS map (.yaml), DXF, GeoJSON, OSM or IMDF file."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The scenario file, .toml.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .toml file to write.")],
     scale: Annotated[
         str | None,
         typer.Option(
             metavar="METRES_PER_PIXEL|1:N",
-            help="Metres for each pixel or other unit of the drawing, or its scale on paper.",
+            help="Metres per pixel, or the scale on paper, such as 1:100.",
         ),
     ] = None,
     known_length: Annotated[
         str | None,
         typer.Option(
             metavar="[X0,Y0,X1,Y1,]METRES",
-            help="In place of --scale: the walls' longer side, or from one pixel to another.",
+            help="A true length, in place of --scale: the building's longer side, or the distance "
+            "between two pixels.",
         ),
     ] = None,
-    page: Annotated[int, typer.Option(help="Of a PDF file.")] = 1,
+    page: Annotated[int, typer.Option(help="The page of a PDF file.")] = 1,
     picture: Annotated[
         Path | None,
-        typer.Option(help="Where to draw what was understood.", show_default="OUTPUT as .png"),
+        typer.Option(help="Where to write the preview.", show_default="OUTPUT as .png"),
     ] = None,
     units: Annotated[
-        str | None, typer.Option(metavar="mm|cm|m|in|ft", help="In place of the file's own unit.")
+        str | None,
+        typer.Option(
+            metavar="mm|cm|dm|m|in|ft",
+            help="The unit of a CAD drawing or map, if the file has it wrong.",
+        ),
     ] = None,
     layers: Annotated[
         list[str] | None,
         typer.Option(
             "--layer",
             metavar="NAME=USE",
-            help="In place of a guess: a material (brick, brick:0.2), a loss (6dB), or wall, room, "
-            "door, window, opening, column, furniture, stairs, void, access-point or ignore. "
-            "* is a wildcard.",
+            help="Say what a layer holds. USE is a material (brick, or brick:0.2 with a "
+            "thickness), a loss (6dB), or one of wall, room, door, window, opening, column, "
+            "furniture, stairs, void, access-point and ignore. Join them as in door:wood. In NAME, "
+            "* is a wildcard. Repeatable.",
         ),
     ] = None,
     levels: Annotated[
-        list[int] | None, typer.Option("--level", help="A level to import.", show_default="all")
+        list[int] | None,
+        typer.Option(
+            "--level", metavar="N", help="A level to import. Repeatable.", show_default="all"
+        ),
     ] = None,
-    mirror: Annotated[bool, typer.Option("--mirror", help="Flip x, before turning.")] = False,
+    mirror: Annotated[bool, typer.Option("--mirror", help="Flip x. This is done first.")] = False,
     rotate_deg: Annotated[
-        float, typer.Option("--rotate", help="Degrees anticlockwise, before the shift.")
+        float,
+        typer.Option(
+            "--rotate",
+            metavar="DEGREES",
+            help="Turn anticlockwise about the origin. This is done second.",
+        ),
     ] = 0.0,
     shift: Annotated[
-        str, typer.Option(metavar="DX,DY", help="Added to the drawing, in metres.")
+        str, typer.Option(metavar="DX,DY", help="Move by this many metres. This is done last.")
     ] = "0,0",
     crop: Annotated[
         str | None,
-        typer.Option(metavar="X0,Y0,X1,Y1", help="The box to keep, in metres after the shift."),
+        typer.Option(metavar="X0,Y0,X1,Y1", help="The part to keep, in metres after the shift."),
     ] = None,
     floors: Annotated[
         list[str] | None,
         typer.Option(
             "--floor",
             metavar="X0,Y0,X1,Y1[,DX,DY[,DEGREES]]",
-            help="The box round each floor drawn on the sheet, from the lowest up, and its move.",
+            help="If the floors are drawn side by side, give a box round each, from the lowest "
+            "up. DX, DY and DEGREES move it by hand.",
         ),
     ] = None,
     access_points: Annotated[
         str | None,
         typer.Option(
-            metavar="TABLE|COUNT", help="A table with name, x and y, or how many to place."
+            metavar="TABLE|COUNT",
+            help="A table with name, x and y, or how many to spread evenly.",
         ),
     ] = None,
-    ceiling_height: Annotated[float, typer.Option(help="Of each storey, in metres.")] = 3.0,
+    ceiling_height: Annotated[
+        float, typer.Option(help="The height of each floor, in metres.")
+    ] = 3.0,
     max_thickness: Annotated[
-        float, typer.Option(help="Lines this close, in metres, are faces of one wall.")
+        float,
+        typer.Option(help="The thickest wall, in metres. Closer parallel lines are one wall."),
     ] = 0.65,
     gap_doors: Annotated[
         bool | None,
         typer.Option(
-            help="Put a moving door in each unmarked gap, or nothing.",
+            help="Put a moving door in each gap that has no door symbol, or leave it empty.",
             show_default="an open doorway",
         ),
     ] = None,
@@ -96,7 +115,7 @@ def command(
     encoding: table_options.Encoding = None,
     xy_scale: table_options.XyScale = None,
 ) -> None:
-    """Turn a DXF, GeoJSON or IMDF floor plan into a scenario, and draw what was understood."""
+    """Turn a picture, CAD drawing or map of a building into a scenario, with a preview."""
     from doorwave.importing import write_imported
     from doorwave.terminal import console, progress
     from doorwave_base.output import refuse_existing
@@ -126,7 +145,7 @@ def command(
         )
     picture = write_imported(imported, output, picture=picture, force=force)
     console.print(imported.summary(guesses=False))
-    console.print(f"Wrote {output}. Check it against {picture}; --layer corrects a guess.")
+    console.print(f"Wrote {output}. Check it in {picture}, and correct it with doorwave edit.")
 
 
 def _numbers(flag: str, text: str, *counts: int) -> Any:

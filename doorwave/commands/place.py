@@ -11,15 +11,17 @@ from doorwave.file_names import check_scenario_name
 
 def command(
     scenario: ScenarioName,
-    count: Annotated[int, typer.Option(min=1, metavar="N", help="Access points to place.")],
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many to place.")],
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="SCENARIO.toml", help="The scenario with them."),
+        typer.Option("--output", "-o", metavar="SCENARIO.toml", help="The scenario file to write."),
     ],
     keep: Annotated[
-        bool, typer.Option("--keep", help="Add them to the scenario's own, rather than replace.")
+        bool, typer.Option("--keep", help="Keep the scenario's access points, and add to them.")
     ] = False,
-    coverage_dbm: Annotated[float, typer.Option(help="The level that counts as covered.")] = -67.0,
+    coverage_dbm: Annotated[
+        float, typer.Option(help="The weakest power that counts as covered.")
+    ] = -67.0,
     workers: Workers = None,
     force: Force = False,
 ) -> None:
@@ -42,8 +44,9 @@ def command(
                 progress=advance,
             )
         result.scenario.save(path)
+    typer.echo(f"{'name':<6}" + "".join(f" {f'{axis} (m)':>9}" for axis in "xyz"))
     for ap in result.scenario.access_points[-count:]:
         typer.echo(f"{ap.name:<6}" + "".join(f" {value:9.2f}" for value in ap.position))
     typer.echo(f"Covered at {coverage_dbm:g} dBm: {result.coverage:.1%} of the floor area.")
-    typer.echo(f"Expected error of one scan: {result.expected_error_m:.1f} m.")
+    typer.echo(f"Expected error, for ranking layouts: {result.expected_error_m:.1f} m.")
     console.print(f"Wrote {output}")

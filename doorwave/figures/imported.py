@@ -29,12 +29,12 @@ TINTS = {"concrete": WALL, "glass": "#3aa6c9", "plasterboard": "#d9a514", "brick
 
 @styled()
 def imported_figure(imported: Imported) -> Figure:
-    """A panel for each floor: the drawing in grey, and the scenario on top.
+    """Draw an imported scenario over its original drawing, with a panel for each floor.
 
     Parameters
     ----------
     imported : Imported
-        From `import_plan`.
+        The result of `import_plan`.
 
     Returns
     -------
@@ -58,18 +58,20 @@ def imported_figure(imported: Imported) -> Figure:
             drawn = LineCollection(lines, colors=DRAWN, linewidths=0.5, zorder=0)
             ax.add_collection(drawn, autolim=False)
         draw_plan(ax, scenario, floor, np.ones(len(scenario.doors), bool), tints)
-        x, y = np.reshape([doubt[:2] for doubt in imported.doubts[floor]], (-1, 2)).T
+        doubts = [doubt.point for doubt in scenario.doubts if doubt.floor == floor]
+        x, y = np.reshape(doubts, (-1, 2)).T
         ax.plot(x, y, **DOUBT)
         margin = 0.05 * max(x1 - x0, y1 - y0) + 0.3
         ax.axis((x0 - margin, x1 + margin, y0 - margin, y1 + margin))
         ax.set_title(f"{wrapped(scenario.name)}, floor {floor}")
-    looks = {"as drawn": DRAWN, "door, open": OPEN} | {f"{m} wall": c for m, c in tints.items()}
+    looks = {"As drawn": DRAWN, "Door, open": OPEN}
+    looks |= {f"{material.capitalize()} wall": tint for material, tint in tints.items()}
     key: list[Artist] = [
         Line2D([], [], color=colour, label=label) for label, colour in looks.items()
     ]
     key += plan_legend(scenario)
-    if any(imported.doubts.values()):
-        key.append(Line2D([], [], **DOUBT, label="to check"))
+    if scenario.doubts:
+        key.append(Line2D([], [], **DOUBT, label="To check"))
     figure.legend(handles=key, loc="outside lower center", ncols=len(key))
     return figure
 
@@ -79,10 +81,7 @@ def _draw_picture(ax: Axes, background: Background) -> None:
     image = background.image.convert("L")
     image.thumbnail((MAX_PICTURE_PIXELS, MAX_PICTURE_PIXELS))
     levels = np.asarray(image)
-    middle = levels[
-        len(levels) // 3 : 2 * len(levels) // 3 + 1,
-        levels.shape[1] // 3 : 2 * levels.shape[1] // 3 + 1,
-    ]
+    middle = levels[tuple(slice(side // 3, 2 * side // 3 + 1) for side in levels.shape)]
     colours = "gray" if np.median(middle) > 127 else "gray_r"
     origin, right, up = background.corners - [0, *background.corners[[0, 0]]]
     frame = Affine2D.from_values(right.real, right.imag, up.real, up.imag, origin.real, origin.imag)

@@ -12,7 +12,7 @@ from simulator.plan.floors import standing_area
 from simulator.plan.heights import above_own_floor
 from simulator.plan.importing.drawing import Shape
 from simulator.plan.importing.geojson import local_metres
-from simulator.plan.importing.storeys import Box, Placement, spans
+from simulator.plan.importing.storeys import Box, Similarity, spans
 from simulator.plan.spreading import farthest_points
 from simulator.scenario.building import Building
 
@@ -20,7 +20,7 @@ AREA_PER_AP = 100.0  # square metres: dense enough for fingerprinting
 MIN_SPREAD_APS, MAX_SPREAD_APS = 4, 24  # on a storey: enough to locate by, and quick to trace
 DEFAULT_MOUNTING_HEIGHT = 2.5  # m
 MIN_DROP_FROM_CEILING = 0.5  # m
-WALL_CLEARANCE = 0.4  # m: so that it is plain which room an access point is in
+MOUNTING_CLEARANCE = 0.4  # m from walls: so that it is plain which room an access point is in
 CANDIDATES = 3000  # positions on a storey to choose from: a few in each square metre
 MAX_DISTANCE_OUTSIDE = 20.0  # m: access points that are all farther off are in another frame
 
@@ -45,8 +45,33 @@ def drawn(plans: dict[int, list[Shape]]) -> list[Entry]:
     return list(rows.values())
 
 
+def from_table(
+    rows: Sequence[Mapping[str, Any]],
+    building: Building,
+    floor_of: Mapping[int, int],
+    crop: Box | None,
+    may_renumber: bool,
+) -> tuple[list[Entry], list[str]]:
+    """Entries for rows in the building's frame, and the guesses that were made about them.
+
+    `floor_of` maps the drawing's levels to the building's floors. If `may_renumber`, a table that
+    has just as many floors may number them in its own way.
+    """
+    guesses = []
+    named = {row.get("floor") for row in rows}
+    if may_renumber and len(named) == len(floor_of) and named != floor_of.keys():
+        numbers = sorted(number or 0 for number in named)
+        floor_of = dict(zip(numbers, floor_of.values(), strict=True))
+        if len(numbers) > 1:
+            guesses.append(f"The access points' floor {numbers[0]} is the lowest floor.")
+    entries = _within(_from_rows(rows, floor_of, building.ceiling_height), building, crop)
+    if left_out := len(rows) - len(entries):
+        guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
+    return entries, guesses
+
+
 def projected(
-    rows: Sequence[Mapping[str, Any]], origin: complex | None, frame: Placement
+    rows: Sequence[Mapping[str, Any]], origin: complex | None, frame: Similarity
 ) -> list[Entry]:
     """Rows in metres. Those in degrees, beside a map in degrees, are projected as it was."""
     points = np.array([complex(row["x"], row["y"]) for row in rows])
@@ -57,7 +82,7 @@ def projected(
     return [{**row, "x": p.real, "y": p.imag} for row, p in zip(rows, points, strict=True)]
 
 
-def within(entries: list[Entry], building: Building, crop: Box | None) -> list[Entry]:
+def _within(entries: list[Entry], building: Building, crop: Box | None) -> list[Entry]:
     """Those inside the crop. If none is near the walls, they are in another frame."""
     points = shapely.points(np.reshape([entry["position"][:2] for entry in entries], (-1, 2)))
     kept = shapely.box(*crop).covers(points) if crop else np.ones(len(entries), bool)
@@ -69,7 +94,7 @@ def within(entries: list[Entry], building: Building, crop: Box | None) -> list[E
     return list(compress(entries, kept))
 
 
-def from_rows(
+def _from_rows(
     rows: Sequence[Mapping[str, Any]], floors: Mapping[int, int], ceiling_height: float
 ) -> list[Entry]:
     """Entries for rows with `x`, `y` and any other keys of an access point.
@@ -118,7 +143,7 @@ def _candidates(building: Building, floor: int, area: shapely.Geometry, wanted: 
     points = np.column_stack([x[inside], y[inside]])
     walls = shapely.STRtree(shapely.linestrings(building.wall_segments(floor)))
     clear = np.delete(
-        points, walls.query(shapely.points(points), "dwithin", WALL_CLEARANCE)[0], axis=0
+        points, walls.query(shapely.points(points), "dwithin", MOUNTING_CLEARANCE)[0], axis=0
     )
     return clear if len(clear) >= max(wanted, 1) else points
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,6 +34,8 @@ _TEXTS = {"TEXT", "MTEXT"}
 _UNREADABLE = {"3DSOLID", "REGION", "BODY", "SURFACE", "ACAD_PROXY_ENTITY"}  # closed formats
 _UNDERLAYS = {"IMAGE", "PDFUNDERLAY", "DWFUNDERLAY", "DGNUNDERLAY"}
 _SYMBOLS = ("door", "window", "opening", "column", "access-point")
+
+_Source = tuple[str, str | None]  # a layer, and the block whose name says what it holds
 
 logging.getLogger("ezdxf").addHandler(logging.NullHandler())  # it logs each oddity that it mends
 
@@ -71,7 +74,9 @@ def _load(data: bytes) -> Any:
             raise InputError("not a DXF file, or one that was cut short; export it again")
         if sum(map(data.count, (b"\n  0\n", b"\n  0\r\n"))) > limits.MAX_ENTITIES:
             raise InputError(f"holds more than the limit of {limits.MAX_ENTITIES:,} entities")
-        return ezdxf.recover.read(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf")))[0]
+        # ezdxf takes `SECTION ` with a trailing space for another word, and finds an empty drawing.
+        lines = map(bytes.rstrip, data.removeprefix(BOM_UTF8).splitlines())
+        return ezdxf.recover.read(io.BytesIO(b"\n".join(lines)))[0]
     with TemporaryDirectory() as folder:  # ezdxf reads binary DXF only by file name
         (copy := Path(folder, "plan.dxf")).write_bytes(data)
         return ezdxf.readfile(copy)
@@ -84,33 +89,18 @@ def _drawing(document: Any, rules: LayerRules) -> Drawing:
     shown = list(_expand(document.modelspace(), _Placed(None, "0"), count(), frozen))
     placed = [item for item in shown if item.entity.dxftype() in _DRAWN]
 
-    def use_of(layer: str, block: str | None) -> tuple[str, Use | None]:
-        is_hidden = layer.casefold() in hidden
-        by_layer = rules.use(layer, is_hidden) or (IGNORE if is_hidden else guess(layer))
-        if block is None or (by_layer and by_layer.role in ("ignore", "furniture")):
-            return layer, by_layer
-        by_block = rules.use(f"block {block}") or guess(block)
-        agree = by_layer and by_block and by_layer.role == by_block.role
-        return (layer, by_layer) if agree else (f"block {block}", by_block)
-
-    sources = Counter((item.layer, item.block) for item in placed)
-    uses = {source: use_of(*source) for source in sources}
-    roles = {use.role for _, use in uses.values() if use and use.material != "glass"}
-    unexplained = {source for source, (_, use) in uses.items() if use is None}
     drawing = Drawing(unit=_UNITS.get(document.units) if document.dxfversion > "AC1009" else None)
-    for source, (name, use) in uses.items():
-        if use is None:  # with no layer named for walls, any unexplained one may hold them
-            use = IGNORE if roles & {"wall", "room"} else Use("wall")
-        elif use.role == "room" and "wall" in roles and not rules.use(name):
-            use = IGNORE  # beside real walls, these are outlines for areas
-        uses[source] = name, use
-        drawing.layers[name, use] += sources[source]
+    sources = Counter((item.layer, item.block) for item in placed)
+    named = {source: _named_use(*source, rules, hidden) for source in sources}
+    uses = _settled_uses(named, rules)
+    for source, entities in sources.items():
+        drawing.layers[uses[source]] += entities
 
     marked = set()
     for item in placed:
         name, use = uses[item.layer, item.block]
-        is_hint = use == IGNORE and (item.layer, item.block) in unexplained
-        if use is None or (use == IGNORE and not (is_hint and item.entity.dxftype() in _PLAIN)):
+        is_hint = use == IGNORE and named[item.layer, item.block][1] is None
+        if use == IGNORE and not (is_hint and item.entity.dxftype() in _PLAIN):
             continue
         if use.role == "access-point" and item.symbol is not None and item.matrix is not None:
             strokes = [] if item.symbol in marked else [np.array([item.matrix.origin.xyz])]
@@ -128,6 +118,34 @@ def _drawing(document: Any, rules: LayerRules) -> Drawing:
     drawing.shapes += _titles(visible)
     drawing.guesses += _unread(visible)
     return drawing
+
+
+def _named_use(
+    layer: str, block: str | None, rules: LayerRules, hidden: set[str]
+) -> tuple[str, Use | None]:
+    """The name that decides an entity's use, and that use if the name tells it."""
+    is_hidden = layer.casefold() in hidden
+    by_layer = rules.use(layer, is_hidden) or (IGNORE if is_hidden else guess(layer))
+    if block is None or (by_layer and by_layer.role in ("ignore", "furniture")):
+        return layer, by_layer
+    by_block = rules.use(f"block {block}") or guess(block)
+    agree = by_layer and by_block and by_layer.role == by_block.role
+    return (layer, by_layer) if agree else (f"block {block}", by_block)
+
+
+def _settled_uses(
+    named: dict[_Source, tuple[str, Use | None]], rules: LayerRules
+) -> dict[_Source, tuple[str, Use]]:
+    """With the uses that depend on which other layers the drawing has."""
+    roles = {use.role for _, use in named.values() if use and use.material != "glass"}
+    uses = {}
+    for source, (name, use) in named.items():
+        if use is None:  # with no layer named for walls, any unexplained one may hold them
+            use = IGNORE if roles & {"wall", "room"} else Use("wall")
+        elif use.role == "room" and "wall" in roles and not rules.use(name):
+            use = IGNORE  # beside real walls, these are outlines for areas
+        uses[source] = name, use
+    return uses
 
 
 def _titles(items: list[_Placed]) -> Iterator[Shape]:
@@ -266,9 +284,8 @@ def _flattened(path: Any) -> list[Any]:
     corners = path.control_vertices()
     size = max((corner.distance(corners[0]) for corner in corners), default=0)
     reach = max((corner.magnitude for corner in corners), default=0)
-    if not (
-        path.has_curves and reach < min(limits.MAX_COORDINATE, size * 1e9)
-    ):  # else splitting may never end
+    can_be_split = reach < min(limits.MAX_COORDINATE, size * 1e9)  # or splitting may never end
+    if not (path.has_curves and can_be_split):
         return corners
     return list(path.flattening(size / 2000, segments=16))
 

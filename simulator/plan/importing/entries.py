@@ -34,6 +34,7 @@ def building_table(built: dict[int, Storey], gaps_move: bool, ceiling_height: fl
             "furniture": [_furniture_entry(*piece, ceiling_height) for piece in storey.furniture],
             "voids": [{"points": _corners(void)} for void in storey.voids],
             "closed_areas": [{"points": _corners(area)} for area in storey.courtyards],
+            "doubts": [{"point": _xy(point), "reason": reason} for point, reason in storey.doubts],
         }
         for key, members in entries.items():
             for entry in members:

@@ -1,6 +1,6 @@
 """What an import had to guess or leave out, in words for the user."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,16 +25,17 @@ def guesses_about(
     materials = []
     if unstated & {"wall", "room"}:
         materials.append(
-            f"walls are concrete from {MIN_CONCRETE_THICKNESS} m thick and plasterboard if "
-            "thinner; a single line is brick, or plasterboard round a room"
+            f"Walls of {MIN_CONCRETE_THICKNESS} m or more are concrete, and thinner ones are "
+            "plasterboard. Walls of unknown thickness are brick, or plasterboard if they are a "
+            "room's outline."
         )
     marks = [door.source.use for storey in built.values() for door in storey.doors if door.source]
     if any(not use.material and use.loss_db is None for use in marks):
-        materials.append("doors are metal")
+        materials.append("Doors are metal.")
     if "furniture" in unstated and scenario.furniture:
-        materials.append("furniture is wood, as high as a desk or a cabinet")
+        materials.append("Furniture is wood.")
     if materials:
-        yield f"Where no material is named, {'; '.join(materials)}. `layers` names them."
+        yield f"Some materials are guessed; set them with `layers`. {' '.join(materials)}"
     unmarked = sum(door.source is None for storey in built.values() for door in storey.doors)
     if unmarked and gap_doors is None:
         yield (
@@ -43,11 +44,12 @@ def guesses_about(
         )
     if drawing.background and drawing.shows_gaps and not scenario.doors:
         yield "No door was found. If the picture shows some, its scale is probably wrong."
-    doubts = [doubt for storey in built.values() for doubt in storey.doubts]
-    for reason, count in Counter(doubt.reason for doubt in doubts).items():
-        if reason != UNMARKED_GAP:
-            places = (f"({x:.1f}, {y:.1f})" for x, y, why in doubts if why == reason)
-            yield f"To check ({count}): {reason}, at {listed(places, MAX_PLACES_LISTED)}."
+    places = defaultdict(list)
+    for doubt in scenario.doubts:
+        places[doubt.reason].append("({:.1f}, {:.1f})".format(*doubt.point))
+    places.pop(UNMARKED_GAP, None)
+    for reason, points in places.items():
+        yield f"To check ({len(points)}): {reason}, at {listed(points, MAX_PLACES_LISTED)}."
     walls = np.concatenate([scenario.wall_segments(floor) for floor in built])
     if len(parts := separate_parts(shapely.linestrings(walls))) > 1:
         boxes = [tuple(round(edge) for edge in part) for part in parts[:MAX_CROPS_LISTED]]

@@ -22,14 +22,14 @@ from simulator.plan.importing.layers import LayerRules
 from simulator.plan.importing.reading import read_drawing
 from simulator.plan.importing.result import Imported
 from simulator.plan.importing.sheets import stacked
-from simulator.plan.importing.storeys import Placement
+from simulator.plan.importing.storeys import Similarity
 from simulator.plan.importing.symbols import with_glazing, with_stray_doors
 from simulator.plan.importing.understanding import understood
 from simulator.plan.importing.unexplained import with_adopted_walls
 from simulator.plan.importing.units import MAX_PLAN_SIZE, Scale
+from simulator.scenario.building import CONCRETE_SLAB
 from simulator.scenario.scenario import Scenario
 
-SLAB = {"material": "concrete", "thickness": 0.2}  # floors and ceilings, as in most offices
 MAX_AP_COUNT = 5000  # to spread; more is a mistyped number
 # A larger default survey is thinned, so that `doorwave run` takes a minute or so.
 MAX_SURVEY_POINTS = 1000
@@ -56,26 +56,29 @@ def import_plan(
     gap_doors: bool | None = None,
     progress: Progress = None,
 ) -> Imported:
-    """Turn a drawing of a floor plan into a scenario.
+    """Turn a picture, CAD drawing or map of a building into a scenario.
 
-    Each guess that changes the result is raised as an `InputWarning`. Needs the `plans` extra.
+    Each guess that changes the result is raised as an `InputWarning`. This function needs the
+    `plans` extra.
 
     Parameters
     ----------
     path : path
         An image, PDF, SVG, ROS occupancy map, DXF, GeoJSON, OpenStreetMap or IMDF file.
     scale : float or str, optional
-        Metres for each pixel or other unit of the drawing, or the scale on paper, as `"1:100"`.
+        The metres per pixel, or per other unit of the drawing. It may also be the scale on paper,
+        such as `"1:100"`.
     known_length : float or (x0, y0, x1, y1, metres), optional
-        In place of `scale`: the metres along the longer side of the box round the walls, or
-        between two points of the drawing.
+        A true length in metres, in place of `scale`. One number is the building's extent along x
+        or y, whichever is longer. Five numbers are two points of the drawing and their distance.
     units : {"mm", "cm", "dm", "m", "in", "ft"}, optional
-        In place of the file's own unit of length.
+        The unit of length, if the file states none or a wrong one.
     page : int
-        Of a PDF file, counted from 1.
+        The page of a PDF file, counted from 1.
     layers : dict, optional
-        A use for each pattern of layer names, in place of the guess: a role such as `"door"` or
-        `"ignore"`, a material such as `"brick:0.2"`, or a loss such as `"6dB"`.
+        What layers hold, in place of Doorwave's guess. A key is a layer's name, in which `*` is a
+        wildcard. A value is a use such as `"door"` or `"ignore"`, a material such as
+        `"brick:0.2"`, or a loss such as `"6dB"`.
     levels : list of int, optional
         The drawing's levels to import. The default is all.
     mirror : bool
@@ -83,20 +86,21 @@ def import_plan(
     rotate_deg : float
         Turns the drawing anticlockwise about its origin. This is done second.
     shift : (dx, dy)
-        Added last, in metres. `crop`, `floors` and `access_points` are in the resulting frame.
+        Moves the drawing by this many metres. This is done last, and `crop`, `floors` and
+        `access_points` are in the coordinates that result.
     crop : (x_min, y_min, x_max, y_max), optional
-        The box to keep.
+        The part of the drawing to keep, in metres.
     floors : list of tuple, optional
-        For floors drawn side by side, a box round each, from the lowest up. Each is laid where its
-        walls best match those below, unless the box is followed by `dx, dy`, and perhaps by an
-        angle in degrees to turn it about its centre.
+        If the floors are drawn side by side, a box round each, from the lowest up. Each floor is
+        moved to where its walls best match those below. To move one yourself, add `dx, dy` to its
+        box, and optionally an angle in degrees to turn it about its centre.
     access_points : list of dict or int, optional
         Rows with `x` and `y`, as from `read_access_points`, or how many to spread evenly. The
         default is those that the drawing marks, or else one for each 100 square metres.
     ceiling_height : float
-        Of every storey, in metres.
+        The height of every floor, in metres.
     max_thickness : float
-        Parallel lines this close, in metres, are the faces of one wall.
+        The thickest wall, in metres. Parallel lines that are closer are the faces of one wall.
     gap_doors : bool, optional
         By default, an unmarked gap of a door's width is a doorway that stays open. True puts a
         moving door in it, and False leaves it a gap up to the ceiling.
@@ -117,7 +121,7 @@ def import_plan(
     _check_options((*shift, rotate_deg), crop, ceiling_height, max_thickness)
     if isinstance(access_points, int) and not 1 <= access_points <= MAX_AP_COUNT:
         raise InputError(f"`access_points`: give a table, or a count from 1 to {MAX_AP_COUNT:,}")
-    frame = Placement(storeys.turn_by(rotate_deg), complex(*shift), mirror)
+    frame = Similarity(storeys.turn_by(rotate_deg), complex(*shift), mirror)
     try:
         drawing = read_drawing(path, rules, size, page, max_thickness)
         stack = stacked(_prepared(drawing, frame, crop), floors, drawing.is_sheet)
@@ -135,7 +139,7 @@ def import_plan(
         backgrounds = {}
         if background := drawing.background:
             for level in by_level:
-                corners = stack.placements[level](frame(background.corners))
+                corners = stack.moves[level](frame(background.corners))
                 backgrounds[level - lowest] = background._replace(corners=corners)
             table["pictures"] = picture_entries(path, page, backgrounds)
         scenario = _building(path, table, ceiling_height)
@@ -151,29 +155,19 @@ def import_plan(
         else:
             rows = aps.projected(access_points, drawing.origin, frame)
             floor_of = {level: level - lowest for level in by_level}
-            named = {row.get("floor") for row in rows}
-            if len(named) == len(floor_of) and named != floor_of.keys() and not levels:
-                numbers = sorted(number or 0 for number in named)
-                floor_of = dict(zip(numbers, sources, strict=True))
-                if len(numbers) > 1:
-                    guesses.append(f"The access points' floor {numbers[0]} is the lowest floor.")
-            entries = aps.within(aps.from_rows(rows, floor_of, ceiling_height), scenario, crop)
-            if left_out := len(rows) - len(entries):
-                guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
+            entries, about_rows = aps.from_table(rows, scenario, floor_of, crop, not levels)
+            guesses += about_rows
         if campaign := _thinned_survey(scenario, len(entries)):
-            guesses.append("[survey] is thinned, so that simulating this large plan stays quick.")
+            guesses.append("The plan is large, so its [survey] has fewer scans than the default.")
         scenario = scenario.replace(access_points=entries, **campaign)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for guess in guesses:
         warn(guess)
-    doubts = {floor: storey.doubts for floor, storey in built.items()}
-    return Imported(
-        scenario, guesses, doubts, path, drawing.notes, drawing.layers, sources, backgrounds
-    )
+    return Imported(scenario, guesses, path, drawing.notes, drawing.layers, sources, backgrounds)
 
 
-def _prepared(drawing: Drawing, frame: Placement, crop: storeys.Box | None) -> list[Shape]:
+def _prepared(drawing: Drawing, frame: Similarity, crop: storeys.Box | None) -> list[Shape]:
     """The shapes that are kept, in the scenario's frame, each with the use that its form shows."""
     shapes = whole = frame.moved(drawing.shapes)
     if crop:
@@ -195,9 +189,10 @@ def _building(path: Path, table: dict[str, Any], ceiling_height: float) -> Scena
         raise InputError("no line is long enough to be a wall; check the scale, and `layers`")
     stand_in = [*walls[0]["points"][0], walls[0].get("floor", 0) * ceiling_height]
     name = "".join(filter(str.isprintable, path.name.split(".")[0])).strip()[:200] or "plan"
-    settings = {"name": name, "ceiling_height": ceiling_height, "floor": SLAB, "ceiling": SLAB}
+    settings = {"name": name, "ceiling_height": ceiling_height}
+    slabs = {"floor": CONCRETE_SLAB, "ceiling": CONCRETE_SLAB}
     access_points = {"access_points": [{"name": "ap", "position": stand_in}]}
-    return Scenario.from_dict(settings | table | access_points)
+    return Scenario.from_dict(settings | slabs | table | access_points)
 
 
 def _check_options(
@@ -240,9 +235,8 @@ def _thinned_survey(scenario: Scenario, access_points: int) -> dict[str, Any]:
     hourly = area / spacing**2 * access_points * default.rate_hz * 3600
     if spacing == default.spacing and hourly * default.hours <= MAX_SURVEY_READINGS:
         return {}
-    rate = (
-        int(1000 * default.rate_hz * min(MAX_SURVEY_READINGS / (hourly * default.hours), 1)) / 1000
-    )
+    share = min(MAX_SURVEY_READINGS / (hourly * default.hours), 1)
+    rate = int(1000 * default.rate_hz * share) / 1000
     return {
         "survey": {"spacing": spacing, "hours": default.hours, "rate_hz": max(rate, 0.001)},
         "test": {"rate_hz": default.rate_hz},

@@ -39,5 +39,5 @@ def read_drawing(
         hint = f"; name them with `layers={{'NAME': 'wall'}}`, from {quoted(names)}"
         raise InputError(" ".join([f"found no walls{hint if names else ''}.", *drawing.guesses]))
     if not drawing.background:
-        drawing.shapes = storeys.Placement(metres_per_unit(drawing, scale)).moved(drawing.shapes)
+        drawing.shapes = storeys.Similarity(metres_per_unit(drawing, scale)).moved(drawing.shapes)
     return drawing

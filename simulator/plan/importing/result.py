@@ -8,7 +8,6 @@ import numpy as np
 
 from simulator.plan.importing.drawing import Background, Shape, Use
 from simulator.plan.importing.layers import quoted
-from simulator.plan.importing.understanding import Doubt
 from simulator.scenario.scenario import Scenario
 
 _WORDINGS = {
@@ -29,16 +28,13 @@ class Imported:
     Attributes
     ----------
     scenario : Scenario
-        The result.
+        The result. Its `doubts` are the places to check.
     guesses : list of str
-        What the drawing left open. Each was also raised as an `InputWarning`.
-    doubts : dict
-        For each floor, the places to check, as `(x, y, reason)`.
+        What Doorwave assumed where the drawing did not say. Each was also an `InputWarning`.
     """
 
     scenario: Scenario
     guesses: list[str]
-    doubts: dict[int, list[Doubt]]
     path: Path
     notes: list[str]
     """Facts about the frame, such as its unit."""
@@ -49,7 +45,7 @@ class Imported:
     backgrounds: dict[int, Background]
 
     def summary(self, guesses: bool = True) -> str:
-        """What each layer was taken for, and the outcome, for the user to check.
+        """Say how each layer was read, and what the scenario holds.
 
         Parameters
         ----------
@@ -64,12 +60,13 @@ class Imported:
         for name, use in self.layers:
             used[_wording(use)].append(name)
         wordings = sorted(used, key=lambda wording: (wording == "ignored", wording))
-        lines = [f"{wording}: {quoted(used[wording])}" for wording in wordings]
+        lines = ["The layers were read as:"]
+        lines += [f"  {wording}: {quoted(used[wording])}" for wording in wordings]
         lines += self.notes + self._outcome()
         return "\n".join(lines + self.guesses if guesses else lines)
 
     def to_toml(self) -> str:
-        """The scenario file, headed by the summary as comments.
+        """Give the text of the scenario file, which starts with the summary as comments.
 
         Returns
         -------

@@ -14,7 +14,7 @@ from simulator.plan.importing import storeys
 from simulator.plan.importing.drawing import Points, Shape
 from simulator.plan.importing.layers import level_in
 from simulator.plan.importing.segments import as_lines, segments_of, xy_of
-from simulator.plan.importing.storeys import Box, Placement
+from simulator.plan.importing.storeys import Box, Similarity
 
 MIN_FLOOR_SPACING = 3.0  # m of empty sheet between two floors; gaps within one are narrower
 MAX_TITLE_DISTANCE = 15.0  # m from a floor's walls to its title
@@ -28,7 +28,7 @@ class Stack(NamedTuple):
     """Each level's shapes, and how they were moved from their place on the sheet."""
 
     levels: dict[int, list[Shape]]
-    placements: dict[int, Placement]
+    moves: dict[int, Similarity]
     guesses: list[str]
 
 
@@ -41,7 +41,7 @@ def stacked(shapes: list[Shape], floors: Sequence[Sequence[float]], is_sheet: bo
     boxes, given = {}, {}
     if floors:
         for level, numbers in enumerate(floors):
-            boxes[level], given[level] = _box_and_placement(numbers)
+            boxes[level], given[level] = _box_and_move(numbers)
     elif is_sheet and len(by_level) == 1:
         boxes = _titled_boxes(shapes)
     if boxes:
@@ -51,29 +51,29 @@ def stacked(shapes: list[Shape], floors: Sequence[Sequence[float]], is_sheet: bo
                 spans = storeys.spans(storeys.bounds(shapes))
                 raise InputError(f"`floors`: box {level + 1} holds no walls; they span {spans}")
     elif not (is_sheet and _lie_apart(by_level)):
-        return Stack(by_level, dict.fromkeys(by_level, Placement()), [])
+        return Stack(by_level, dict.fromkeys(by_level, Similarity()), [])
 
     stack = Stack({}, {}, [])
     for level, drawn in by_level.items():
         below = [shape for lower in stack.levels.values() for shape in lower]
-        placement = given.get(level) or Placement()
+        move = given.get(level) or Similarity()
         if below and not given.get(level):
-            placement, share = _aligned(drawn, below)
-            stack.guesses.append(_wording(level, placement, share, drawn, boxes.get(level)))
-        stack.levels[level] = placement.moved(drawn)
-        stack.placements[level] = placement
+            move, share = _aligned(drawn, below)
+            stack.guesses.append(_wording(level, move, share, drawn, boxes.get(level)))
+        stack.levels[level] = move.moved(drawn)
+        stack.moves[level] = move
     return stack
 
 
-def _box_and_placement(numbers: Sequence[float]) -> tuple[Box, Placement | None]:
+def _box_and_move(numbers: Sequence[float]) -> tuple[Box, Similarity | None]:
     if len(numbers) not in (4, 6, 7) or not np.isfinite(numbers).all():
         raise InputError("`floors`: give X0,Y0,X1,Y1 for each, then perhaps DX,DY and an angle")
-    x0, y0, x1, y1, *move = numbers
+    x0, y0, x1, y1, *rest = numbers
     box = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
-    if not move:
+    if not rest:
         return box, None
-    turn = storeys.turn_by(move[2] if len(move) == 3 else 0)
-    return box, Placement(turn, _centre(box) * (1 - turn) + complex(*move[:2]))
+    turn = storeys.turn_by(rest[2] if len(rest) == 3 else 0)
+    return box, Similarity(turn, _centre(box) * (1 - turn) + complex(*rest[:2]))
 
 
 def _centre(box: Box) -> complex:
@@ -81,16 +81,16 @@ def _centre(box: Box) -> complex:
 
 
 def _wording(
-    level: int, placement: Placement, share: float, drawn: list[Shape], box: Box | None
+    level: int, move: Similarity, share: float, drawn: list[Shape], box: Box | None
 ) -> str:
     x0, y0, x1, y1 = storeys.bounds(drawn)
     box = box or (x0 - 1, y0 - 1, x1 + 1, y1 + 1)
-    step = placement(np.array([_centre(box)]))[0] - _centre(box)
-    numbers = *box, step.real, step.imag, np.angle(placement.factor, deg=True)
+    step = move(np.array([_centre(box)]))[0] - _centre(box)
+    numbers = *box, step.real, step.imag, np.angle(move.factor, deg=True)
     as_given = tuple(round(float(number), 2) + 0.0 for number in numbers)
     return (
-        f"Level {level} is drawn beside the others. It was laid where {share:.0%} of its walls "
-        f"stand on lower ones, as by `floors=[{as_given}]`."
+        f"Level {level} is drawn beside the others. It was moved so that {share:.0%} of its walls "
+        f"stand on lower ones, which is the same as `floors=[{as_given}]`."
     )
 
 
@@ -121,7 +121,7 @@ def _titled_boxes(shapes: list[Shape]) -> dict[int, Box]:
     return boxes if len(boxes) == len(parts) and max(boxes) >= 0 else {}
 
 
-def _aligned(drawn: list[Shape], below: list[Shape]) -> tuple[Placement, float]:
+def _aligned(drawn: list[Shape], below: list[Shape]) -> tuple[Similarity, float]:
     """The move that lays most of a floor's walls on those below, and that share.
 
     It is the peak of their cross-correlation, over all shifts and the four right angles.
@@ -140,16 +140,16 @@ def _aligned(drawn: list[Shape], below: list[Shape]) -> tuple[Placement, float]:
         peak = np.array(np.unravel_index(overlap.argmax(), overlap.shape))
         step = complex(*((peak + size // 2) % size - size // 2)) * cell
         score = overlap.max() * (MIN_TURN_GAIN if turn == 1 else 1)
-        fits.append((score, Placement(turn, target_origin + step - origin)))
-    placement = max(fits, key=lambda fit: fit[0])[1]
+        fits.append((score, Similarity(turn, target_origin + step - origin)))
+    move = max(fits, key=lambda fit: fit[0])[1]
 
     # Corners that both floors have give the shift exactly.
-    misses = _to_nearest(placement(corners), corners_below)
+    misses = _to_nearest(move(corners), corners_below)
     if len(close := misses[np.abs(misses) < 2 * cell]):
         correction = complex(np.median(close.real), np.median(close.imag))
-        placement = placement._replace(shift=placement.shift + correction)
-    misses = _to_nearest(placement(points), _points_along(below, cell))
-    return placement, float(np.mean(np.abs(misses) < 3 * cell))
+        move = move._replace(shift=move.shift + correction)
+    misses = _to_nearest(move(points), _points_along(below, cell))
+    return move, float(np.mean(np.abs(misses) < 3 * cell))
 
 
 def _corners(shapes: list[Shape]) -> Points:

@@ -29,8 +29,8 @@ def spans(box: Box) -> str:
     return "x {0:.1f} to {2:.1f} and y {1:.1f} to {3:.1f} m".format(*box)
 
 
-class Placement(NamedTuple):
-    """A similarity: mirror x, multiply by `factor` to scale and turn, then add `shift`."""
+class Similarity(NamedTuple):
+    """Mirror x, multiply by `factor` to scale and turn, then add `shift`."""
 
     factor: complex = 1
     shift: complex = 0

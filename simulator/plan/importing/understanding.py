@@ -1,7 +1,6 @@
 """One floor's shapes as walls, doors, windows, columns, furniture and voids."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import shapely
 
@@ -26,14 +25,6 @@ UNMARKED_GAP = "gap with no door symbol"
 MAX_WINDOW_WIDTH = 8.0  # m, about one structural bay: longer glass is a curtain wall
 
 
-class Doubt(NamedTuple):
-    """A place that the user should check."""
-
-    x: float
-    y: float
-    reason: str
-
-
 @dataclass(frozen=True)
 class Storey:
     """What was understood on one floor."""
@@ -45,7 +36,8 @@ class Storey:
     furniture: list[tuple[shapely.Polygon, Use]]
     voids: list[shapely.Polygon]
     courtyards: list[shapely.Polygon]
-    doubts: list[Doubt]
+    doubts: list[tuple[complex, str]]
+    """The places that the user should check, each with the reason."""
 
 
 def understood(
@@ -57,7 +49,7 @@ def understood(
     walls, doors, strays = with_doors(walls, shapes, columns, unmarked_gaps)
     walls, windows = _with_windows(walls, [door.leaf for door in doors])
     places = [(point, "door symbol on no wall, left out") for point in strays]
-    places += [(s.points[0], str(s.name)) for s in shapes if s.use.role == "doubt"]
+    places += [(complex(s.points[0]), str(s.name)) for s in shapes if s.use.role == "doubt"]
     places += [(d.leaf.middle, UNMARKED_GAP) for d in doors if d.source is None]
     return Storey(
         walls,
@@ -67,7 +59,7 @@ def understood(
         fittings.furniture_outlines(shapes),
         [] if below is None else fittings.void_outlines(shapes, below),
         fittings.courtyard_outlines(shapes),
-        [Doubt(round(float(p.real), 2), round(float(p.imag), 2), reason) for p, reason in places],
+        list(dict.fromkeys(places)),
     )
 
 

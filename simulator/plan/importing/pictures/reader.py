@@ -16,7 +16,7 @@ from simulator.plan.importing.pictures.ink import working_step
 from simulator.plan.importing.pictures.recognition import LAYERS, MAX_FINE_PIXEL, recognize
 from simulator.plan.importing.pictures.walls import bodies
 from simulator.plan.importing.segments import TOUCH, segments_of
-from simulator.plan.importing.storeys import Placement
+from simulator.plan.importing.storeys import Similarity
 from simulator.plan.importing.units import MAX_PLAN_SIZE, MIN_PLAN_SIZE, Scale
 
 MAX_SHEET_SIZE = 2 * MAX_PLAN_SIZE  # m
@@ -35,7 +35,7 @@ def read_picture(
         if not MIN_PLAN_SIZE <= (size := metres * max(picture.size)) <= MAX_SHEET_SIZE:
             raise InputError(f"the whole picture would be {size:,.1f} m across; {_advice(picture)}")
         if drawing:
-            return vectors.without_pen_widths(Placement(metres).moved(drawing.shapes))
+            return vectors.without_pen_widths(Similarity(metres).moved(drawing.shapes))
         source = picture
         if picture.is_vector:
             step = working_step(metres * max(picture.size) / 1e4, _in_pixels(picture, 1e4))
@@ -46,7 +46,7 @@ def read_picture(
             raise InputError(
                 f"found no walls at {metres:.3g} m per {picture.unit}; check the scale"
             )
-        return vectors.snapped(shapes, Placement(metres).moved(lines), pixel)
+        return vectors.snapped(shapes, Similarity(metres).moved(lines), pixel)
 
     shapes = shapes_at(metres)
     if scale.length:  # the first scale came from the whole picture, with its margins
@@ -56,7 +56,7 @@ def read_picture(
             correction = scale.length / max(x1 - x0, y1 - y0)
             metres *= correction
             is_close = abs(correction - 1) < 0.1
-            shapes = Placement(correction).moved(shapes) if is_close else shapes_at(metres)
+            shapes = Similarity(correction).moved(shapes) if is_close else shapes_at(metres)
 
     result = drawing or Drawing()
     if not drawing:
@@ -69,7 +69,7 @@ def read_picture(
                 f"At {metres:.2g} m per pixel, only the longer walls can be made out, roughly, and "
                 f"no doors. Use a picture finer than {MAX_FINE_PIXEL / 2:g} m per pixel if you can."
             )
-    frame = Placement(picture.heading, picture.origin)
+    frame = Similarity(picture.heading, picture.origin)
     result.shapes = frame.moved(shapes)
     width, height = np.multiply(picture.size, metres)
     result.background = Background(picture.image, frame(np.array([0, width, 1j * height])))

@@ -89,7 +89,7 @@ def _from_ragged(
         if stroke.length > shortest and taken[middle_line].mean() < 0.6:
             strokes.append(stroke)
             paint(taken, ink, stroke, margin=ink.pixel)
-    return list(_wall_shapes(select_walls(styles.Sorted(strokes, []), ink), ink))
+    return list(_wall_shapes(select_walls(styles.StrokesByStyle(strokes, []), ink), ink))
 
 
 def _shape(line: Segment, layer: str, width: float | None = None) -> Shape:

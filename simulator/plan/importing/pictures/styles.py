@@ -27,12 +27,12 @@ MAX_PEN_RATIO = 1.8  # between the weights of a wall's two faces
 MIN_DOUBLE_SHARE = 0.25  # of the ink in long strokes, for walls to count as double-lined
 MIN_CLASS_SHARE = 0.02  # of the long strokes' length: a rarer thickness or colour is not the walls'
 MIN_LONG_SHARE = 0.2  # of the length drawn with one pen: furniture has less in long strokes
-MAX_TREAD_DEPTH = 0.65  # m: also takes in floor tiles
+MAX_TREAD_SPACING = 0.65  # m: also takes in floor tiles
 MIN_FRAME_SHARE = 0.65  # of the picture's area
 MIN_TREADS = 5
 
 
-class Sorted(NamedTuple):
+class StrokesByStyle(NamedTuple):
     """Strokes by how they are drawn. Two lines side by side are one stroke, with a `pen`."""
 
     heavy: list[Stroke]
@@ -45,7 +45,7 @@ def is_solid(stroke: Stroke, pixel: float) -> bool:
     return stroke.thickness >= max(MIN_SOLID_WIDTH, 2.6 * pixel)
 
 
-def by_style(strokes: list[Stroke], pixel: float, max_thickness: float) -> Sorted:
+def by_style(strokes: list[Stroke], pixel: float, max_thickness: float) -> StrokesByStyle:
     """The style is that which most of the ink in long strokes has."""
     limit = max(MAX_PEN_WIDTH, 3 * pixel)
 
@@ -71,7 +71,7 @@ def by_style(strokes: list[Stroke], pixel: float, max_thickness: float) -> Sorte
         heavy, light = paired(heavy), paired(others(strokes, heavy))
     usual = _common(heavy, [stroke.hue for stroke in heavy], MAX_HUE_DISTANCE)
     light += others(heavy, usual)
-    return Sorted(sorted(usual, key=_longest_first), sorted(light, key=_longest_first))
+    return StrokesByStyle(sorted(usual, key=_longest_first), sorted(light, key=_longest_first))
 
 
 def others(strokes: list[Stroke], some: list[Stroke]) -> list[Stroke]:
@@ -235,7 +235,9 @@ def treads(strokes: list[Stroke], pixel: float) -> list[Stroke]:
     lines = [stroke for stroke in strokes if stroke.length > 0.6 and stroke.thickness < limit]
     geometries = as_lines(lines)
     found = set()
-    for line, indices in zip(lines, near(geometries, geometries, 2 * MAX_TREAD_DEPTH), strict=True):
+    for line, indices in zip(
+        lines, near(geometries, geometries, 2 * MAX_TREAD_SPACING), strict=True
+    ):
         abreast = [
             (line.local(other.middle).imag, other)
             for other in (lines[index] for index in indices)

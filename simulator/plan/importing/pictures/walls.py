@@ -10,7 +10,7 @@ from simulator.plan.importing.gaps import MAX_DOOR_WIDTH, MAX_WIDTH_BESIDE_CORNE
 from simulator.plan.importing.joints import SLIT, ends_of
 from simulator.plan.importing.pictures.ink import Ink
 from simulator.plan.importing.pictures.strokes import Stroke
-from simulator.plan.importing.pictures.styles import LONG, Sorted, across_junctions
+from simulator.plan.importing.pictures.styles import LONG, StrokesByStyle, across_junctions
 from simulator.plan.importing.segments import (
     PARALLEL,
     SLACK,
@@ -48,7 +48,7 @@ class Walls(NamedTuple):
     """Long strokes in the building that may be walls too."""
 
 
-def select_walls(strokes: Sorted, ink: Ink) -> Walls:
+def select_walls(strokes: StrokesByStyle, ink: Ink) -> Walls:
     heavy = _without_companions(_without_lettering(strokes.heavy, ink.pixel))
     # Windows hold a facade's piers together.
     members = heavy + _between_walls(_infills(strokes.light, heavy, ink.pixel), heavy, ink)[0]

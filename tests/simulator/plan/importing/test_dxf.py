@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import ezdxf
 import numpy as np
@@ -373,3 +374,11 @@ def test_wrong_files_are_named(tmp_path, monkeypatch, name, data, message):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         import_plan(tmp_path / name)
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r", b"  \n"])
+def test_any_line_ending_reads_alike(tmp_path, line_end):
+    sample = Path(__file__).parents[4] / "docs" / "samples" / "studio.dxf"
+    (tmp_path / sample.name).write_bytes(line_end.join(sample.read_bytes().splitlines()))
+    saved, clean = (import_plan(p, access_points=1) for p in (tmp_path / sample.name, sample))
+    assert saved.scenario == clean.scenario

@@ -130,7 +130,8 @@ def test_a_light_line_between_walls_is_a_doubt(outline):
         ImageDraw.Draw(image).line((400, 100, 400, 400), fill=0)
         image.save(outline)
     result = imported(outline, scale=0.02)
-    assert (8.01, 5.0, "light line taken for a partition") in result.doubts[0]
+    doubts = {doubt.reason: doubt.point for doubt in result.scenario.doubts}
+    assert doubts["light line taken for a partition"] == approx((8.01, 5.0), abs=0.005)
     left_out = imported(outline, scale=0.02, layers={"thin walls": "ignore"})
     assert (len(result.scenario.walls), len(left_out.scenario.walls)) == (2, 1)
 
