@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from doorwave_base.kernel_cache import SourceKeyedCache
+from doorwave_base.kernel_compiler import InlinedStep, KernelCompiler
 from doorwave_base.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,7 +27,7 @@ i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 _EXACT: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Sums may be reordered, so that they vectorize. NaN and infinity keep their meaning.
 _FAST: dict[str, Any] = _EXACT | {"fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-# No reference counts and no Python wrapper. LLVM does the inlining, which compiles fastest.
+# No reference counts and no Python wrapper. LLVM does the inlining, far quicker than Numba would.
 _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
@@ -40,7 +41,7 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A step of a `kernel` that allocates no arrays."""
-    return cast(Function, numba.njit(function, **_EXACT, **_INLINED))
+    return cast(Function, InlinedStep(function, _EXACT | _INLINED))
 
 
 def fast_kernel(function: Function) -> Function:
@@ -50,11 +51,11 @@ def fast_kernel(function: Function) -> Function:
 
 def fast_inline(function: Function) -> Function:
     """A step of a `fast_kernel` that allocates no arrays."""
-    return cast(Function, numba.njit(function, **_FAST, **_INLINED))
+    return cast(Function, InlinedStep(function, _FAST | _INLINED))
 
 
 def _cached(function: Function, options: dict[str, Any]) -> Function:
-    compiled: Any = numba.njit(function, **options)
+    compiled: Any = numba.njit(function, pipeline_class=KernelCompiler, **options)
     try:
         compiled._cache = SourceKeyedCache(function)
     except RuntimeError:  # Numba found no folder that it can write to

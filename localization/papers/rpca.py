@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from doorwave_base.errors import InputError
 from doorwave_base.kernels import blocks, fast_kernel, in_threads
-from localization.papers.simd import WIDTH
+from doorwave_base.simd import DOUBLES_WIDTH
 from localization.papers.singular import threshold_singular_values
 
 # The paper gives none of these. They are those of the method's authors' own code.
@@ -35,7 +35,8 @@ def rpca(matrices: ArrayLike) -> NDArray[np.float64]:
     def solve(block: slice) -> None:
         low_rank[nonzero[block]] = _ialm(np.ascontiguousarray(stack[nonzero[block]]))
 
-    in_threads(solve, blocks(len(nonzero), WIDTH * max(1, VALUES_PER_LANE // (rows * columns))))
+    size = DOUBLES_WIDTH * max(1, VALUES_PER_LANE // (rows * columns))
+    in_threads(solve, blocks(len(nonzero), size))
     return low_rank.reshape(data.shape)
 
 

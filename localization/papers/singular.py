@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import fast_inline, fast_kernel
-from localization.papers import simd
-from localization.papers.simd import WIDTH, any_above, full
+from doorwave_base.simd import DOUBLES_WIDTH, any_above, empty_doubles, full_doubles, view_doubles
 
 Lanes = Any
-"""An array of lanes, inside a kernel."""
+"""An array of SIMD vectors, inside a kernel. Each lane belongs to one matrix."""
 
 _NUDGE = 1e-40  # keeps reflections and rotations defined where a vector is zero
 MAX_SIDE_IN_LANES = 160  # past this, lanes overflow the cache and LAPACK is faster
@@ -38,7 +37,7 @@ def threshold_singular_values(
         return (left * kept[:, None]) @ left.mT @ matrices
     result = np.empty_like(matrices)
     # Odd row lengths keep a column's entries out of each other's cache sets.
-    _threshold(matrices, threshold, result, simd.empty(3, rows + 1, columns | 1))
+    _threshold(matrices, threshold, result, empty_doubles(3, rows + 1, columns | 1))
     return result
 
 
@@ -56,7 +55,7 @@ def _multiply(x: Lanes, y: Lanes, out: Lanes, shape: tuple[int, int, int, np.boo
         j2 = min(j + 1, columns - 1)
         for i in range(j if symmetric else 0, rows, 2):
             i2 = min(i + 1, rows - 1)
-            a = b = c = d = full(0.0)
+            a = b = c = d = full_doubles(0.0)
             for k in range(inner):
                 upper, lower, left, right = x[i, k], x[i2, k], y[k, j], y[k, j2]
                 a += upper * left
@@ -70,7 +69,7 @@ def _multiply(x: Lanes, y: Lanes, out: Lanes, shape: tuple[int, int, int, np.boo
 
 @fast_inline
 def _dot(x: Lanes, y: Lanes, start: int, stop: int) -> Any:
-    total = full(0.0)
+    total = full_doubles(0.0)
     for i in _span(start, stop):
         total += x[i] * y[i]
     return total
@@ -111,7 +110,7 @@ def _tridiagonalize(gram: Lanes, diagonal: Lanes, off_diagonal: Lanes, w: Lanes)
             row, v_i, w_i = gram[i], v[i], w[i]
             for j in _span(np.intp(i), n):
                 row[j] = row[j] - v_i * w[j] - w_i * v[j]
-    diagonal[n - 1], off_diagonal[n - 1] = gram[n - 1, n - 1], full(0.0)
+    diagonal[n - 1], off_diagonal[n - 1] = gram[n - 1, n - 1], full_doubles(0.0)
 
 
 @fast_inline
@@ -121,10 +120,10 @@ def _compose_reflections(gram: Lanes, vectors: Lanes, n: int) -> None:
         i2 = min(i + 1, n - 1)
         upper, lower = vectors[i], vectors[i2]
         for j in range(n):
-            upper[j] = lower[j] = full(0.0)
-        upper[i] = lower[i2] = full(1.0)
+            upper[j] = lower[j] = full_doubles(0.0)
+        upper[i] = lower[i2] = full_doubles(1.0)
         for k in range(i2 - 1, -1, -1):
-            v, a, b = gram[k], full(0.0), full(0.0)
+            v, a, b = gram[k], full_doubles(0.0), full_doubles(0.0)
             for j in _span(k + 1, n):
                 a += upper[j] * v[j]
                 b += lower[j] * v[j]
@@ -144,7 +143,7 @@ def _shift(diagonal: Lanes, off_diagonal: Lanes, top: int, largest: bool) -> Any
 def _ql_step(diagonal: Lanes, off_diagonal: Lanes, vectors: Lanes, top: int, shift: Any) -> None:
     """One QL step from `top` down. The shift is explicit, so lanes need not split alike."""
     n = len(diagonal)
-    pivot, cos, sin = diagonal[n - 1] - shift, full(1.0), full(0.0)
+    pivot, cos, sin = diagonal[n - 1] - shift, full_doubles(1.0), full_doubles(0.0)
     for i in range(n - 2, top - 1, -1):
         off, own = off_diagonal[i] + math.copysign(_NUDGE, off_diagonal[i]), diagonal[i] - shift
         rotated_off, rotated_pivot = cos * off, cos * pivot
@@ -160,9 +159,9 @@ def _ql_step(diagonal: Lanes, off_diagonal: Lanes, vectors: Lanes, top: int, shi
 
 
 @fast_inline
-def _eigenvalue_bound(diagonal: Lanes, off_diagonal: Lanes, top: int | np.intp) -> Any:
+def _eigenvalue_bound(diagonal: Lanes, off_diagonal: Lanes, top: int) -> Any:
     """Gershgorin's upper bound on the eigenvalues from `top` down."""
-    bound = above = full(0.0)
+    bound = above = full_doubles(0.0)
     for i in range(top, len(diagonal)):
         bound = max(bound, diagonal[i] + above + abs(off_diagonal[i]))
         above = abs(off_diagonal[i])
@@ -172,11 +171,11 @@ def _eigenvalue_bound(diagonal: Lanes, off_diagonal: Lanes, top: int | np.intp) 
 @fast_inline
 def _eigenvectors_above_one(diagonal: Lanes, off_diagonal: Lanes, vectors: Lanes) -> int:
     """Diagonalize from the top until no eigenvalue above 1 is left; return how far that went."""
-    bound = _eigenvalue_bound(diagonal, off_diagonal, np.intp(0))
+    bound = _eigenvalue_bound(diagonal, off_diagonal, 0)
     # Rounding in A Aᵀ, plus an error that moves the result by 1e-11 of the largest singular value.
     negligible = 1e-15 * bound + 1e-11 * math.sqrt(bound)
     for top in range(len(diagonal)):
-        if not any_above(bound, full(1.0)):
+        if not any_above(bound, full_doubles(1.0)):
             return top
         for step in range(MAX_QL_STEPS):
             if not any_above(abs(off_diagonal[top]), negligible):
@@ -197,12 +196,12 @@ def _threshold(
 ) -> None:
     """Each matrix is divided by its threshold on the way into its lane, which makes τ = 1."""
     count, rows, columns = matrices.shape
-    packed, slots = scratch[0], simd.as_lanes(scratch)
+    packed, slots = scratch[0], view_doubles(scratch)
     matrix, work, vectors = slots[0], slots[1], slots[2]
     diagonal, off_diagonal, spare = matrix[rows, :rows], work[rows], vectors[rows]
-    for first in range(0, count, WIDTH):
+    for first in range(0, count, DOUBLES_WIDTH):
         for i in range(rows):
-            for lane in range(WIDTH):
+            for lane in range(DOUBLES_WIDTH):
                 source = min(first + lane, count - 1)
                 scale, row = 1 / threshold[source], matrices[source, i]
                 for j in range(columns):
@@ -218,7 +217,7 @@ def _threshold(
                 work[i, j] *= kept
         _multiply(vectors.T, work, matrix, (rows, rank, columns, np.False_))
         for i in range(rows):
-            for lane in range(min(WIDTH, count - first)):
+            for lane in range(min(DOUBLES_WIDTH, count - first)):
                 scale, row = threshold[first + lane], result[first + lane, i]
                 for j in range(columns):
                     row[j] = scale * packed[i, j, lane]

@@ -269,4 +269,4 @@ def diffract(
     for required in (edge["required_a"], edge["required_b"]):
         if required >= 0:
             add_factor(found, i64(required), 0.0)
-    arrive(found, add_path(found, first, i64(DIFFRACTION), lit.numbers[i]), receiver, gain * sent)
+    arrive(found, add_path(found, first, DIFFRACTION, lit.numbers[i]), receiver, gain * sent)

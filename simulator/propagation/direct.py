@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.kernels import i64, kernel
+from doorwave_base.kernels import kernel
 from simulator.propagation.antennas import Source, antenna_gain, spreading
 from simulator.propagation.diffraction import LitEdges, bend, diffract, estimate_waves, graze
 from simulator.propagation.layout import Layout
@@ -65,7 +65,7 @@ def add_direct_and_diffracted(
             path = bend(slabs, source, lit, chosen[slot], point)
             gain *= graze(lit.edges[lit.numbers[chosen[slot]]], path, found)
         mechanism = PENETRATION if sheets else LINE_OF_SIGHT
-        arrive(found, add_path(found, first, mechanism, i64(-1)), receiver, gain)
+        arrive(found, add_path(found, first, mechanism, -1), receiver, gain)
 
         min_gain *= max(count / FEW_EDGES, 1.0)
         for slot in range(count):

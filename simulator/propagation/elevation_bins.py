@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.kernels import inline
-from simulator.propagation import simd
-from simulator.propagation.simd import Vector
+from doorwave_base.simd import Vector
 
 BINS = simd.WIDTH  # in a bank
 # Slopes are evenly spaced below the first figure, and in a geometric series from there to the

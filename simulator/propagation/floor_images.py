@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.kernels import i64, inline
-from simulator.propagation import simd
+from doorwave_base.simd import Vector
 from simulator.propagation.antennas import Source, spreading
 from simulator.propagation.elevation_bins import BINS, Elevations, bin_of, elevations
-from simulator.propagation.simd import Vector
 from simulator.propagation.slabs import COSINES, ROWS, STEPS, slab_power
 from simulator.scenario.elements import Construction
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.fastmath import decibels
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import simd
 from simulator.propagation.terms import Terms
 
 FLOOR_DBM = -200.0

@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import beams, door_sets, pruning, simd
+from doorwave_base.simd import Vector
+from simulator.propagation import beams, door_sets, pruning
 from simulator.propagation.antennas import Source, azimuth_gain, elevation_gain
 from simulator.propagation.door_sets import FREE, RULED_OUT, DoorSets
 from simulator.propagation.elevation_bins import BINS, MAX_SLOPE, Elevations, heights, passes, phase
@@ -29,7 +31,6 @@ from simulator.propagation.floor_images import (
 from simulator.propagation.grids import column_and_row
 from simulator.propagation.layout import FAR, Layout, region_before, share_along
 from simulator.propagation.pruning import GOLDEN, Levels, Threshold
-from simulator.propagation.simd import Vector
 from simulator.propagation.slabs import LEVEL, SlabTables, coefficients, upright_row
 
 FIRST_SIZE = 300_000  # beams; only the pages that get used cost anything
@@ -253,9 +254,9 @@ def _meet_level_sheets(
             break
         middle, end = begin + span * (step + 0.5) / steps, begin + span * (step + 1) / steps
         before, after = after, phase(growth.bins, beam, end)
-        width, ahead = 2 * beam["flare"] * middle, _outlook(growth, beam, i64(1), middle)
+        width, ahead = 2 * beam["flare"] * middle, _outlook(growth, beam, 1, middle)
         if len(layout.floor_slabs) > 2:
-            gain = simd.total(power * _outlook(growth, beam, i64(0), middle))
+            gain = simd.total(power * _outlook(growth, beam, 0, middle))
             share = span / steps / layout.floor_patches.width
             patch = _floor_patch(growth, beam, storey, middle)
             pruning.note(levels, patch, doors, gain * share, width)
@@ -264,7 +265,7 @@ def _meet_level_sheets(
             if sheet == TOP:
                 if region["top"] == 0:
                     continue
-                through, back = coefficients(growth.slabs, i64(region["surface"]), i64(LEVEL), bank)
+                through, back = coefficients(growth.slabs, i64(region["surface"]), LEVEL, bank)
                 from_above = passes(before, after, -top_mark)
                 either_way = max(from_above, passes(before, after, top_mark))
                 power = simd.if_less(0.0, either_way, power * through, power)
@@ -281,7 +282,7 @@ def _meet_level_sheets(
                     continue
                 if not is_open:
                     slab = layout.floor_slabs[max(storey, target)]
-                    leaving *= coefficients(growth.slabs, slab, i64(LEVEL), bank)[0]
+                    leaving *= coefficients(growth.slabs, slab, LEVEL, bank)[0]
                 patch = _floor_patch(growth, beam, target, middle)
             gain = simd.total(leaving * ahead)
             if sheet != TOP:
@@ -313,8 +314,8 @@ def _bands_met(growth: _Growth, beam: np.void) -> tuple[Vector, Vector, Vector, 
     no_leaf = off_leaf = simd.full(0.0)
     if piece["plain"] >= 0:
         through, back = coefficients(growth.slabs, i64(piece["plain"]), row, bank)
-        return through, back, no_leaf, off_leaf, i64(-1)
-    through, back, required = simd.full(1.0), simd.full(0.0), i64(-1)
+        return through, back, no_leaf, off_leaf, -1
+    through, back, required = simd.full(1.0), simd.full(0.0), -1
     z = heights(growth.bins, beam, np.float64(beam["stop"]))
     for number in range(piece["first_band"], piece["last_band"]):
         band = layout.bands[number]
@@ -341,7 +342,7 @@ def _meet_piece(
     tree, levels, beam = growth.tree, growth.levels, growth.tree.beams[index]
     through, back, no_leaf, off_leaf, required = _bands_met(growth, beam)
     face, width = i64(beam["patch"]), 2 * beam["flare"] * beam["stop"]
-    ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
+    ahead = _outlook(growth, beam, 0, np.float64(beam["stop"]))
     for way in range(2 if required < 0 else 4):
         reflects, doors = way & 1, i64(beam["doors"])
         if way < 2:
@@ -393,7 +394,7 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
             if beam["hits"] >= 0:
                 beam["patch"] = _face_patch(layout, beam)
             if beam["hits"] >= 0 and not beam["cut"]:
-                ahead = _outlook(growth, beam, i64(0), np.float64(beam["stop"]))
+                ahead = _outlook(growth, beam, 0, np.float64(beam["stop"]))
                 gain = simd.total(simd.load(tree.power, beam["power"]) * ahead)
                 width = 2 * beam["flare"] * beam["stop"]
                 pruning.note(growth.levels, i64(beam["patch"]), i64(beam["doors"]), gain, width)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.kernels import i64, inline, kernel
-from simulator.propagation import beams, simd
+from simulator.propagation import beams
 from simulator.propagation.antennas import Source
 from simulator.propagation.floor_images import CORE, HEIGHT_STEP, FloorImages, image_gains
 from simulator.propagation.grids import (
@@ -88,7 +89,7 @@ def _place_windows(
             bearing = math.atan2(dy, dx) + turn
             ux, uy = math.cos(bearing), math.sin(bearing)
             room = nearest_piece(layout, storey, x + step * ux, y + step * uy, MIN_WINDOW)[0]
-            in_the_way = next_piece(layout, storey, (x, y, ux, uy), 0.0, step, i64(-1))[0]
+            in_the_way = next_piece(layout, storey, (x, y, ux, uy), 0.0, step, -1)[0]
             if room > clearance and in_the_way < 0:
                 window["x"], window["y"], clearance = x + step * ux, y + step * uy, room
         window["half_width"] = min(max(SHORT_OF_WALL * clearance, 1e-12), WINDOW)
@@ -179,7 +180,7 @@ def _flush(
     while doors:
         add_factor(found, i64(tree.doors.sets[doors]["required"]), 0.0)
         doors = i64(tree.doors.sets[doors]["previous"])
-    path = add_path(found, first, i64(REFLECTION), number)
+    path = add_path(found, first, REFLECTION, number)
     for slot in range(count):
         arrive(found, path, i64(lit[slot]), gains[lit[slot]])
         gains[lit[slot]] = 0.0
@@ -198,7 +199,7 @@ def receive(
     size, grid, boxes = len(block.windows), block.grid, index.boxes
     near, lit, gains = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32), np.zeros(size)
     x1, y1 = grid.x + grid.width * grid.columns, grid.y + grid.depth * grid.rows
-    count, previous, last = i64(0), i64(0), index.storey_start[block.storey + 1]
+    count, previous, last = 0, 0, index.storey_start[block.storey + 1]
     for slot in range(index.storey_start[block.storey], last + 1):
         number = previous
         if slot < last:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave_base import simd
 from doorwave_base.kernels import inline
-from simulator.propagation import simd
+from doorwave_base.simd import Vector
 from simulator.propagation.elevation_bins import BINS, elevations
 from simulator.propagation.materials import MATERIALS, slab_fields
-from simulator.propagation.simd import Vector
 from simulator.scenario.elements import Construction
 
 STEPS = 128  # in the cosine of incidence; interpolating between them errs by under 0.01 dB

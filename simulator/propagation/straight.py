@@ -30,7 +30,7 @@ def pass_through(
     flatness = 1 / math.sqrt(1 + slope * slope)
     uz = slope * flatness
     storey, last = _storey_at(layout, a[2]), _storey_at(layout, b[2])
-    share, sheets, floor_slabs, start, index = 1.0, 0, 0, 0.0, i64(-1)
+    share, sheets, floor_slabs, start, index = 1.0, 0, 0, 0.0, -1
     while share > min_share:
         z = a[2] - storey * layout.height  # of the ray's start, above this storey's floor
         stop = length if storey == last else (layout.height * (last > storey) - z) / slope
@@ -62,5 +62,5 @@ def pass_through(
             if not (region["open_ceiling"] if rising else region["open_floor"]):
                 share *= transmission(slabs, layout.floor_slabs[storey + rising], uz, uz, True)
                 floor_slabs += 1
-            storey, start, index = storey + (1 if rising else -1), stop, i64(-1)
+            storey, start, index = storey + (1 if rising else -1), stop, -1
     return 0.0, sheets + floor_slabs, floor_slabs

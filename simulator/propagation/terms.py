@@ -195,7 +195,7 @@ def _compress_link(
     found: Paths, scratch: _Scratch, link: int, power_mw: float, terms: Terms
 ) -> None:
     """Merge a link's paths by their doors, then keep each group whole or spread it over doors."""
-    groups, max_gain = i64(0), found.steady[link]
+    groups, max_gain = 0, found.steady[link]
     for slot in range(scratch.ends[link - 1] if link else 0, scratch.ends[link]):
         groups = _merge(found, scratch, scratch.arrivals[slot], groups)
         max_gain += scratch.arrivals[slot]["gain"]

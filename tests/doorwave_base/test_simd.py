@@ -1,10 +1,12 @@
+import math
+
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 import pytest
 
+from doorwave_base import simd
 from doorwave_base.kernels import inline
-from simulator.propagation import simd
 
 
 @numba.njit
@@ -26,6 +28,27 @@ def test_vectors_hold_the_same_bits_as_numpy():
     assert total == pytest.approx(a.sum(dtype=float), abs=1e-4)
 
 
+@numba.njit
+def every_operation_on_doubles(storage):
+    rows = simd.view_doubles(storage)
+    rows[2] = math.copysign(math.sqrt(abs(rows[0] / rows[1])), rows[1])
+    return simd.any_above(rows[0], rows[1]), simd.any_above(rows[0], simd.full_doubles(1e3))
+
+
+def test_vectors_of_doubles_agree_with_numpy():
+    rows = simd.empty_doubles(3)
+    a, b = rows[:2] = np.random.default_rng(0).normal(0, 3, (2, simd.DOUBLES_WIDTH))
+    assert every_operation_on_doubles(rows) == (True, False)
+    np.testing.assert_array_equal(rows[2], np.copysign(np.sqrt(abs(a / b)), b))
+
+
+@pytest.fixture(scope="module")
+def portable_ir():
+    bare = inline(every_operation.py_func)  # without the host's own code for reference counts
+    bare.compile((numba.float32[:, ::1], numba.int64))
+    return bare.inspect_llvm(bare.signatures[0])
+
+
 @pytest.mark.parametrize(
     ("triple", "cpu", "register"),
     [
@@ -35,15 +58,13 @@ def test_vectors_hold_the_same_bits_as_numpy():
         ("aarch64-unknown-linux-gnu", "generic", ".4s"),
     ],
 )
-def test_vectors_compile_for_other_processors(triple, cpu, register):
-    bare = inline(every_operation.py_func)  # without the host's own code for reference counts
-    bare.compile((numba.float32[:, ::1], numba.int64))
+def test_vectors_compile_for_other_processors(portable_ir, triple, cpu, register):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     try:
         machine = llvm.Target.from_triple(triple).create_target_machine(cpu)
     except RuntimeError:
         pytest.skip("this build of llvmlite lacks that target")
-    module = llvm.parse_assembly(bare.inspect_llvm(bare.signatures[0]))
+    module = llvm.parse_assembly(portable_ir)
     module.triple, module.data_layout = triple, str(machine.target_data)
     assert register in machine.emit_assembly(module)
