@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 import doorwave as dw
 from benchmarks.plan_pictures import STYLES, UNSEEN_STYLES, draw, placed
@@ -38,15 +39,25 @@ def plans(unseen: bool) -> dict[str, Scenario]:
 
 def wall_scores(truth: Scenario, found: Scenario) -> tuple[float, float]:
     """Recall and precision of wall length. A wall that is found twice counts twice."""
-    true_walls, found_walls = (shapely.linestrings(s.wall_segments(0)) for s in (truth, found))
+    return _length_scores(truth.wall_segments(0), found.wall_segments(0))
+
+
+def window_scores(truth: Scenario, found: Scenario) -> tuple[float, float]:
+    """Recall and precision of window length."""
+    return _length_scores(*([window.points for window in s.windows] for s in (truth, found)))
+
+
+def _length_scores(true_ends: ArrayLike, found_ends: ArrayLike) -> tuple[float, float]:
+    true, found = (shapely.linestrings(np.reshape(e, (-1, 2, 2))) for e in (true_ends, found_ends))
+    if not len(found):
+        return 0.0, 1.0
 
     def share_near(these: np.ndarray, those: np.ndarray) -> float:
         close = shapely.union_all(shapely.buffer(those, WALL_TOLERANCE))
-        return (
-            shapely.length(shapely.intersection(these, close)).sum() / shapely.length(these).sum()
-        )
+        near = shapely.intersection(these, close)
+        return shapely.length(near).sum() / shapely.length(these).sum()
 
-    return share_near(true_walls, found_walls), share_near(found_walls, true_walls)
+    return share_near(true, found), share_near(found, true)
 
 
 def door_scores(truth: Scenario, found: Scenario) -> tuple[float, float, float]:
@@ -87,10 +98,9 @@ def map_error_db(truth: Scenario, found: Scenario) -> float:
 
 
 def main(unseen: bool) -> None:
-    print(
-        "| Style | Wall recall | Precision | Doors found | Precision | Hinge and side | Map, dB |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    columns = ["Style", "Wall recall", "Precision", "Window recall", "Precision"]
+    columns += ["Door recall", "Precision", "Hinge and side", "Map error, dB"]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     truths = plans(unseen)
     styles = UNSEEN_STYLES if unseen else STYLES
     rows = [(name, style, "") for name, style in styles.items()]
@@ -108,6 +118,7 @@ def main(unseen: bool) -> None:
                 scores.append(
                     [
                         *wall_scores(truth, found),
+                        *window_scores(truth, found),
                         *door_scores(truth, found),
                         map_error_db(truth, found),
                     ]

@@ -1,9 +1,9 @@
 """The scenario's tables that say who measures, where and when."""
 
 from collections import Counter
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from doorwave_base.errors import InputError, unknown
 from simulator.scenario.behaviour import Dwell, Hour, Share
@@ -23,7 +23,15 @@ Speed = Annotated[float, Field(ge=0.05, le=10)]
 Day = Annotated[float, Field(ge=0, le=100_000)]
 ScanCount = Annotated[int, Field(ge=1, le=10**9)]
 Position = Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
-Route = Annotated[tuple[Position, ...], Field(min_length=2)]
+
+
+def _is_list_of_points(route: Any) -> Any:
+    if isinstance(route, list | tuple) and any(isinstance(item, int | float) for item in route):
+        raise InputError("each route is a list of points, as in routes = [[[1, 1], [3, 2]]]")
+    return route
+
+
+Route = Annotated[tuple[Position, ...], Field(min_length=2), BeforeValidator(_is_list_of_points)]
 
 
 class SurveySettings(Settings):

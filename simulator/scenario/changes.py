@@ -58,12 +58,7 @@ class History:
     def of(cls, scenario: "Scenario") -> Self:
         if not scenario.changes:
             return cls((scenario,), (0.0,), {}, scenario)
-        state = _State(scenario)
-        for number, change in sorted(enumerate(scenario.changes, 1), key=lambda item: item[1].day):
-            try:
-                state.apply(change)
-            except InputError as error:
-                raise InputError(f"changes #{number}: {error}") from None
+        state = _after_all_changes(scenario)
         layouts = tuple(state.layout(*stage) for stage in state.stages.values())
         fullest = state.layout({}, state.all_furniture)
         return cls(layouts, tuple(state.stages), state.in_service, fullest)
@@ -71,6 +66,23 @@ class History:
     def between(self, start: float, end: float) -> slice:
         """The layouts that stand at some time between these two, in seconds."""
         return slice(bisect_right(self.since, start) - 1, bisect_right(self.since, end))
+
+
+def all_ap_names(scenario: "Scenario") -> list[str]:
+    """The access points of day 0, and then those that replace them."""
+    if not scenario.changes:
+        return scenario.ap_names
+    return list(_after_all_changes(scenario).access_points)
+
+
+def _after_all_changes(scenario: "Scenario") -> "_State":
+    state = _State(scenario)
+    for number, change in sorted(enumerate(scenario.changes, 1), key=lambda item: item[1].day):
+        try:
+            state.apply(change)
+        except InputError as error:
+            raise InputError(f"changes #{number}: {error}") from None
+    return state
 
 
 class _State:
@@ -123,7 +135,8 @@ class _State:
                 changes=(),
             )
         except InputError as error:
-            raise InputError(f"changes: they lead to {error}") from None
+            cause = str(error).removeprefix(f"{self.scenario.name}: ")
+            raise InputError(f"changes: they lead to {cause}") from None
 
     def _residual(self, moved: dict[int, tuple[float, ...]]) -> Table | None:
         """A calibrated residual passes to a replacement, and stays behind in a move."""

@@ -16,7 +16,7 @@ from simulator.scenario import toml_text
 from simulator.scenario.behaviour import leads
 from simulator.scenario.building import Building
 from simulator.scenario.campaign import Campaign, Stairs
-from simulator.scenario.changes import MAX_CHANGES, Change, History
+from simulator.scenario.changes import MAX_CHANGES, Change, History, all_ap_names
 from simulator.scenario.checks import LINES
 from simulator.scenario.door_log import with_door_log
 from simulator.scenario.migration import FORMAT_VERSION, migrate
@@ -74,11 +74,12 @@ class Scenario(Campaign, Building):
         for number, stairs in enumerate(self.stairs, 1):
             if stairs.floor not in self.floors[:-1]:
                 raise InputError(f"stairs #{number}: no walls on floor {stairs.floor} and the next")
-        names = History.of(self).layouts[0].ap_names
+        names = all_ap_names(self)
         for device in self.devices:
             for stray in np.flatnonzero(find_names(device.never_heard, names) < 0):
                 cause = unknown("access point", device.never_heard[stray], names)
                 raise InputError(f"devices, {device.name}, never_heard: {cause}")
+        History.of(self)  # validates each layout that the changes lead to
         return self
 
     @classmethod

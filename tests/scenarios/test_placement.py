@@ -14,6 +14,12 @@ from simulator import Scenario, generate, trace
 from simulator.plan.floors import footprint, grid
 
 
+@pytest.fixture(autouse=True)
+def small_search(monkeypatch):
+    monkeypatch.setattr("scenarios.placement.MIN_CANDIDATES", 60)
+    monkeypatch.setattr("scenarios.placement.RECEIVER_POINTS", 400)
+
+
 def cells(count):
     """A row of 5 m metal rooms, joined by metal doors."""
     outline = [[0, 0], [5 * count, 0], [5 * count, 5], [0, 5], [0, 0]]

@@ -13,11 +13,13 @@ MARKUP = "<img src=x onerror=\"document.title='run'\">"
 
 
 class User:
-    def __init__(self, context, server):
+    def __init__(self, context, server, with_map=False):
         self.page, self.faults = context.new_page(), []
         self.page.on("pageerror", lambda error: self.faults.append(error))
         self.page.goto(server.url)
         self.page.wait_for_selector("#tools button")
+        if not with_map:  # tracing after every edit takes most of a test's time
+            self.page.select_option("#shown", "off")
 
     def pixel(self, x, y):
         """Where a point is on the screen, from where the view says that two pixels are."""
@@ -59,7 +61,7 @@ class User:
 
 @pytest.fixture
 def context(browser):
-    with browser.new_context(viewport={"width": 1300, "height": 800}) as context:
+    with browser.new_context(viewport={"width": 1100, "height": 700}) as context:
         yield context
 
 
@@ -130,7 +132,7 @@ def test_the_map_follows_a_door_and_a_dragged_access_point(context, serve, plan)
     def traced(scenario, *doors):
         return dw.link_paths(scenario, "west", [7.1, 3.1], open_doors=doors).rss_dbm
 
-    user, start = User(context, serve(plan)), dw.load(plan)
+    user, start = User(context, serve(plan), with_map=True), dw.load(plan)
     assert user.power_at((7.1, 3.1)) == pytest.approx(traced(start), abs=0.1)
     user.click((5, 3))
     assert user.power_at((7.1, 3.1)) == pytest.approx(traced(start, "middle"), abs=0.1)
@@ -152,7 +154,7 @@ def test_a_map_in_parts_adds_up_and_a_doubt_can_be_marked_as_checked(
         + '[[access_points]]\nname = "east"\nposition = [9, 3, 2]\n'
         + '[[doubts]]\npoint = [5, 5]\nreason = "a shelf?"\n'
     )
-    user = User(context, serve(plan))
+    user = User(context, serve(plan), with_map=True)
     for ap, point in ("west", [3.1, 3.1]), ("east", [7.1, 3.1]):
         traced = dw.link_paths(dw.load(plan), ap, point).rss_dbm
         assert user.power_at(point) == pytest.approx(traced, abs=0.1)
@@ -205,7 +207,7 @@ def test_the_plan_moves_onto_a_survey(context, serve, plan):
 
 def test_work_outlives_the_server_and_names_stay_text(context, serve, plan):
     server = serve(plan)
-    user = User(context, server)
+    user = User(context, server, with_map=True)
     user.click((2, 3))
     user.page.get_by_label("Name").fill(MARKUP)
     user.page.keyboard.press("Tab")

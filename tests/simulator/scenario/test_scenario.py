@@ -46,6 +46,12 @@ def load(tmp_path, text, encoding="utf-8"):
         ("[[4, 7], [5, 7]]", "[[true, 7], [5, 7]]", "doors #1: points cannot be true"),
         ("[[4, 7], [5, 7]]", "[[4], [5, 7]]", r"points #1 #2: missing from \[4\]"),
         ("[1, 1, 2.0]", "[1, 1]", r"access_points #1, position: write \[x, y, z\]"),
+        ("2.437", "2.437\nwalks = { routes = [[1, 1], [3, 2]] }", "a list of points, as in"),
+        (
+            "2.437",
+            "2.437\nchanges = [{day = 1}]\ndevices = [{name = 'p', never_heard = ['x']}]",
+            "(?<=toml: )devices, p, never_heard: unknown access point 'x'",
+        ),
         ("2.437", "2.437\npeople = 3", "people: should be a table, not 3"),
         ("2.437", "2.437\ndevices = { name = 'a' }", "devices: .*double brackets"),
     ],

@@ -10,12 +10,12 @@ from PIL import Image
 from simulator.plan.floors import enclosed_area
 from simulator.plan.importing.drawing import Shape, Use
 from simulator.plan.importing.gaps import MAX_DOOR_WIDTH
-from simulator.plan.importing.pictures import styles, swings
+from simulator.plan.importing.pictures import styles, swings, windows
 from simulator.plan.importing.pictures.ink import Ink, fused_lines, ink_of, occupied_cells
 from simulator.plan.importing.pictures.regularizing import regularized
 from simulator.plan.importing.pictures.strokes import Stroke, paint, strokes_of
 from simulator.plan.importing.pictures.walls import Walls, bodies, select_walls
-from simulator.plan.importing.segments import Segment, as_lines, as_points, near, uncovered
+from simulator.plan.importing.segments import Segment, as_lines, as_points, uncovered
 
 # What is recognized goes on layers, so that the user can name a material or leave a kind out.
 LAYERS = {
@@ -121,7 +121,7 @@ def _wall_shapes(walls: Walls, ink: Ink) -> Iterator[Shape]:
 def _window_shapes(
     walls: Walls, light: list[Stroke], arcs: list[swings.Arc], ink: Ink
 ) -> Iterator[Shape]:
-    """Light lines that fill a gap in a wall, or that run down the middle of a hollow one."""
+    """Light lines that fill a gap in a wall, and windows that are drawn within a wall."""
     doorways = [replace(radius, thickness=DOORWAY_DEPTH) for arc in arcs for radius in arc.radii]
     lines = as_lines(walls.sure + walls.thin + walls.infills)
     facade = enclosed_area(lines, MAX_DOOR_WIDTH).boundary
@@ -130,12 +130,6 @@ def _window_shapes(
         if infill.length > DOORWAY_DEPTH:
             is_glass = is_outer or infill.length > MAX_DOOR_WIDTH
             yield _shape(infill, "windows" if is_glass else "openings")
-    hollow = [wall for wall in walls.sure if wall.pen]
-    panes = []
-    for line, indices in zip(light, near(as_lines(light), as_lines(hollow), 0.1), strict=True):
-        for wall in (hollow[index] for index in indices):
-            span = wall.projection(line, wall.thickness / 4, sine=0.03)
-            if span and line.length > 0.5 and span[0] > -0.3 and span[1] < wall.length + 0.3:
-                panes.append(wall.part(max(span[0], 0), min(span[1], wall.length)))
-    if sum(pane.length for pane in panes) < 0.5 * sum(wall.length for wall in hollow):
-        yield from (_shape(pane, "windows") for pane in panes)  # or else they are centre lines
+    panes = windows.panes_in_hollow_walls(walls.sure, light)
+    panes += uncovered(windows.panes_by_fill(walls.sure, facade, ink), panes + doorways)
+    yield from (_shape(pane, "windows") for pane in panes)

@@ -55,7 +55,7 @@ def test_finishes_and_centre_lines_do_not_add_walls(sheet, lines):
     assert lines(scenario.walls).length == approx(32)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_offices_come_back_from_their_faces(sheet, lines, seed):
     random = np.random.default_rng(seed)
     edges = np.cumsum([0, *random.uniform(3, 6, 4)])

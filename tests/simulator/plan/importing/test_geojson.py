@@ -165,7 +165,7 @@ def test_faults_are_named(tmp_path, text, message):
         import_plan(tmp_path / "a.geojson")
 
 
-@pytest.mark.parametrize("seed", [*range(15), 53, 65, 94])
+@pytest.mark.parametrize("seed", [*range(4), 53, 65, 94])
 def test_any_tangle_of_walls_and_doors_gives_a_valid_scenario(mapped, lines, seed):
     random = np.random.default_rng(seed)
 

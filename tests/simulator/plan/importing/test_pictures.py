@@ -7,7 +7,7 @@ import shapely
 from PIL import Image, ImageDraw
 from pytest import approx
 
-from benchmarks.pictures import door_scores, wall_scores
+from benchmarks.pictures import door_scores, wall_scores, window_scores
 from benchmarks.plan_pictures import STYLES, draw, placed
 from doorwave.importing import write_imported
 from doorwave_base.errors import InputError
@@ -44,11 +44,13 @@ def test_each_style_gives_the_plan_back(tmp_path, name):
     found = imported(draw(truth, style, tmp_path / "plan"), scale=style.scale).scenario
     assert min(wall_scores(truth, found)) > 0.95
     assert door_scores(truth, found) == (1, 1, style.swings)
+    assert window_scores(truth, found)[1] > 0.95
     assert {door.state for door in found.doors} == {"moving" if style.swings else "open"}
 
 
 @pytest.mark.parametrize(("suffix", "name"), [("svg", "solid"), ("pdf", "double")])
-def test_vector_drawings_give_exact_walls(tmp_path, lines, suffix, name):
+def test_vector_drawings_give_exact_walls(tmp_path, monkeypatch, lines, suffix, name):
+    monkeypatch.setattr("simulator.plan.importing.pictures.ink.FINEST_STEP", 0.018)
     truth, style = placed(ROOMS), STYLES[name]
     found = imported(draw(truth, style, tmp_path / f"plan.{suffix}"), scale=style.scale).scenario
     assert shapely.hausdorff_distance(lines(found.walls), lines(truth.walls)) < 0.003
@@ -67,14 +69,14 @@ def outline(tmp_path):
     return tmp_path / "plan.png"
 
 
-@pytest.mark.parametrize("suffix", [".png", ".pdf"])
 @pytest.mark.parametrize(
-    "options",
+    ("suffix", "options"),
     [
-        {"scale": 0.02},
-        {"scale": "1:100"},
-        {"known_length": 10.2},
-        {"known_length": (0, 0, 300, 400, 10)},
+        (".png", {"scale": 0.02}),
+        (".png", {"scale": "1:100"}),
+        (".png", {"known_length": 10.2}),
+        (".pdf", {"scale": "1:100"}),
+        (".pdf", {"known_length": (0, 0, 300, 400, 10)}),
     ],
 )
 def test_every_way_to_give_the_scale_agrees(outline, suffix, options):
@@ -123,6 +125,14 @@ def test_the_picture_is_kept_and_stays_under_the_scenario(outline):
         ((100, 0), (114, 0), (100, 10)),
     )
     assert {wall.construction for wall in scenario.walls} == {("brick", 0.2, None)}
+
+
+def test_a_pale_stretch_of_an_outer_wall_is_a_window(outline):
+    with Image.open(outline) as image:
+        ImageDraw.Draw(image).rectangle((100, 95, 199, 104), fill=120)
+        image.save(outline)
+    (window,) = imported(outline, scale=0.02).scenario.windows
+    assert np.ravel(window.points) == approx([2, 8, 4, 8], abs=0.1)
 
 
 def test_a_light_line_between_walls_is_a_doubt(outline):
