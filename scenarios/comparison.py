@@ -19,7 +19,13 @@ from localization import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, open_runner
 from localization.evaluation.provenance import Provenance
-from localization.evaluation.trials import DEFAULT_METHODS, Methods, Trial, label_methods, run_trial
+from localization.evaluation.trials import (
+    DEFAULT_METHODS,
+    Methods,
+    Trial,
+    label_methods,
+    run_trials,
+)
 from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
 from simulator import Scenario
@@ -93,7 +99,7 @@ def compare(
         if plan is not None and not any(map(takes_plan, estimators.values())):
             raise InputError("none of these methods can use a floor plan; joint can")
         tracer = TraceCache().trace
-        for seed in seeds:
+        for number, seed in enumerate(seeds):
             if isinstance(data, Scenario):
                 simulated = simulator.generate(data, seed, tracer=tracer)
                 truths, found = simulated_truths(simulated, max_readings)
@@ -106,10 +112,8 @@ def compare(
                 estimators = with_plan(
                     estimators, plan, survey.access_points, survey.doors, tracing
                 )
-            for label, estimator in estimators.items():
-                trials.append(run_trial(label, estimator, truths, seed, budget, runner))
-                if running:
-                    running(len(trials), len(seeds) * len(estimators))
+            share = part_of(running, number / len(seeds), (number + 1) / len(seeds))
+            trials += run_trials(estimators, truths, seed, budget, runner, share)
     notes = []
     if len(seeds) > 1 and not isinstance(data, Scenario):
         notes.append("Every seed had the same data, and changed only the methods' own randomness.")
@@ -174,12 +178,16 @@ def with_plan(
     access_points: Sequence[str],
     doors: Sequence[str],
     progress: Progress = None,
+    **options: Any,
 ) -> dict[str, Any]:
-    """The same methods, and after each that can use a floor plan, a copy that has it."""
+    """The same methods, and after each that can use a floor plan, a copy that has it.
+
+    The `options` are those of `plan_prior`.
+    """
     from localization.wrappers import innermost
     from scenarios.prior import plan_prior
 
-    prior, both = plan_prior(plan, access_points, doors, progress=progress), {}
+    prior, both = plan_prior(plan, access_points, doors, progress=progress, **options), {}
     for label, estimator in estimators.items():
         both[label] = estimator
         if takes_plan(estimator):
@@ -211,8 +219,8 @@ def simulated_truths(
     if stride > 1:
         cautions.append(
             f"The survey has {readings:,} readings. To save time and memory, every method was "
-            f"given one scan in {stride}: {len(survey) // data['survey'].sizes['point']:,} at each "
-            "point."
+            f"given {len(survey) // data['survey'].sizes['point']:,} of the "
+            f"{data['survey'].sizes['time']:,} scans at each point, evenly spaced in time."
         )
     return truths, cautions
 
@@ -238,8 +246,11 @@ def held_scans(
     data: xr.DataTree, group: str, doors: Sequence[str] | None, stride: int = 1
 ) -> Scans:
     """One scan in `stride` of a group, in memory."""
+    import dask.threaded
+
     part = data[group].to_dataset()[["rss", "door_open"]].isel(time=slice(None, None, stride))
     if doors is not None:
         part = part.isel(door=np.isin(part["door"], doors))
-    # Name the scheduler: on a cluster's worker, the default would hand the work back to it.
-    return group_scans(part.compute(scheduler="threads"), group)
+    # On a cluster's worker, the default scheduler would hand the work back to the cluster. Giving
+    # this one by name would import `distributed`, which is slow and large.
+    return group_scans(part.compute(scheduler=dask.threaded.get), group)

@@ -1,6 +1,6 @@
 """A floor plan's traced radio map, as the prior of the joint localizer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ def plan_prior(
     doors: Sequence[str] | None = None,
     *,
     height: float | None = None,
+    spacing: float | None = None,
+    tracer: Callable[..., RadioMap] = trace,
     progress: Progress = None,
 ) -> Prior:
     """Trace a scenario on a fine grid, as the prior of a `JointLocalizer`.
@@ -42,6 +44,10 @@ def plan_prior(
         lacks are learnt from the survey alone. The default is the scenario's own.
     height : float, optional
         Of the receiver above its floor, in metres. The default is that of the scenario's survey.
+    spacing : float, optional
+        Of the grid, in metres. The default is 0.5, or more in a very large building.
+    tracer : callable
+        Stands in for `trace`, for example to reuse a radio map.
     progress : callable, optional
         Called with the steps done and the steps in all.
 
@@ -65,13 +71,17 @@ def plan_prior(
     ]
     door = find_names(names, scenario.door_names)
 
-    area = floor_area(scenario)
-    step = max(FINEST_STEP_M, float(np.sqrt(area * len(ap_index) / MAX_PRIOR_LINKS)))
+    step = spacing or prior_spacing(scenario, len(ap_index), MAX_PRIOR_LINKS)
     points = grid(scenario, step, scenario.survey.height if height is None else height)
-    radio_map = trace(scenario.without_residual(), points, progress=progress)
+    radio_map = tracer(scenario.without_residual(), points, progress=progress)
     rss, effects = _additive(radio_map, ap_index, door)
     rss[:, ap_index < 0] = np.nan
     return Prior(points[:, :2], scenario.floor_at(points[:, 2]), rss, effects, step, tuple(names))
+
+
+def prior_spacing(scenario: Scenario, ap_count: int, max_links: int) -> float:
+    """The finest useful grid that has about `max_links` links at most."""
+    return max(FINEST_STEP_M, float(np.sqrt(floor_area(scenario) * ap_count / max_links)))
 
 
 def _additive(

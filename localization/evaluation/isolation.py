@@ -67,7 +67,7 @@ class InProcess(AbstractContextManager["InProcess"]):
     def __exit__(self, *_: object) -> None:
         pass
 
-    def run(self, call: Callable[[], Any], budget: Budget) -> Outcome:
+    def run(self, call: Callable[[], Any], budget: Budget, spent_seconds: float = 0.0) -> Outcome:
         return Outcome("ok", call(), math.nan)
 
 
@@ -87,8 +87,11 @@ class Sandbox:
             self._closed = True
             self._stop()
 
-    def run(self, call: Callable[[], Any], budget: Budget) -> Outcome:
-        """The process is given `call`, and nothing else of this one's memory."""
+    def run(self, call: Callable[[], Any], budget: Budget, spent_seconds: float = 0.0) -> Outcome:
+        """The process is given `call`, and nothing else of this one's memory.
+
+        `spent_seconds` is the part of the budget that earlier work has used.
+        """
         with self._lock:
             if self._closed:
                 raise RuntimeError("the sandbox is closed")
@@ -96,7 +99,7 @@ class Sandbox:
                 self._stop()
                 self._start()
         threading.Thread(target=self._send, args=(call,), daemon=True).start()
-        outcome = self._watch(budget)
+        outcome = self._watch(budget, spent_seconds)
         if outcome.status != "ok":
             with self._lock:
                 self._stop()
@@ -139,11 +142,11 @@ class Sandbox:
                 total += member.memory_info().rss
         return total
 
-    def _watch(self, budget: Budget) -> Outcome:
+    def _watch(self, budget: Budget, spent_seconds: float) -> Outcome:
         """Follow the worker's messages until the call ends or passes its budget."""
         limit_bytes = budget.memory_bytes()
         resting_bytes = math.inf  # what the process holds apart from the call; set as that starts
-        peak_bytes = spent_seconds = setup_seconds = 0.0
+        peak_bytes = setup_seconds = 0.0
         working = False  # as opposed to starting or compiling
         last_poll = last_search = time.monotonic()
         while True:

@@ -15,14 +15,17 @@ import cloudpickle
 import pandas as pd
 
 from doorwave_base.errors import InputError, InputWarning
+from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
 from localization import methods as registry
 from localization.descriptions import describe
-from localization.evaluation.isolation import Budget, InProcess, Runner
+from localization.evaluation.isolation import Budget, InProcess, Outcome, Runner
+from localization.evaluation.shared_fits import MAX_SHARED_BYTES, SharedFit, group_by_fit
 from localization.evaluation.truth import Truth
 
 if TYPE_CHECKING:
     from localization.estimator import Estimate
+    from localization.papers.states import TooManyStates
 
 Methods = str | Iterable[Any] | Mapping[str, Any]
 """Names as `methods.make` reads them, or estimators; in a mapping, under labels of your own."""
@@ -103,20 +106,76 @@ def _label(method: Any, taken: Collection[str]) -> str:
     return next(label for label in labels if label not in taken)
 
 
+def run_trials(
+    estimators: Mapping[str, Any],
+    truths: Sequence[Truth],
+    seed: int,
+    budget: Budget,
+    runner: Runner,
+    progress: Progress = None,
+) -> list[Trial]:
+    """Fit each method, and score it on test sets that share a survey.
+
+    A method that fails or overspends is recorded as such. Methods whose fits would be the same are
+    fitted once, and each reports the time and memory of that fit as its own.
+    """
+    trials = {}
+    for labels in group_by_fit(estimators):
+        shared = None
+        for label in labels:
+            job = _Job(estimators[label], seed, budget, shared, keep_fit=label != labels[-1])
+            outcome, shared = _run_job(job, truths, runner)
+            trials[label] = _scored(label, job, outcome, truths)
+            if progress:
+                progress(len(trials), len(estimators))
+    return [trials[label] for label in estimators]
+
+
 def run_trial(
     label: str, estimator: Any, truths: Sequence[Truth], seed: int, budget: Budget, runner: Runner
 ) -> Trial:
-    """Fit one method, and score it on test sets that share a survey.
+    """The same as `run_trials`, for one method."""
+    return run_trials({label: estimator}, truths, seed, budget, runner)[0]
 
-    A method that fails or overspends is recorded as such.
-    """
-    offered = _given(estimator)
-    tests = [truth.blinded(with_doors=TRUE_STATES in offered) for truth in truths]
-    inputs = estimator, truths[0].survey, tests
+
+class _Job(NamedTuple):
+    estimator: Any
+    seed: int
+    budget: Budget
+    shared: SharedFit | None
+    """An earlier method's fit, which stands in for this one's."""
+    keep_fit: bool
+    """Whether a later method can use the fit."""
+
+
+class _Answer(NamedTuple):
+    estimates: list[Estimate]
+    facts: dict[str, Any]
+    warnings: list[str]
+    fit: SharedFit | None = None
+
+
+def _run_job(
+    job: _Job, truths: Sequence[Truth], runner: Runner
+) -> tuple[Outcome, SharedFit | None]:
+    """The outcome, and the fit that the next method of its group can use."""
+    with_doors = TRUE_STATES in _given(job.estimator)
+    tests = [truth.blinded(with_doors=with_doors) for truth in truths]
+    inputs = job, None if job.shared else truths[0].survey, tests
     if isinstance(runner, InProcess):
         inputs = deepcopy(inputs)  # as sending them to a sandbox does
-    call = partial(_fit_and_locate, *inputs, seed, budget)
-    status, value, peak_bytes = runner.run(call, budget)
+    if job.shared is None:
+        outcome = runner.run(partial(_fit_and_locate, *inputs), job.budget)
+        fit = outcome.value.fit if outcome.status == "ok" else None
+        return outcome, fit and fit._replace(peak_memory_bytes=outcome.peak_memory_bytes)
+    outcome = runner.run(partial(_fit_and_locate, *inputs), job.budget, job.shared.seconds)
+    peak_bytes = max(outcome.peak_memory_bytes, job.shared.peak_memory_bytes)
+    return outcome._replace(peak_memory_bytes=peak_bytes), job.shared
+
+
+def _scored(label: str, job: _Job, outcome: Outcome, truths: Sequence[Truth]) -> Trial:
+    estimator, seed, offered = job.estimator, job.seed, _given(job.estimator)
+    status, value, peak_bytes = outcome
     run: dict[str, Any] = {
         "method": label,
         "seed": seed,
@@ -127,7 +186,7 @@ def run_trial(
     }
     if status != "ok":
         return Trial(run | {"detail": value}, [], [])
-    estimates, facts, messages = value
+    estimates, facts, messages, _ = value
     run |= facts
     if FLOOR_PLAN in offered and FLOOR_PLAN not in run["given"]:
         run["detail"] = "it set the floor plan aside, which does not fit the survey"
@@ -148,16 +207,62 @@ def _given(estimator: Any) -> list[str]:
     return [name for name, flag in GIVEN.items() if getattr(localizer, flag, False)]
 
 
-def _fit_and_locate(
-    estimator: Any, survey: Scans, tests: Sequence[Scans], seed: int, budget: Budget
-) -> tuple[list[Estimate], dict[str, Any], list[str]]:
-    """This runs in the sandbox, so it returns its warnings with the estimates and the costs."""
-    _configure(estimator, seed, budget)
+def _fit_and_locate(job: _Job, survey: Scans | None, tests: Sequence[Scans]) -> _Answer:
+    """This runs in the sandbox, so it returns its warnings with the estimates and the costs.
+
+    A model too large to build has projected costs, and no estimates.
+    """
+    from localization.evaluation.worker import clock
+    from localization.papers.states import TooManyStates
+
+    _configure(job.estimator, job.seed, job.budget)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
-        estimates, facts = _timed(estimator, survey, tests)
+        if job.shared:
+            fitted, fit_seconds = job.shared.model_for(job.estimator), job.shared.seconds
+            fit_warnings = job.shared.warnings
+        else:
+            assert survey is not None
+            start = clock()
+            try:
+                fitted = registry.fit(job.estimator, survey)
+            except TooManyStates as refusal:
+                return _Answer([], _projected_costs(refusal), _messages(caught))
+            fit_seconds, fit_warnings = clock() - start, _messages(caught)
+        start = clock()
+        estimates = [registry.locate(fitted, scans) for scans in tests]
+        query_seconds = clock() - start
+    if not all(hasattr(estimate, "xy") for estimate in estimates):
+        raise InputError("locate_bursts must return an Estimate")
+
+    queries, model_bytes = sum(len(estimate.xy) for estimate in estimates), _pickled_size(fitted)
+    facts = {
+        "given": ", ".join(_given(fitted)),
+        "fit_seconds": fit_seconds,
+        "seconds_per_query": query_seconds / max(queries, 1),
+        "model_bytes": model_bytes,
+    }
+    fit = None
+    if job.keep_fit and not job.shared and model_bytes <= MAX_SHARED_BYTES:
+        fit = SharedFit(cloudpickle.dumps(fitted), fit_seconds, fit_warnings)
+    messages = list(dict.fromkeys(fit_warnings + _messages(caught)))
+    return _Answer(estimates, facts, messages[:MAX_WARNINGS], fit)
+
+
+def _messages(caught: Sequence[warnings.WarningMessage]) -> list[str]:
+    """Each distinct warning, on one line."""
     messages = dict.fromkeys(" ".join(str(each.message).split()) for each in caught)
-    return estimates, facts, list(messages)[:MAX_WARNINGS]
+    return list(messages)[:MAX_WARNINGS]
+
+
+def _projected_costs(refusal: TooManyStates) -> dict[str, Any]:
+    return {
+        "status": "projected",
+        "fit_seconds": refusal.projected_seconds,
+        "model_bytes": float(refusal.projected_bytes),
+        "peak_memory_bytes": math.nan,
+        "detail": str(refusal),
+    }
 
 
 def _configure(estimator: Any, seed: int, budget: Budget) -> None:
@@ -179,37 +284,6 @@ def _configure(estimator: Any, seed: int, budget: Budget) -> None:
         for name, limit in limits.items():
             if getattr(localizer, name) == getattr(MFNB(), name):
                 setattr(localizer, name, limit)
-
-
-def _timed(
-    estimator: Any, survey: Scans, tests: Sequence[Scans]
-) -> tuple[list[Estimate], dict[str, Any]]:
-    """A model too large to build has projected costs, and no estimates."""
-    from localization.evaluation.worker import clock
-    from localization.papers.states import TooManyStates
-
-    start = clock()
-    try:
-        fitted = registry.fit(estimator, survey)
-    except TooManyStates as refusal:
-        return [], {
-            "status": "projected",
-            "fit_seconds": refusal.projected_seconds,
-            "model_bytes": float(refusal.projected_bytes),
-            "peak_memory_bytes": math.nan,
-            "detail": str(refusal),
-        }
-    fitted_at = clock()
-    estimates = [registry.locate(fitted, scans) for scans in tests]
-    if not all(hasattr(estimate, "xy") for estimate in estimates):
-        raise InputError("locate_bursts must return an Estimate")
-    queries = sum(len(estimate.xy) for estimate in estimates)
-    return estimates, {
-        "given": ", ".join(_given(fitted)),
-        "fit_seconds": fitted_at - start,
-        "seconds_per_query": (clock() - fitted_at) / max(queries, 1),
-        "model_bytes": _pickled_size(fitted),
-    }
 
 
 class _ByteCounter:

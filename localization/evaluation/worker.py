@@ -1,10 +1,8 @@
 """The process that `isolation.Sandbox` starts: it runs the calls that arrive on standard input."""
 
-import ctypes
 import gc
 import os
 import pickle
-import platform
 import queue
 import sys
 import threading
@@ -17,6 +15,8 @@ from typing import IO, Any
 import cloudpickle
 import psutil
 from numba.core import event
+
+from doorwave_base.memory import release_memory
 
 
 class _CompileClock(event.Listener):
@@ -77,9 +77,7 @@ def _listen(requests: IO[bytes], calls: queue.SimpleQueue[Any]) -> None:
 
 def _resting_bytes() -> int:
     """Hand freed memory back first, or a call that reuses it would seem to need none."""
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    release_memory()
     process = psutil.Process()
     return sum(member.memory_info().rss for member in [process, *process.children(recursive=True)])
 

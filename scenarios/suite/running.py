@@ -6,7 +6,7 @@ from typing import Any
 
 import simulator
 from doorwave_base.errors import InputError, unknown, warn
-from doorwave_base.progress import Progress
+from doorwave_base.progress import Progress, part_of
 from doorwave_base.scans import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import open_runner
@@ -16,6 +16,7 @@ from localization.evaluation.trials import (
     Trial,
     label_methods,
     run_trial,
+    run_trials,
     with_reference,
 )
 from localization.evaluation.truth import Truth
@@ -78,12 +79,10 @@ def bench(
     surveys = len(own) + len(ROOMS) * len(_by_survey(names))
     with open_runner(in_process) as runner:
         for done, (seed, truths) in enumerate(_rounds(names, own)):
-            for number, (label, estimator) in enumerate(estimators.items(), 1):
-                trial = run_trial(label, estimator, list(truths.values()), seed, budget, runner)
+            share = part_of(progress, done / surveys, (done + 1) / surveys)
+            for trial in run_trials(estimators, list(truths.values()), seed, budget, runner, share):
                 for test_set, name in enumerate(truths):
                     trials[name].append(trial.on(test_set))
-                if progress:
-                    progress(done * len(estimators) + number, surveys * len(estimators))
             if methods is None and WALKS in truths and FOLLOWS_WALKS not in estimators:
                 (walker,) = label_methods(FOLLOWS_WALKS).items()
                 trials[WALKS].append(run_trial(*walker, [truths[WALKS]], seed, budget, runner))

@@ -12,9 +12,9 @@ def test_a_long_survey_is_thinned_over_its_whole_length_and_says_so():
     whole, _, silence = simulated_scans(data, 10**9)
     thin, _, (note,) = simulated_scans(data, whole.rss.size // 3)
     np.testing.assert_array_equal(thin.rss, whole.rss[::3])
-    assert "one scan in 3" in note
+    assert "150 of the 450 scans at each point" in note
     assert not silence
-    with pytest.warns(InputWarning, match="one scan in 3"):
+    with pytest.warns(InputWarning, match="150 of the 450 scans"):
         compare(data, ["wknn"], max_readings=whole.rss.size // 3, in_process=True)
 
 

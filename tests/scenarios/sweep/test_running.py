@@ -103,7 +103,7 @@ def test_wrong_door_counts_are_refused(values):
 
 def test_states_seen_are_counted_before_thinning(office, monkeypatch):
     monkeypatch.setattr("scenarios.sweep.step.MAX_QUICK_READINGS", 3000)
-    with pytest.warns(InputWarning, match="one scan in"):
+    with pytest.warns(InputWarning, match="scans at each point"):
         (row,) = sweep("doors", [40], ["wknn"], scenario=office, in_process=True).itertuples()
     door_open = simulator.generate(office)["survey"]["door_open"].to_numpy()
     assert row.states_seen == len(np.unique(door_open, axis=0)) > row.survey_scans_per_point
