@@ -47,7 +47,7 @@ class CellMap(NamedTuple):
     detection_shifts: Floats
     """(shift,)"""
     log_none_heard: Floats
-    """(cell, shift): log probability of hearing nothing."""
+    """(shift, cell): log probability of hearing nothing."""
     coverage: Floats
     """(access point,): the share of the reference points that heard it."""
     unheard_strength: Floats
@@ -90,15 +90,16 @@ GIVEN_FIELDS = CellMap._fields[: CellMap._fields.index("is_version_1")]
 
 def _none_heard(weight: Floats, odds: Floats) -> tuple[Floats, Floats]:
     by_shift = [-weight @ np.log(1 + np.exp(shift) * odds) for shift in DETECTION_SHIFTS]
-    return DETECTION_SHIFTS, np.column_stack(by_shift)
+    return DETECTION_SHIFTS, np.array(by_shift)
 
 
 def _none_heard_in_version_1(weight: Floats, odds: Floats) -> tuple[Floats, Floats]:
     """Version 1 gave the factor exp(shift) a gamma prior, and took the count heard as Poisson."""
-    expected = (weight @ (odds / (1 + odds)))[:, None]
-    unshifted = -(weight @ np.log(1 + odds))[:, None]
-    log_prior = VERSION_1_SHAPE * (VERSION_1_SHIFTS - np.exp(VERSION_1_SHIFTS))
-    return VERSION_1_SHIFTS, unshifted - expected * np.expm1(VERSION_1_SHIFTS) + log_prior
+    shift = VERSION_1_SHIFTS[:, None]
+    expected_count = weight @ (odds / (1 + odds))
+    unshifted = -weight @ np.log(1 + odds)
+    log_prior = VERSION_1_SHAPE * (shift - np.exp(shift))
+    return VERSION_1_SHIFTS, unshifted - expected_count * np.expm1(shift) + log_prior
 
 
 class CellGroups(NamedTuple):

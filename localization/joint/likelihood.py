@@ -23,6 +23,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import float32 as f32
+from numpy import uint64 as u64  # as an index, it spares a test for wrapping round
 from numpy.typing import NDArray
 
 from doorwave_base.fastmath import log
@@ -52,12 +53,17 @@ class Buffers(NamedTuple):
     """One thread's working arrays. Up to `log_odds`, entry i is for cell `chosen[i]`."""
 
     chosen: NDArray[np.int64]
+    x: Floats
+    y: Floats
     posterior: Floats
+    log_readings: Floats
+    """The terms of (2) for the gain and the readings."""
     log_likelihood: Floats
+    """Its other terms at first, and all of them in the end."""
     log_prior: Floats
     """With the similarity."""
     before_doors: Floats
-    """The logarithm of (1), with doors as variance."""
+    """The logarithm of (1) with doors as variance, less that of the best cell."""
     gain: Floats
     precision: Floats
     weighted_residual: Floats
@@ -66,9 +72,8 @@ class Buffers(NamedTuple):
     """(heard access point, chosen cell), flat; before the gain."""
     link_variance: Floats
     heard_aps: NDArray[np.int64]
-    residual: Floats
-    """(access point,), in the cell whose doors are being summed out."""
-    variance: Floats
+    heard_rank: NDArray[np.int64]
+    """(access point,): its index in `heard_aps`, or -1."""
     open_probability: Floats
     """(slot,)"""
     similarity: Floats
@@ -79,8 +84,8 @@ class Buffers(NamedTuple):
     def allocate(cls, cells: CellMap, doors: CellDoors) -> Self:
         aps, count = cells.level_dbm.shape
         count += VECTOR_CELLS
-        by_cell = [np.empty(count, np.int64), *np.empty((8, count), f32)]
-        by_ap = [np.empty(aps, np.int64), *np.empty((2, aps), f32)]
+        by_cell = [np.empty(count, np.int64), *np.empty((11, count), f32)]
+        by_ap = np.empty((2, aps), np.int64)
         by_link = np.empty((2, aps * count), f32)
         by_slot = np.empty(len(doors.door), f32)
         by_point = np.empty((2, len(cells.unheard_strength)), f32)
@@ -95,10 +100,9 @@ def _log_student(residual: f32, variance: f32, degrees: f32) -> f32:
 
 
 @fast_inline
-def _log_reading(residual: f32, variance: f32, degrees: f32, skew: f32) -> f32:
-    """The same for the two-piece t of Fernández and Steel (1998), whose lower tail is longer."""
-    skewed = residual * (skew if residual > 0 else f32(1) / skew)
-    return _log_student(skewed, variance, degrees)
+def _skewed(residual: f32, skew: f32) -> f32:
+    """Makes it the two-piece t of Fernández and Steel (1998), whose lower tail is longer."""
+    return residual * (skew if residual > 0 else f32(1) / skew)
 
 
 @fast_inline
@@ -131,19 +135,10 @@ def _gather_links(
         map_odds = cells.detection_log_odds[a]
         residual, variance = buffers.link_residual[j * n :], buffers.link_variance[j * n :]
         for i in range(n):
-            c = np.uint64(buffers.chosen[i])  # unsigned, which spares a test for wrapping round
+            c = u64(buffers.chosen[i])
             residual[i] = reading - level[c]
             variance[i] = map_variance[c] + noise
             log_odds[i] += detected * map_odds[c]
-
-
-@fast_inline
-def _log_detection(cells: CellMap, c: int, log_odds: f32, heard_count: f32) -> f32:
-    """Equation (4), whose first sum is `log_odds`."""
-    best = f32(-np.inf)
-    for b, shift in enumerate(cells.detection_shifts):
-        best = max(best, heard_count * shift + cells.log_none_heard[c, b])
-    return log_odds + best
 
 
 @fast_inline
@@ -173,8 +168,8 @@ def _fit_gains(
 def _score_links(
     cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], n: int, buffers: Buffers
 ) -> None:
-    """Set `log_likelihood` to the terms of (2) for the gain and the readings."""
-    score, gain = buffers.log_likelihood, buffers.gain
+    """Set `log_readings`."""
+    score, gain = buffers.log_readings, buffers.gain
     centre, scale2, degrees = queries.gain_prior[q, 0], queries.gain_prior[q, 1], queries.degrees[q]
     for i in range(n):
         score[i] = _log_student(gain[i] - centre, scale2, f32(GAIN_DEGREES))
@@ -183,28 +178,65 @@ def _score_links(
         ap_weight = cells.ap_weight[a]
         residual, variance = buffers.link_residual[j * n :], buffers.link_variance[j * n :]
         for i in range(n):
-            score[i] += ap_weight * _log_reading(residual[i] - gain[i], variance[i], degrees, skew)
+            skewed = _skewed(residual[i] - gain[i], skew)
+            score[i] += ap_weight * _log_student(skewed, variance[i], degrees)
 
 
 @fast_inline
-def _score_cells(
-    cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], count: int, buffers: Buffers
-) -> f32:
-    """Add detection and the prior, to complete `before_doors`. Returns the best."""
+def _score_detection(
+    cells: CellMap, queries: Queries, q: int, heard: NDArray[np.int64], n: int, buffers: Buffers
+) -> None:
+    """Set `log_likelihood` to the weighted logarithm of D, by equation (4)."""
     heard_count = f32(0)
     for a in heard:
         heard_count += cells.ap_weight[a] * queries.heard[q, a]
+    best = buffers.log_likelihood
+    for i in range(n):
+        best[i] = -np.inf
+    for b, shift in enumerate(cells.detection_shifts):
+        log_none_heard = cells.log_none_heard[b]
+        for i in range(n):
+            shifted = heard_count * shift + log_none_heard[u64(buffers.chosen[i])]
+            best[i] = shifted if shifted > best[i] else best[i]
+    weight = queries.detection_weight[q]
+    for i in range(n):
+        best[i] = weight * (best[i] + buffers.log_odds[i])
+
+
+@fast_inline
+def _score_prior(cells: CellMap, similarity_weight: f32, n: int, buffers: Buffers) -> None:
+    """Set `log_prior`."""
+    log_prior = buffers.log_prior
+    for i in range(n):
+        log_prior[i] = cell_similarity(cells, u64(buffers.chosen[i]), buffers.similarity)
+    for i in range(n):
+        log_prior[i] = similarity_weight * log(log_prior[i])
+    for i in range(n):
+        log_prior[i] += cells.log_prior[u64(buffers.chosen[i])]
+
+
+@fast_inline
+def _score_before_doors(exponent: f32, count: int, buffers: Buffers) -> None:
+    """Set `before_doors`."""
     best = f32(-np.inf)
     for i in range(count):
-        c = buffers.chosen[i]
-        detection = _log_detection(cells, c, buffers.log_odds[i], heard_count)
-        similarity = log(cell_similarity(cells, c, buffers.similarity))
-        buffers.log_likelihood[i] += queries.detection_weight[q] * detection
-        buffers.log_prior[i] = cells.log_prior[c] + queries.similarity_weight[q] * similarity
-        score = queries.exponent[q] * buffers.log_likelihood[i] + buffers.log_prior[i]
-        buffers.before_doors[i] = score
-        best = max(best, score)
-    return best
+        log_likelihood = buffers.log_readings[i] + buffers.log_likelihood[i]
+        buffers.before_doors[i] = exponent * log_likelihood + buffers.log_prior[i]
+        best = max(best, buffers.before_doors[i])
+    for i in range(count):
+        buffers.before_doors[i] -= best
+
+
+@fast_inline
+def _list_heard(heard_share: Floats, buffers: Buffers) -> int:
+    """Set `heard_aps` and `heard_rank`. Returns how many access points were heard."""
+    count = 0
+    for a in range(len(heard_share)):
+        buffers.heard_rank[a] = -1
+        if heard_share[a] > 0:
+            buffers.heard_aps[count], buffers.heard_rank[a] = a, count
+            count += 1
+    return count
 
 
 @fast_inline
@@ -220,49 +252,50 @@ def _choose_cells(groups: CellGroups, threshold: f32, buffers: Buffers) -> int:
 
 
 @fast_inline
-def _sum_out_doors(
-    cells: CellMap, doors: CellDoors, queries: Queries, q: int, i: int, buffers: Buffers
+def _decide_doors(
+    cells: CellMap, doors: CellDoors, queries: Queries, q: int, i: int, n: int, buffers: Buffers
 ) -> f32:
-    """What the sum over s in (2) adds to one cell's score. Also finds each door's posterior.
+    """Put each door of one cell in its likelier state, and find its posterior.
 
     Doors are taken strongest first. Each is summed over both states, with the earlier ones in
     their likelier state and the later ones still as variance, so the cost is linear in doors.
+    The cell's links are left in the likelier states, to be scored again. Returns the rest of the
+    sum over s in (2): the log prior of those states, and what the other states add.
     """
-    residual, variance = buffers.residual, buffers.variance
+    residual, variance = buffers.link_residual, buffers.link_variance
     degrees, skew = queries.degrees[q], queries.skew[q]
-    c = buffers.chosen[i]
-    slots = range(doors.first_slot[c], doors.first_slot[c + 1])
-    for entry in range(doors.first_effect[slots.start], doors.first_effect[slots.stop]):
-        a = doors.ap[entry]
-        residual[a] = queries.level_dbm[q, a] - cells.level_dbm[a, c] - buffers.gain[i]
-        variance[a] = cells.variance_db2[a, c] + queries.noise_db2[q]
+    c, gain = u64(buffers.chosen[i]), buffers.gain[i]
     total = f32(0)
-    for slot in slots:
-        usual = cells.open_probability[doors.door[slot]]
-        entries = range(doors.first_effect[slot], doors.first_effect[slot + 1])
-        if_open = if_closed = f32(0)
+    for slot in range(u64(doors.first_slot[c]), u64(doors.first_slot[c + u64(1)])):
+        door = u64(doors.door[slot])
+        usual = cells.open_probability[door]
+        entries = range(u64(doors.first_effect[slot]), u64(doors.first_effect[slot + u64(1)]))
+        log_ratio = f32(0)
         for entry in entries:
-            a, effect = doors.ap[entry], doors.effect_db[entry]
-            if queries.heard[q, a] > 0:
-                undecided = _log_reading(residual[a], variance[a], degrees, skew)
+            a, effect = u64(doors.ap[entry]), doors.effect_db[entry]
+            if buffers.heard_rank[a] >= 0:
+                link = u64(buffers.heard_rank[a] * n + i)
                 door_variance = usual * (f32(1) - usual) * effect**2
-                variance[a] = max(variance[a] - door_variance, f32(MIN_VARIANCE_DB2))
-                residual[a] += usual * effect  # now for the closed door, by (3)
-                closed = _log_reading(residual[a], variance[a], degrees, skew)
-                opened = _log_reading(residual[a] - effect, variance[a], degrees, skew)
-                if_closed += cells.ap_weight[a] * (closed - undecided)
-                if_open += cells.ap_weight[a] * (opened - undecided)
-        prior = queries.open_probability[q, doors.door[slot]]
-        if_open += log(prior + f32(1e-30))
-        if_closed += log(f32(1) - prior + f32(1e-30))
-        odds_of_other = np.exp(-abs(if_open - if_closed))
-        total += max(if_open, if_closed) + log(f32(1) + odds_of_other)
-        if if_open > if_closed:
-            buffers.open_probability[slot] = f32(1) / (f32(1) + odds_of_other)
+                variance[link] = max(variance[link] - door_variance, f32(MIN_VARIANCE_DB2))
+                residual[link] += usual * effect  # now for the closed door, by (3)
+                closed, scale2 = residual[link] - gain, degrees * variance[link]
+                if_closed = scale2 + _skewed(closed, skew) ** 2
+                if_open = scale2 + _skewed(closed - effect, skew) ** 2
+                log_ratio += cells.ap_weight[a] * log(if_closed / if_open)
+        prior_open = queries.open_probability[q, door] + f32(1e-30)
+        prior_closed = f32(1) - queries.open_probability[q, door] + f32(1e-30)
+        log_odds = f32(0.5) * (degrees + f32(1)) * log_ratio + log(prior_open / prior_closed)
+        is_open = log_odds > 0
+        odds_of_other = np.exp(-abs(log_odds))
+        total += log((prior_open if is_open else prior_closed) * (f32(1) + odds_of_other))
+        buffers.open_probability[slot] = (f32(1) if is_open else odds_of_other) / (
+            f32(1) + odds_of_other
+        )
+        if is_open:
             for entry in entries:
-                residual[doors.ap[entry]] -= doors.effect_db[entry]
-        else:
-            buffers.open_probability[slot] = odds_of_other / (f32(1) + odds_of_other)
+                rank = buffers.heard_rank[u64(doors.ap[entry])]
+                if rank >= 0:
+                    residual[u64(rank * n + i)] -= doors.effect_db[entry]
     return total
 
 
@@ -279,6 +312,83 @@ def _misfit(
         total += cells.ap_weight[a] * (degrees + f32(1)) * log(f32(1) + square / degrees)
         count += cells.ap_weight[a]
     return total / count
+
+
+@fast_inline
+def _score_likely_cells(
+    cells: CellMap,
+    groups: CellGroups,
+    doors: CellDoors,
+    queries: Queries,
+    q: int,
+    heard: NDArray[np.int64],
+    buffers: Buffers,
+) -> int:
+    """Choose cells, and set their `log_likelihood` and `log_prior`. Returns how many there are."""
+    compare_with_points(cells, queries, q, heard, buffers.similarity, buffers.point_total)
+    count = n = len(groups.summary.log_prior)
+    for group in range(count):
+        buffers.chosen[group] = group
+    exponent = queries.exponent[q]
+    for stage in range(2):  # groups and then cells, in a loop so that the scoring is compiled once
+        scored = cells if stage else groups.summary
+        if stage:
+            count = _choose_cells(groups, -exponent * f32(GROUP_WINDOW_NATS), buffers)
+        n = -(-count // VECTOR_CELLS) * VECTOR_CELLS
+        for i in range(count, n):
+            buffers.chosen[i] = buffers.chosen[0]
+        _gather_links(scored, queries, q, heard, n, buffers)
+        _fit_gains(scored, queries, q, heard, n, buffers)
+        _score_links(scored, queries, q, heard, n, buffers)
+        _score_detection(scored, queries, q, heard, n, buffers)
+        _score_prior(scored, queries.similarity_weight[q], n, buffers)
+        _score_before_doors(exponent, count, buffers)
+    if len(doors.door):
+        for i in range(count):
+            if buffers.before_doors[i] > -exponent * f32(DOOR_WINDOW_NATS):
+                buffers.log_likelihood[i] += _decide_doors(cells, doors, queries, q, i, n, buffers)
+        _score_links(cells, queries, q, heard, n, buffers)
+    for i in range(count):
+        buffers.log_likelihood[i] += buffers.log_readings[i]
+    return count
+
+
+@fast_inline
+def _find_position(
+    cells: CellMap, queries: Queries, q: int, count: int, answers: Answers, buffers: Buffers
+) -> int:
+    """Set `posterior` by (1), and answer with its position. Returns the index of its greatest."""
+    chosen, posterior = buffers.chosen[:count], buffers.posterior[:count]
+    for i in range(count):
+        c = u64(chosen[i])
+        buffers.x[i], buffers.y[i] = cells.position[0, c], cells.position[1, c]
+    trials, top = answers.trials[q], 0
+    for trial in range(len(trials) + 1):  # the query's own exponent comes last, and stays
+        exponent = trials[trial, 0] if trial < len(trials) else queries.exponent[q]
+        for i in range(count):
+            posterior[i] = exponent * buffers.log_likelihood[i] + buffers.log_prior[i]
+        top = normalize(posterior)
+        x, y, spread = geometric_median(buffers.x, buffers.y, posterior)
+        if trial < len(trials):
+            trials[trial, 1], trials[trial, 2], trials[trial, 3] = x, y, spread
+        answers.position[q, 0], answers.position[q, 1], answers.spread[q] = x, y, spread
+    answers.position[q, 2] = most_probable_floor(cells.position[2], chosen, posterior)
+    return top
+
+
+@fast_inline
+def _average_doors(
+    doors: CellDoors, queries: Queries, q: int, count: int, answers: Answers, buffers: Buffers
+) -> None:
+    """Each door's posterior, over all cells. Where it was not summed out, it keeps its prior."""
+    prior, average = queries.open_probability[q], answers.open_probability[q]
+    for i in range(count):
+        if buffers.before_doors[i] > -queries.exponent[q] * f32(DOOR_WINDOW_NATS):
+            c = u64(buffers.chosen[i])
+            for slot in range(u64(doors.first_slot[c]), u64(doors.first_slot[c + u64(1)])):
+                door = u64(doors.door[slot])
+                change = buffers.open_probability[slot] - prior[door]
+                average[door] += buffers.posterior[i] * change
 
 
 @fast_kernel
@@ -298,57 +408,16 @@ def infer(
     """
     count = 0
     for q in range(start, stop):
-        heard_count = 0
-        for a in range(len(cells.ap_weight)):
-            if queries.heard[q, a] > 0:
-                buffers.heard_aps[heard_count] = a
-                heard_count += 1
-        heard = buffers.heard_aps[:heard_count]
-        compare_with_points(cells, queries, q, heard, buffers.similarity, buffers.point_total)
-
-        count = len(groups.summary.log_prior)
-        for group in range(count):
-            buffers.chosen[group] = group
-        exponent, best = queries.exponent[q], f32(0)
-        for stage in range(2):  # a loop, so that the scoring is compiled once
-            scored = cells if stage else groups.summary
-            if stage:
-                count = _choose_cells(groups, best - exponent * f32(GROUP_WINDOW_NATS), buffers)
-            padded = -(-count // VECTOR_CELLS) * VECTOR_CELLS
-            for i in range(count, padded):
-                buffers.chosen[i] = buffers.chosen[0]
-            _gather_links(scored, queries, q, heard, padded, buffers)
-            _fit_gains(scored, queries, q, heard, padded, buffers)
-            _score_links(scored, queries, q, heard, padded, buffers)
-            best = _score_cells(scored, queries, q, heard, count, buffers)
-
-        chosen, posterior = buffers.chosen[:count], buffers.posterior[:count]
-        door_threshold = best - exponent * f32(DOOR_WINDOW_NATS)
-        for i, c in enumerate(chosen):
-            has_doors = doors.first_slot[c] < doors.first_slot[c + 1]
-            if has_doors and buffers.before_doors[i] > door_threshold:
-                buffers.log_likelihood[i] += _sum_out_doors(cells, doors, queries, q, i, buffers)
-
-        trials, top = answers.trials[q], 0
-        for trial in range(len(trials) + 1):  # the query's own exponent comes last, and stays
-            exponent = trials[trial, 0] if trial < len(trials) else queries.exponent[q]
-            for i in range(count):
-                posterior[i] = exponent * buffers.log_likelihood[i] + buffers.log_prior[i]
-            top = normalize(posterior)
-            x, y, spread = geometric_median(cells.position, chosen, posterior)
-            if trial < len(trials):
-                trials[trial, 1], trials[trial, 2], trials[trial, 3] = x, y, spread
-            answers.position[q, 0], answers.position[q, 1], answers.spread[q] = x, y, spread
-        answers.cell[q] = chosen[top]
-        answers.misfit[q] = _misfit(cells, queries, q, heard, chosen[top], buffers.gain[top])
-        answers.position[q, 2] = most_probable_floor(cells.position[2], chosen, posterior)
-        moments = gain_moments(buffers.gain, buffers.precision, posterior)
+        heard = buffers.heard_aps[: _list_heard(queries.heard[q], buffers)]
+        count = _score_likely_cells(cells, groups, doors, queries, q, heard, buffers)
+        top = _find_position(cells, queries, q, count, answers, buffers)
+        answers.cell[q] = buffers.chosen[top]
+        answers.misfit[q] = _misfit(cells, queries, q, heard, answers.cell[q], buffers.gain[top])
+        moments = gain_moments(buffers.gain, buffers.precision, buffers.posterior[:count])
         answers.gain[q, 0], answers.gain[q, 1] = moments
-        for i, c in enumerate(chosen):
-            answers.at_reference_point[q] += posterior[i] * cells.is_reference_point[c]
-            if buffers.before_doors[i] > door_threshold:  # elsewhere a door keeps its prior
-                for slot in range(doors.first_slot[c], doors.first_slot[c + 1]):
-                    door = doors.door[slot]
-                    change = buffers.open_probability[slot] - queries.open_probability[q, door]
-                    answers.open_probability[q, door] += posterior[i] * change
+        at_point = f32(0)
+        for i in range(count):
+            at_point += buffers.posterior[i] * cells.is_reference_point[u64(buffers.chosen[i])]
+        answers.at_reference_point[q] = at_point
+        _average_doors(doors, queries, q, count, answers, buffers)
     return count

@@ -58,6 +58,7 @@ class JointLocalizer(Localizer):
 
     progress: Progress = None
     """Set this to be told how locating goes."""
+    _query_parameters = "walk", "speed", "adapt", "true_state"  # `fit` reads none of them
     _rules = (
         OneOf("walk", (False, True)),
         Number("speed", 0),

@@ -26,25 +26,21 @@ def normalize(posterior: Floats) -> int:
         posterior[i] = np.exp(below) if below > -NEGLIGIBLE_NATS else f32(0)
         total += posterior[i]
     for i in range(len(posterior)):
-        posterior[i] /= total
+        posterior[i] *= f32(1) / total
     return best_index
 
 
 @fast_inline
-def geometric_median(
-    position: Floats, chosen: NDArray[np.int64], posterior: Floats
-) -> tuple[f32, f32, f32]:
+def geometric_median(xs: Floats, ys: Floats, posterior: Floats) -> tuple[f32, f32, f32]:
     """The x and y of least expected error, and that error, by Weiszfeld's steps from the mean."""
-    xs, ys = position[0], position[1]
     x = y = spread = f32(0)
     for step in range(WEISZFELD_STEPS):
         sum_x = sum_y = total = spread = f32(0)
-        for i in range(len(chosen)):
-            c = np.uint64(chosen[i])
-            distance = np.sqrt((xs[c] - x) ** 2 + (ys[c] - y) ** 2 + f32(CELL_SIZE_2))
+        for i in range(len(posterior)):
+            distance = np.sqrt((xs[i] - x) ** 2 + (ys[i] - y) ** 2 + f32(CELL_SIZE_2))
             weight = posterior[i] / distance if step else posterior[i]
-            sum_x += weight * xs[c]
-            sum_y += weight * ys[c]
+            sum_x += weight * xs[i]
+            sum_y += weight * ys[i]
             total += weight
             spread += posterior[i] * distance
         x, y = sum_x / total, sum_y / total
@@ -54,6 +50,8 @@ def geometric_median(
 @fast_inline
 def most_probable_floor(floors: Floats, chosen: NDArray[np.int64], posterior: Floats) -> f32:
     """The cells are in order of floor, so each floor's probability is one running sum."""
+    if floors[chosen[0]] == floors[chosen[-1]]:
+        return floors[chosen[0]]
     best_floor = floor = best = probability = f32(0)
     for i, c in enumerate(chosen):
         if floors[c] != floor:
