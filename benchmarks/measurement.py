@@ -1,6 +1,7 @@
 """Speed and memory of `generate`: python -m benchmarks.measurement [--huge]
 
-It needs 1 GB of temporary disk, and with `--huge`, which adds 10^10 readings, 10 GB.
+It takes about a minute and 1 GB of temporary disk. `--huge` adds surveys of 10^10 readings, which
+take some minutes and 10 GB.
 """
 
 import shutil
@@ -24,15 +25,17 @@ def labs(aps: int, readings: float, grow: str = "hours") -> Scenario:
     entries = [{"name": f"ap{n}", "position": xyz} for n, xyz in enumerate(places.tolist())]
     times = readings / (50 * 3600 * aps)
     survey = {"hours": 8 * times} if grow == "hours" else {"spacing": 2 / times**0.5}
-    return scenarios.load("two-labs").replace(access_points=entries, survey=survey)
+    return scenarios.load("two-labs").replace(
+        access_points=entries, survey=survey, test={"count": 0}
+    )
 
 
 def in_memory(scenario: Scenario, label: str) -> dict[str, object]:
     """Both sides trace the plan and move the doors, on one core."""
     with use_scheduler(workers=1):
         size = generate(scenario)["survey"]["rss"].size
-        ours = best_time(lambda: generate(scenario)["survey"]["rss"].values, 3, time.process_time)
-    numpy = best_time(lambda: numpy_survey(scenario, 0), 2, time.process_time)
+        ours = best_time(lambda: generate(scenario)["survey"]["rss"].values, 2, time.process_time)
+    numpy = best_time(lambda: numpy_survey(scenario, 0), 1, time.process_time)
     return {
         "survey": label,
         "million readings": size / 1e6,
@@ -67,8 +70,7 @@ def main() -> None:
         for aps in (6, 100)
     }
     show("In memory, one core", [in_memory(scenario, label) for label, scenario in cases.items()])
-    jobs = [(6, 1e7, "hours"), (6, 1e8, "hours")]
-    jobs += [(aps, 1e9, grow) for grow in ("hours", "points") for aps in (6, 100)]
+    jobs = [(6, 1e8, "hours"), (6, 1e9, "hours"), (100, 1e9, "points")]
     if "--huge" in sys.argv:
         jobs += [(6, 1e10, "hours"), (100, 1e10, "points")]
     with tempfile.TemporaryDirectory() as folder:

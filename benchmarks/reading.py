@@ -4,6 +4,8 @@ Run as `python -m benchmarks.reading`.
 """
 
 import tempfile
+import time
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -41,42 +43,51 @@ def draw_rooms(path: Path, side: int) -> None:
     document.saveas(path)
 
 
-def main(folder: Path) -> None:
+def cpu_seconds(work: Callable[[], object], repeats: int = 2) -> float:
+    return best_time(work, repeats, time.process_time)
+
+
+def tables(folder: Path) -> None:
     rows = []
-    for scans, access_points in [(20_000, 12), (1_000_000, 12), (20_000, 520)]:
+    for scans, access_points in [(20_000, 12), (1_000_000, 12), (10_000, 520)]:
         frame = survey(scans, access_points)
         for suffix, read, write in [
             (".csv", pd.read_csv, frame.to_csv),
             (".parquet", pd.read_parquet, frame.to_parquet),
         ]:
             path = folder / f"scans{suffix}"
-            their_write = best_time(partial(write, path, index=False), 1)
-            our_write = best_time(partial(write_table, frame, path), 2)
-            theirs, ours = best_time(partial(read, path)), best_time(partial(read_scans, path))
+            their_write = cpu_seconds(partial(write, path, index=False), 1)
+            our_write = cpu_seconds(partial(write_table, frame, path, force=True))
+            their_read, our_read = (cpu_seconds(partial(f, path)) for f in (read, read_scans))
             rows.append(
-                {"table": f"{scans:,} x {access_points} {suffix}", "read_scans, s": ours}
-                | {"pandas read / ours": theirs / ours, "write_table, s": our_write}
-                | {"pandas write / ours": their_write / our_write}
+                {
+                    "table": f"{scans:,} x {access_points} {suffix}",
+                    "read_scans, s": our_read,
+                    "pandas read / ours": their_read / our_read,
+                    "write_table, s": our_write,
+                    "pandas write / ours": their_write / our_write,
+                }
             )
-    show("Scan tables (pandas only parses; read_scans also checks and converts)", rows)
+    show("Scan tables, CPU time (pandas only parses; read_scans also checks and converts)", rows)
 
+
+def drawings(folder: Path) -> None:
     rows = []
     for side in (5, 16, 50):
         draw_rooms(path := folder / "rooms.dxf", side)
-        seconds = best_time(partial(import_plan, path), 2)
-        loading = best_time(partial(ezdxf.readfile, path), 1)
         doors = len(import_plan(path).scenario.doors)
         rows.append(
             {
                 "rooms": side**2,
                 "doors found": doors,
-                "import, s": seconds,
-                "ezdxf alone, s": loading,
+                "import, s": cpu_seconds(partial(import_plan, path), 1),
+                "ezdxf alone, s": cpu_seconds(partial(ezdxf.readfile, path), 1),
             }
         )
-    show("Drawings", rows)
+    show("Drawings, CPU time", rows)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        tables(Path(scratch))
+        drawings(Path(scratch))

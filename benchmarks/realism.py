@@ -1,6 +1,6 @@
 """Simulated scans beside real ones: python -m benchmarks.realism DATA_FOLDER
 
-docs/traces.md credits the data sets, and defines the figures. No localizer takes part.
+docs/traces.md credits the data sets, and defines the figures.
 """
 
 import gzip
@@ -15,6 +15,8 @@ from scipy.spatial import KDTree
 
 import doorwave as dw
 from benchmarks.timing import show
+from localization import methods
+from scenarios.variants import with_each
 from simulator.measurement.statistics import STRONG_DBM, scan_statistics
 from simulator.scenario.noise import PROFILES
 
@@ -22,6 +24,7 @@ SPLITS = "dsi1", "lib1", "tut1", "tut2", "tut3"
 NEAR_METRES = 1.5
 DROP_DB = 10
 CAR_PARK_DAYS = 0, 5, 12, 19, 54, 89  # on which each of its surveys began
+SESSION_SCANS = 20  # at each of its points
 
 Pair = tuple[dw.Scans, dw.Scans | None]
 
@@ -47,12 +50,15 @@ def uminho(folder: Path) -> dw.Scans:
     return dw.Scans(table.to_numpy(), tuple(table.columns), xy)
 
 
+def with_doors_shut(scenario: dw.Scenario) -> dw.Scenario:
+    return with_each(scenario, "doors", state="closed")
+
+
 def building() -> dw.Scenario:
-    """An office floor that is large and lossy enough for links of every level. Doors stay shut."""
-    office = dw.office(doors=48, seed=1, access_points=32).model_dump(exclude_unset=True)
-    office["doors"] = [door | {"state": "closed"} for door in office["doors"]]
-    office["access_points"] = [ap | {"power_dbm": 10} for ap in office["access_points"]]
-    return dw.Scenario.from_dict(office).replace(propagation={"clutter_db_per_m": 0.5})
+    """An office floor that is large and lossy enough for links of every level."""
+    office = with_doors_shut(dw.office(doors=48, seed=1, access_points=32))
+    office = with_each(office, "access_points", power_dbm=10)
+    return office.replace(propagation={"clutter_db_per_m": 0.5})
 
 
 def simulated(office: dw.Scenario, device: str) -> Pair:
@@ -103,17 +109,37 @@ def change_db(sessions: dw.Scans, day: np.ndarray) -> dict[str, float]:
     }
 
 
-def ageing(real: Path, office: dw.Scenario) -> list[dict[str, object]]:
+def ageing(real: Path) -> list[dict[str, object]]:
     first, later = (
         dw.read_scans(real / "car-park" / f"{name}.csv.gz") for name in ("survey", "later-surveys")
     )
     both = replace(first, rss=np.vstack([first.rss, later.rss]), xy=np.vstack([first.xy, later.xy]))
     days = (np.append(first.time, later.time) - first.time.min()) / 86_400
     session = np.take(CAR_PARK_DAYS, np.searchsorted(CAR_PARK_DAYS, days + 1) - 1)
-    test = {"days": CAR_PARK_DAYS, "count": 86, "scans": 20, "devices": ["reference"]}
-    data = dw.generate(office.replace(survey={"scans": 1}, test=test))
-    ours = change_db(dw.to_scans(data, "test"), data["test"]["day"].values.repeat(20))
-    return [{"": "car-park"} | change_db(both, session), {"": "Doorwave"} | ours]
+    rows: list[dict[str, object]] = [{"": "car-park"} | change_db(both, session)]
+    return rows + [simulated_ageing(name) for name in ("office", "two-labs")]
+
+
+def simulated_ageing(name: str) -> dict[str, object]:
+    """A built-in building with its doors shut, as the mean of some seeds. WKNN shows the cost."""
+    scenario = with_doors_shut(dw.load(name)).replace(
+        survey={"scans": SESSION_SCANS},
+        test={
+            "days": CAR_PARK_DAYS,
+            "count": 300,
+            "scans": SESSION_SCANS,
+            "devices": ["reference"],
+        },
+    )
+    rows = []
+    for seed in range(4):
+        data = dw.generate(scenario, seed)
+        test, day = dw.to_scans(data, "test"), data["test"]["day"].values.repeat(SESSION_SCANS)
+        wknn = methods.fit(methods.make("wknn"), dw.to_scans(data))
+        error_m = np.linalg.norm(wknn.predict(test.rss)[:, :2] - test.xy, axis=1)
+        first, last = (error_m[day == n].mean() for n in (0, CAR_PARK_DAYS[-1]))
+        rows.append(change_db(test, day) | {"WKNN at first, m": first, "WKNN at last, m": last})
+    return {"": name} | pd.DataFrame(rows).mean().to_dict()
 
 
 def main(folder: Path) -> None:
@@ -126,7 +152,7 @@ def main(folder: Path) -> None:
     for title, table in {"Real": real, "Simulated": ours}.items():
         rows = [{"": label} | row.dropna().round(1).to_dict() for label, row in table.iterrows()]
         show(title, rows)
-    show("Change since the first survey, dB", ageing(folder / "real", office))
+    show("Change since the first survey, dB", ageing(folder / "real"))
 
 
 if __name__ == "__main__":
