@@ -100,7 +100,7 @@ def test_degrees_score_as_metres_do(tmp_path):
     def mean_error_m(name, survey, test, *options):
         tables = [str(SAMPLES / f"{table}.csv.gz") for table in (survey, test)]
         arguments = ["compare", *tables, "-m", "wknn", "-o", str(tmp_path / name), *options]
-        CliRunner().invoke(app, arguments, catch_exceptions=False)
+        CliRunner().invoke(app, [*arguments, "--in-process"], catch_exceptions=False)
         return pd.read_csv(tmp_path / name / "results.csv")["mean_error_m"].item()
 
     roles = "--column", "longitude=X", "--column", "latitude=Y"

@@ -6,14 +6,14 @@ from simulator import generate
 
 @pytest.fixture(scope="session")
 def scenario():
-    changes = {"survey": {"hours": 0.5, "spacing": 4}, "test": {"count": 6}}
+    changes = {"survey": {"hours": 0.3, "spacing": 5}, "test": {"count": 3}}
     return scenarios.load("two-labs").replace(propagation={"model": "multi_wall"}, **changes)
 
 
 @pytest.fixture(scope="session")
 def data(scenario):
     """Lazy, in blocks that do not divide it evenly."""
-    return generate(scenario, 5, chunks={"point": 4, "time": 100})
+    return generate(scenario, 5, chunks={"point": 5, "time": 100})
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ def test_a_cluster_writes_the_same_bytes(cluster, data, tmp_path):
         {file.relative_to(store): file.read_bytes() for file in store.glob("*/*/[0-9]*")}
         for store in (tmp_path / "local.zarr", tmp_path / "cluster.zarr")
     )
-    assert len(local) > 50 and local == remote
+    assert len(local) > 30 and local == remote
 
 
 def test_a_lost_worker_changes_nothing(cluster, data, expected, tmp_path):

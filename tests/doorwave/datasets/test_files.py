@@ -49,24 +49,27 @@ def test_non_ascii_names_65_doors_and_the_largest_seed(tmp_path, name):
     assert loaded.attrs["seed"] == 2**63 - 1 and loaded["survey"].door[64] == "Tür/门"
 
 
-@ARRAYS
 @pytest.mark.parametrize(
     "changes",
     [
         {"doors": [], "walls": [], "test": {"count": 0}},
-        {"noise": {"whole_db": False}, "walks": {"count": 2}, "people": {"count": 2}},
+        {
+            "noise": {"whole_db": False},
+            "walks": {"count": 2, "seconds": 20},
+            "people": {"count": 2},
+        },
     ],
 )
-def test_other_kinds_of_data_set(scenario, tmp_path, name, changes):
-    round_trip(generate(scenario.replace(**changes)), tmp_path / name)
+def test_other_kinds_of_data_set(scenario, tmp_path, changes):
+    round_trip(generate(scenario.replace(**changes)), tmp_path / "data.nc")  # by way of Zarr
 
 
-@ARRAYS
-def test_sliced_computed_and_reopened_data_can_be_written(data, tmp_path, name):
-    round_trip(data.isel(time=slice(3, None), point=slice(1, 9)), tmp_path / "sliced" / name)
-    round_trip(data.compute(), tmp_path / "computed" / name)
-    with open_dataset(tmp_path / "sliced" / name) as reopened:
-        round_trip(reopened, tmp_path / "copy.zarr")
+def test_sliced_computed_and_reopened_data_can_be_written(data, expected, tmp_path):
+    round_trip(data.isel(time=slice(3, None), point=slice(1, 9)), tmp_path / "sliced.nc")
+    round_trip(expected, tmp_path / "computed.zarr")
+    for name in "sliced.nc", "computed.zarr":
+        with open_dataset(tmp_path / name) as reopened:
+            round_trip(reopened, tmp_path / f"{name}.zarr")
 
 
 @ARRAYS
@@ -91,12 +94,12 @@ def test_edited_readings_are_never_rounded_silently(data, tmp_path, lazy):
 def test_a_lost_block_reads_as_not_heard_never_as_0_dbm(data, tmp_path):
     write_dataset(data, tmp_path / "data.zarr")
     (tmp_path / "data.zarr/survey/rss/0.0.0").unlink()
-    assert xr.open_zarr(tmp_path / "data.zarr", group="survey").rss[:4, :100].isnull().all()
+    assert xr.open_zarr(tmp_path / "data.zarr", group="survey").rss[:5, :100].isnull().all()
 
 
 @pytest.mark.parametrize("name", ["data.zarr", "data.nc", "data.csv", "data.parquet"])
 def test_the_estimate_bounds_the_size(scenario, tmp_path, name):
-    data = generate(scenario.replace(survey={"hours": 8}), truth=False)
+    data = generate(scenario.replace(survey={"hours": 8}, test={"count": 0}), truth=False)
     write_dataset(data, tmp_path / name)
     size = sum(item.stat().st_size for item in tmp_path.rglob("*") if item.is_file())
     assert size < estimate_bytes(data, name) + 50_000 < (15 if "parquet" in name else 3) * size

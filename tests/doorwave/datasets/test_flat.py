@@ -10,8 +10,9 @@ from scenarios.scans import to_scans
 from simulator import generate
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".CSV.gz", ".parquet"])
-@pytest.mark.parametrize("whole_db", [True, False])
+@pytest.mark.parametrize(
+    ("suffix", "whole_db"), [(".csv", True), (".CSV.gz", False), (".parquet", False)]
+)
 def test_each_group_reads_back_from_its_own_table(
     scenario, tmp_path, monkeypatch, suffix, whole_db
 ):

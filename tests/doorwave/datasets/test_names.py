@@ -8,7 +8,11 @@ from simulator import generate
 
 def data_with(name):
     aps = [{"name": n, "position": [x, 2, 2]} for n, x in (("ap1", 2), (name, 12))]
-    small = {"survey": {"hours": 0.01}, "test": {"count": 0}}
+    small = {
+        "survey": {"hours": 0.01},
+        "test": {"count": 0},
+        "propagation": {"model": "multi_wall"},
+    }
     return generate(scenarios.load().replace(access_points=aps, **small))
 
 

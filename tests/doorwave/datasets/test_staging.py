@@ -16,17 +16,15 @@ KILLED_HALF_WAY = """
 import os, sys
 from doorwave.datasets import write_dataset
 from simulator import Scenario, generate
-data = generate(Scenario.load(sys.argv[1]), 5, chunks={"point": 4, "time": 100})
+data = generate(Scenario.load(sys.argv[1]), 5, chunks={"point": 5, "time": 100})
 write_dataset(data, sys.argv[2], progress=lambda done, total: 2 * done > total and os._exit(9))
 """
-FILES_OF_ONE_MEGABYTE = """
+SMALL_FILES_ONLY = """
 import resource, sys
-import scenarios
-from doorwave.datasets import write_dataset
-from simulator import generate
-data = generate(scenarios.load("two-labs"), truth=False, chunks={"point": 10})
-resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
-for name in sys.argv[1:]:
+from doorwave.datasets import open_dataset, write_dataset
+data = open_dataset(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5))
+for name in sys.argv[2:]:
     try:
         write_dataset(data, name)
     except OSError as error:
@@ -74,10 +72,12 @@ def test_a_full_disk_leaves_nothing_complete(data, expected, tmp_path, monkeypat
         xr.testing.assert_identical(stored.compute(), expected)
 
 
-def test_writes_that_the_system_refuses_end_in_a_message(tmp_path):
+def test_writes_that_the_system_refuses_end_in_a_message(scenario, tmp_path):
     pytest.importorskip("resource")
+    longer = scenario.replace(survey={"hours": 8}, test={"count": 0})
+    write_dataset(generate(longer, truth=False, chunks={"point": 2}), tmp_path / "source.zarr")
     paths = [tmp_path / name for name in ("a.nc", "b.csv", "c.parquet")]
-    command = [sys.executable, "-c", FILES_OF_ONE_MEGABYTE, *paths]
+    command = [sys.executable, "-c", SMALL_FILES_ONLY, tmp_path / "source.zarr", *paths]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stdout.count("no room left") == 3 and not result.stderr
     assert not any(path.exists() for path in paths)
@@ -98,14 +98,14 @@ def test_an_interrupted_conversion_gives_no_file(data, tmp_path, name):
 
 def test_a_job_too_large_for_the_disk_is_refused_before_work(scenario, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=5e8))
-    data = generate(scenario.replace(survey={"hours": 25_000}), tracer=None)  # cannot be computed
+    data = generate(scenario.replace(survey={"hours": 40_000}), tracer=None)  # cannot be computed
     with pytest.raises(OSError, match=r"needs up to 1\.\d GB, and its disk has 500\.0 MB free"):
         write_dataset(data, tmp_path / "a/b.zarr")
     assert not list(tmp_path.iterdir())
 
 
 def test_unfinished_work_on_other_data_is_not_mixed_in(scenario, data, expected, tmp_path):
-    path, other = tmp_path / "data.zarr", generate(scenario, 6, chunks={"point": 4, "time": 100})
+    path, other = tmp_path / "data.zarr", generate(scenario, 6, chunks={"point": 5, "time": 100})
     with pytest.raises(KeyboardInterrupt):
         write_dataset(other, path, progress=interrupt)
     with pytest.raises(FileExistsError, match="unfinished work on other data"):
