@@ -11,14 +11,16 @@ MIN_SITE_POSITIONS = 4  # this many distinct positions together are a site, and 
 MIN_STOREY_M = 2.0  # no storey is lower, and devices on one floor are closer in height
 HEIGHT_BIN_M = 0.25
 MIN_LEVEL_SHARE = 0.15  # of the fullest height bin; emptier bins between storeys are stairs
+MAX_ROWS_JUDGED = 100_000  # enough for quartiles
 WGS84 = 4326
 
 
 def stray_rows(xy: Floats) -> NDArray[np.bool_]:
     """The rows whose position lies alone, far from all others: a typo, or 0,0 for "unknown"."""
-    low, centre, high = np.quantile(xy, [0.25, 0.5, 0.75], axis=0, method="nearest")
+    sample = xy[:: len(xy) // MAX_ROWS_JUDGED + 1]
+    low, centre, high = np.quantile(sample, [0.25, 0.5, 0.75], axis=0, method="nearest")
     reach = max(STRAY_SPREADS * float(np.linalg.norm(high - low)), MIN_STRAY_DISTANCE_M)
-    is_far = np.linalg.norm(xy - centre, axis=1) > reach
+    is_far = np.hypot(xy[:, 0] - centre[0], xy[:, 1] - centre[1]) > reach
     if not is_far.any():
         return is_far
 

@@ -13,30 +13,38 @@ from doorwave_base.names import find_names, report_matches
 
 @dataclass(frozen=True)
 class Scans:
-    """Readings, and whichever labels came with them. Every array has one row per scan.
+    """A table of scans: their readings, and whichever labels came with them.
+
+    Every array has one row for each scan. A label that the table lacks is `None`.
 
     Attributes
     ----------
     rss : ndarray of shape (scan, access point)
-        In dBm. NaN is not heard.
+        The readings in dBm. NaN means that the access point was not heard.
     access_points : tuple of str
+        The name of each column of `rss`.
     xy : ndarray of shape (scan, 2), optional
+        The position in metres.
     z : ndarray, optional
-        In metres.
+        The height above the ground floor, in metres.
     floor : ndarray, optional
+        The floor's number.
     time : ndarray, optional
-        In seconds.
+        The time in seconds.
     device : ndarray, optional
+        The name of the device that scanned.
     burst : ndarray, optional
-        Scans with equal labels were taken together, at one test point.
+        Scans with the same label were taken together, at one test point.
     door_open : ndarray of shape (scan, door), optional
+        True where a door was open.
     doors : tuple of str
+        The name of each column of `door_open`.
     epsg : int, optional
         The map projection of `xy`, if the table gave longitude and latitude.
     floor_heights : tuple of float
-        The z of floors 0, 1, ..., if `floor` was not given but inferred from `z`.
+        The z of floors 0, 1 and so on, if `floor` was inferred from `z`.
     source : str, optional
-        The name of the file that they were read from.
+        The name of the file that the scans were read from.
     """
 
     rss: NDArray[np.float32]
@@ -58,7 +66,7 @@ class Scans:
 
     @property
     def stated_floor(self) -> NDArray[np.int64] | None:
-        """`floor`, unless it was inferred from `z`. A scenario knows its own storeys better."""
+        """`floor`, unless it was inferred from `z`. A scenario knows its own floors better."""
         return None if self.floor_heights else self.floor
 
     def take(self, rows: NDArray[Any] | slice) -> Self:

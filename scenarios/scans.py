@@ -9,14 +9,14 @@ from doorwave_base.scans import Scans
 
 
 def to_scans(data: xr.DataTree, group: str = "survey") -> Scans:
-    """One group of a data set as a scan table, the form that localizers read.
+    """Turn one group of a data set into `Scans`, the form that localizers read.
 
     Parameters
     ----------
     data : xarray.DataTree
-        From `generate` or `open_dataset`.
+        A data set from `generate` or `open_dataset`.
     group : {"survey", "test", "walks"}
-        In `test`, each point is one burst.
+        The scans to take. Test scans also get the number of their burst.
 
     Returns
     -------

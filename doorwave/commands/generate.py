@@ -7,6 +7,9 @@ import typer
 
 from doorwave.commands.options import Force, ScenarioName, Scheduler, Seed, Workers
 from doorwave_base.errors import InputError
+from doorwave_base.wording import counted
+
+ROWS = {"survey": "point", "test": "burst", "walks": "walk"}  # what a group's `point` counts
 
 
 def command(
@@ -17,26 +20,28 @@ def command(
             "--output",
             "-o",
             metavar="DATA",
-            help="A .zarr, .nc, .parquet, .csv or .csv.gz name; with --buildings, a folder.",
+            help="The file to write: .zarr, .nc, .parquet, .csv or .csv.gz. With --buildings, "
+            "it is a folder.",
         ),
     ],
     seed: Seed = 0,
     hours: Annotated[
-        float | None, typer.Option(help="Length of the survey, in place of the scenario's.")
+        float | None, typer.Option(help="How long the survey lasts, in place of the scenario's.")
     ] = None,
     spacing: Annotated[
-        float | None, typer.Option(help="Metres between survey points, likewise.")
+        float | None,
+        typer.Option(help="The metres between reference points, in place of the scenario's."),
     ] = None,
     truth: Annotated[
         bool | None,
         typer.Option(
             "--truth/--no-truth",
-            help="Store noise-free power and an outlier flag for every reading.",
-            show_default="up to ten million readings",
+            help="Store the noise-free power and an outlier flag for every reading.",
+            show_default="for up to ten million readings",
         ),
     ] = None,
     uji: Annotated[
-        bool, typer.Option("--uji", help="Lay tables out as UJIIndoorLoc does.")
+        bool, typer.Option("--uji", help="Give tables the columns of UJIIndoorLoc.")
     ] = False,
     buildings: Annotated[
         int | None,
@@ -44,13 +49,18 @@ def command(
             min=1,
             max=100_000,
             metavar="N",
-            help="Make N generated offices with SCENARIO's settings and its numbers of doors, "
-            "access points and storeys.",
+            help="Write a data set for each of N random offices. They take SCENARIO's settings, "
+            "and its numbers of doors, access points and floors.",
         ),
     ] = None,
     suffix: Annotated[
         str | None,
-        typer.Option("--format", metavar="ENDING", help="For --buildings.", show_default="zarr"),
+        typer.Option(
+            "--format",
+            metavar="ENDING",
+            help="The format of each data set that --buildings writes.",
+            show_default="zarr",
+        ),
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -58,8 +68,9 @@ def command(
 ) -> None:
     """Simulate a scenario's survey and test scans, and save them with their truth.
 
-    Zarr and NetCDF hold every group. A table holds one: the survey goes to DATA.csv, and the test
-    scans to DATA-test.csv beside it. After an interruption, the same command resumes.
+    A .zarr or .nc data set holds everything. With a table such as DATA.csv, the survey goes to that
+    file and the test scans go to DATA-test.csv. If the job is interrupted, run the same command
+    again to resume it.
     """
     import scenarios
     from doorwave import datasets, terminal
@@ -89,7 +100,8 @@ def command(
         raise InputError("--format is for --buildings; one data set's format is its name's ending")
     data = generate(loaded, seed, truth=truth)
     for name, group in data.children.items():
-        shape = "{:,} points x {:,} scans x {:,} access points".format(*group["rss"].shape)
+        counts = zip(group["rss"].shape, (ROWS[name], "scan", "access point"), strict=True)
+        shape = " x ".join(counted(*count) for count in counts)
         terminal.console.print(f"{name}: {shape}")
     size = human_size(datasets.estimate_bytes(data, output, uji))
     with terminal.progress(f"Generating, with up to {size} of disk") as progress:

@@ -16,40 +16,49 @@ Reading = dict[str, Any]
 Columns = Annotated[
     list[str] | None,
     typer.Option(
-        "--column", metavar="ROLE=NAME", help="The table's column for a role, such as x=Easting."
+        "--column",
+        metavar="ROLE=NAME",
+        help="Say which column of a table plays a role, such as x=Easting.",
     ),
 ]
 Ignore = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="A column to leave out; * is a wildcard.")
+    list[str] | None, typer.Option(metavar="NAME", help="Leave this column out. * is a wildcard.")
 ]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The Excel sheet to read.")]
 Decimal = Annotated[
-    str | None, typer.Option(metavar="point|comma", help="The table's decimal mark.")
+    str | None, typer.Option(metavar="point|comma", help="The decimal mark that a table uses.")
 ]
 Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The table's text encoding, if not UTF-8.")
+    str | None, typer.Option(metavar="NAME", help="A table's text encoding, if it is not UTF-8.")
 ]
 Signal = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME", help="A column that is an access point; * is a wildcard."),
+    typer.Option(metavar="NAME", help="Read this column as an access point. * is a wildcard."),
 ]
 NotHeard = Annotated[
     list[str] | None,
-    typer.Option(metavar="DBM|none", help="A value that means not heard, such as -95."),
+    typer.Option(metavar="DBM|none", help="A value that stands for 'not heard', such as -95."),
 ]
 TimeFormat = Annotated[
-    str | None, typer.Option(metavar="FORMAT", help="Of dates, such as '%d/%m/%Y %H:%M'.")
+    str | None,
+    typer.Option(metavar="FORMAT", help="The layout of a table's dates, such as '%d/%m/%Y %H:%M'."),
 ]
 RssUnit = Annotated[
     str | None,
-    typer.Option(metavar="unsigned|percent", help="How to read positive signal values."),
+    typer.Option(
+        metavar="unsigned|percent",
+        help="Read positive readings as dBm without the minus sign, or as percent.",
+    ),
 ]
 XyScale = Annotated[
-    float | None, typer.Option(metavar="METRES", help="In one unit of a table's x and y.")
+    float | None,
+    typer.Option(
+        metavar="METRES", help="The length of one unit of a table's x and y, such as a pixel."
+    ),
 ]
 Positions = Annotated[
     list[str] | None,
-    typer.Option(metavar="TABLE=FILE", help="A file with the position of each row of a table."),
+    typer.Option(metavar="TABLE=FILE", help="Take the position of each row of TABLE from FILE."),
 ]
 
 _ANY_TABLE = ("columns", "ignore", "sheet", "decimal", "encoding", "xy_scale")

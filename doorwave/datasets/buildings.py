@@ -29,26 +29,26 @@ def write_buildings(
     inputs: Inputs = (),
     progress: Progress = None,
 ) -> None:
-    """Save a data set for each of many generated offices, to train on.
+    """Generate many random offices, and save a data set for each, for example to train a network.
 
     Parameters
     ----------
-    like
-        Each office has as many doors, access points and floors as this scenario, and its
-        campaign, noise and propagation settings.
-    count
-        How many offices.
-    folder
-        Gets `building-000.toml`, `building-000.zarr`, and so on.
-    seed
-        Another seed gives other buildings.
-    suffix
-        The data sets' format, as a name's ending.
-    truth
+    like : Scenario
+        Each office has as many doors, access points and floors as this scenario. It also takes
+        its settings for the survey, tests, noise and propagation.
+    count : int
+        The number of offices.
+    folder : path
+        The folder to make, with `building-000.toml`, `building-000.zarr` and so on.
+    seed : int
+        Another seed gives other offices.
+    suffix : str
+        The ending of each data set's name, which chooses its format.
+    truth : bool, optional
         As for `generate`.
     uji, force, workers, scheduler, progress
         As for `write_dataset`.
-    inputs
+    inputs : list of path
         Files that must not be replaced, even if an earlier call wrote them.
     """
     folder, suffix = Path(folder), f".{suffix.lower().lstrip('.')}"

@@ -51,26 +51,27 @@ def write_dataset(
     scheduler: str | None = None,
     progress: Progress = None,
 ) -> list[Path]:
-    """Save a data set, in the format that its name ends in.
+    """Save a data set. The ending of the name chooses the format.
 
-    Nothing appears at `path` until it is whole. After an interruption, the same call resumes.
+    Nothing appears at `path` until the data set is whole. If the call is interrupted, the same call
+    resumes it.
 
     Parameters
     ----------
-    data
+    data : xarray.DataTree
         A data set from `generate` or `open_dataset`.
-    path
-        Ends in `.zarr`, `.nc`, `.parquet`, `.csv` or `.csv.gz`. A table holds one group: the
-        survey goes to `path`, and the test scans to `NAME-test.csv` beside it.
-    uji
-        Lay tables out as UJIIndoorLoc does.
-    force
+    path : path
+        Its name ends in `.zarr`, `.nc`, `.parquet`, `.csv` or `.csv.gz`. A table holds one group,
+        so the survey goes to `NAME.csv` and the test scans go to `NAME-test.csv` beside it.
+    uji : bool
+        Give tables the columns of UJIIndoorLoc.
+    force : bool
         Replace what an earlier call wrote under this name.
-    workers
-        Threads to use; all cores by default.
-    scheduler
-        Address of a dask.distributed cluster, whose workers must see the folder of `path`.
-    progress
+    workers : int, optional
+        The number of threads. The default is one for each core.
+    scheduler : str, optional
+        The address of a dask.distributed scheduler. Its workers must see the folder of `path`.
+    progress : callable, optional
         Called with the steps done and the steps in all.
 
     Returns
@@ -113,13 +114,13 @@ def open_dataset(path: str | PathLike[str]) -> xr.DataTree:
 
     Parameters
     ----------
-    path
-        A `.zarr` or `.nc` data set. Scan tables are read by `read_scans`.
+    path : path
+        A `.zarr` or `.nc` data set. For a scan table, use `read_scans`.
 
     Returns
     -------
     xarray.DataTree
-        With a group for each campaign, as `generate` returns it.
+        The same groups and variables that `generate` returned.
     """
     path = Path(path)
     if not path.exists():

@@ -1,16 +1,15 @@
 """A data set as flat tables: one file per group, in our layout or in UJIIndoorLoc's."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from doorwave.datasets.store import is_packed
-from doorwave.tables import read_scans, scans_frame, table_format, write_table
+from doorwave.tables import scans_frame, table_format, write_table
+from doorwave.tables.scans import access_points_read_back
 from doorwave_base.errors import InputError
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
@@ -38,14 +37,10 @@ def table_columns(data: xr.DataTree) -> xr.DataTree:
 def check_names(data: xr.DataTree) -> None:
     """Refuse access points that the reader would silently take for metadata, by asking it."""
     names = tuple(map(str, data.leaves[0].to_dataset()["ap"].to_numpy()))
-    rss = np.full((1, len(names)), -50, np.float32)
-    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        path = Path(folder) / "probe.csv"
-        write_table(scans_frame(Scans(rss, names, xy=np.zeros((1, 2)))), path)
-        try:
-            read = read_scans(path).access_points
-        except ValueError:
-            return  # the reader will name the column, and the option that settles it
+    try:
+        read = access_points_read_back(names)
+    except InputError:
+        return  # the reader will name the column, and the option that settles it
     if len(read) < len(names):
         lost = ", ".join(repr(name) for name in names if name not in read)
         raise InputError(

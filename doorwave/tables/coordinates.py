@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 MAX_COORDINATE_M = 1e8  # past every map projection's
 MAX_SITE_DEGREES = 0.05  # about 5 km, past any campus; as metres it is less than a hand's width
 MAX_DEGREES_FROM_SITE = 1.0
+MAX_ROWS_JUDGED = 10_000  # enough for a quantile
 
 
 def position_roles(
@@ -89,13 +90,11 @@ def _metres(column: pd.Series, xy_scale: float | None) -> Floats:
 
 def _could_be_degrees(xy: Floats, is_named_degrees: bool) -> bool:
     """UJIIndoorLoc has projected coordinates under the names longitude and latitude."""
-    # Quantiles, because a receiver without a fix writes 0,0.
-    is_fix = xy.any(axis=1)
-    if not is_fix.any():
+    sample = xy[:: len(xy) // MAX_ROWS_JUDGED + 1]
+    fixes = sample[sample.any(axis=1)]  # a receiver without a fix writes 0,0
+    if not len(fixes):
         return False
-    low, high = np.quantile(
-        xy[is_fix][:: len(xy) // 10_000 + 1], [0.05, 0.95], axis=0, method="nearest"
-    )
+    low, high = np.quantile(fixes, [0.05, 0.95], axis=0, method="nearest")
     if is_named_degrees:
         return bool(np.abs(high).max() <= 360 and (high - low).max() < MAX_DEGREES_FROM_SITE)
     return bool(0 < (high - low).max() < MAX_SITE_DEGREES)

@@ -11,6 +11,7 @@ from doorwave.tables.coordinates import lacking, position_roles, read_positions
 from doorwave.tables.reading import naming, read_frame
 from doorwave.tables.roles import POSITION_ROLES, chosen_roles, find_roles, quoted
 from doorwave_base.errors import inform, warn
+from doorwave_base.wording import counted
 
 MAX_GHZ = 100  # a larger frequency is in MHz
 
@@ -25,9 +26,10 @@ def read_points(
     xy_scale: float | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
-    """A table with `x` and `y` in metres, and `z` and `floor` if it has them, under those names.
+    """Read a table of positions.
 
-    Other columns stay as they are, in the file's order.
+    The result has the columns `x` and `y` in metres, and `z` and `floor` if the file has them,
+    whatever the file calls them. Other columns stay as they are, in the file's order.
 
     Parameters
     ----------
@@ -50,7 +52,7 @@ def read_points(
     frame = frame.drop(columns=list({*blank, *replaced}))
     as_lengths = {"longitude": "x", "latitude": "y"}
     frame = frame.rename(columns={name: as_lengths.get(role, role) for role, name in used.items()})
-    inform(f"Read {path}: {len(frame):,} points, from columns {quoted(used.values())}.")
+    inform(f"Read {path}: {counted(len(frame), 'point')}, from columns {quoted(used.values())}.")
     return frame.assign(**values)
 
 
@@ -62,7 +64,9 @@ def read_access_points(
     xy_scale: float | None = None,
     **reading: Any,
 ) -> list[dict[str, Any]]:
-    """A row for each access point, as `import_plan` takes them. Longitude and latitude pass.
+    """Read a table that has a row for each access point, in the form that `import_plan` takes.
+
+    Longitude and latitude are returned as `x` and `y`, still in degrees.
 
     Parameters
     ----------
@@ -89,7 +93,8 @@ def read_access_points(
     if "frequency_ghz" in table:
         given = table.frequency_ghz
         table["frequency_ghz"] = given.where(given < MAX_GHZ, given / 1000)
-    inform(f"Read {path}: {len(table):,} access points, from columns {quoted(used.values())}.")
+    count = counted(len(table), "access point")
+    inform(f"Read {path}: {count}, from columns {quoted(used.values())}.")
     if left_out := [name for name in frame.columns if name not in used.values()]:
         warn(f"{path}: left out {quoted(left_out)}")
     rows = table.to_dict("records")

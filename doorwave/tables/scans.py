@@ -1,6 +1,7 @@
 """A table file as `Scans`."""
 
 import re
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -14,7 +15,7 @@ import pyarrow as pa
 from doorwave.tables import cells, long_form, matrices, readings, signals, times
 from doorwave.tables.bursts import with_distinct_bursts
 from doorwave.tables.coordinates import position_roles, read_positions
-from doorwave.tables.forms import from_long_form, from_wide_form
+from doorwave.tables.forms import ScanReadings, from_long_form, from_wide_form
 from doorwave.tables.reading import naming, read_frame
 from doorwave.tables.roles import (
     POSITION_ROLES,
@@ -29,8 +30,9 @@ from doorwave.tables.roles import (
 )
 from doorwave.tables.summary import report_scans
 from doorwave.tables.unnamed_floors import refuse_unnamed_floors
+from doorwave.tables.writing import scans_frame
 from doorwave_base import positions as geometry
-from doorwave_base.errors import InputError, listed, unknown, warn
+from doorwave_base.errors import InputError, InputWarning, listed, unknown, warn
 from doorwave_base.names import name_key, repeated_name
 from doorwave_base.scans import Scans
 
@@ -105,15 +107,7 @@ def read_scans(
         frame = read_frame(path, ignore, is_coarse, **reading)
         frame = _with_positions(frame, Path(path), positions, bool(columns or ignore), reading)
         chosen = chosen_roles(frame.columns, columns)
-        forced = matching(frame.columns, signal)
-        doors = _door_columns(frame, [name for name in frame.columns if name not in forced])
-        free = [name for name in frame.columns if name not in doors and name not in forced]
-        if not forced and (links := long_form.find_link_columns(frame, free, chosen)):
-            roles = find_roles(free, ("scan", *LABEL_ROLES), links)
-            found = from_long_form(frame, roles, doors, "bssid" in chosen, not_heard, rss_unit)
-        else:
-            roles = find_roles(_not_readings(frame, free), LABEL_ROLES, chosen)
-            found = from_wide_form(frame, roles, free, forced, not_heard, rss_unit)
+        found, doors = _find_readings(frame, chosen, signal, not_heard, rss_unit)
         del frame
         rows, roles = found.rows, found.roles
         places = position_roles(rows, roles, chosen)
@@ -129,6 +123,31 @@ def read_scans(
     pa.default_memory_pool().release_unused()  # the rest of the job has no use for it
     report_scans(str(path), scans, found.markers, left_out)
     return scans
+
+
+def access_points_read_back(names: Sequence[str]) -> Sequence[str]:
+    """Which of these access points `read_scans` would find in a table of their readings."""
+    scans = Scans(np.full((1, len(names)), -50, np.float32), tuple(names), xy=np.zeros((1, 2)))
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        return _find_readings(scans_frame(scans), {}, (), None, "dbm")[0].access_points
+
+
+def _find_readings(
+    frame: pd.DataFrame,
+    chosen: Mapping[str, str],
+    signal: Iterable[str],
+    not_heard: Collection[float] | None,
+    rss_unit: str,
+) -> tuple[ScanReadings, dict[str, str]]:
+    """The readings in whichever form the table has, and the door that each door column names."""
+    forced = matching(frame.columns, signal)
+    doors = _door_columns(frame, [name for name in frame.columns if name not in forced])
+    free = [name for name in frame.columns if name not in doors and name not in forced]
+    if not forced and (links := long_form.find_link_columns(frame, free, chosen)):
+        roles = find_roles(free, ("scan", *LABEL_ROLES), links)
+        return from_long_form(frame, roles, doors, "bssid" in chosen, not_heard, rss_unit), doors
+    roles = find_roles(_not_readings(frame, free), LABEL_ROLES, chosen)
+    return from_wide_form(frame, roles, free, forced, not_heard, rss_unit), doors
 
 
 def _with_positions(

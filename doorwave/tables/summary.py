@@ -9,6 +9,7 @@ from doorwave.tables.signals import Content, content_of
 from doorwave_base.errors import inform, listed, warn
 from doorwave_base.positions import stray_rows
 from doorwave_base.scans import Scans
+from doorwave_base.wording import counted
 
 
 def report_scans(source: str, scans: Scans, markers: Markers, left_out: pd.DataFrame) -> None:
@@ -28,7 +29,7 @@ def report_scans(source: str, scans: Scans, markers: Markers, left_out: pd.DataF
 
 
 def _contents(scans: Scans) -> str:
-    text = f"{_count(len(scans), 'scan')} of {_count(len(scans.access_points), 'access point')}"
+    text = f"{counted(len(scans), 'scan')} of {counted(len(scans.access_points), 'access point')}"
     if scans.xy is not None:
         width, depth = (np.ptp(axis) for axis in scans.xy.T)
         text += f", over {width:,.1f} x {depth:,.1f} m"
@@ -37,12 +38,8 @@ def _contents(scans: Scans) -> str:
     if scans.floor is not None and (floors := len(pd.unique(scans.floor))) > 1:
         text += f", on {floors} floors"
     if scans.doors:
-        text += f", with {_count(len(scans.doors), 'door')}"
+        text += f", with {counted(len(scans.doors), 'door')}"
     return text
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _not_heard(markers: Markers) -> str:

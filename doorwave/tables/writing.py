@@ -41,7 +41,7 @@ def write_table(
     path: str | PathLike[str],
     force: bool = False,
 ) -> None:
-    """Write scans or a frame, without its index. The file is whole, or absent.
+    """Write scans or a DataFrame as a table, without its index. No half-written file is left.
 
     Parameters
     ----------
@@ -74,7 +74,7 @@ def write_table(
 
 
 def scans_frame(scans: Scans) -> pd.DataFrame:
-    """The scan table of `scans`: labels, doors, then a column per access point.
+    """Lay scans out as a DataFrame: their labels, their doors, then each access point.
 
     Parameters
     ----------

@@ -58,27 +58,28 @@ def generate(
     chunks: Mapping[str, int] | None = None,
     tracer: Tracer = trace,
 ) -> xr.DataTree:
-    """Simulate a scenario's scans, with their truth.
+    """Simulate the scans that a scenario describes, and the truth behind them.
 
     Parameters
     ----------
     scenario : Scenario
         The building, and what is measured in it.
     seed : int
-        Values depend on it and the scenario alone, never on workers or `chunks`.
+        The seed of all random numbers. The same scenario and seed give the same values, whatever
+        the number of workers or the `chunks`.
     truth : bool, optional
-        Whether to add `mean_dbm` and `outlier` for every reading. By default a group has them if
-        it holds at most ten million readings.
+        Whether to add the noise-free power `mean_dbm` and the flag `outlier` for every reading.
+        By default, a group gets them if it holds at most ten million readings.
     chunks : mapping, optional
-        Sizes of Dask's blocks along `"point"` and `"time"`.
+        The sizes of Dask's blocks along `"point"` and `"time"`.
     tracer : callable
-        Stands in for `trace`, for example to keep radio maps from one call to the next.
+        A function to call in place of `trace`, for example one that keeps radio maps for later.
 
     Returns
     -------
     xarray.DataTree
-        The group `survey`, and `test` and `walks` if the scenario has any. The arrays are lazy:
-        compute them, or pass the tree to `write_dataset`.
+        It has the group `survey`, and the groups `test` and `walks` if the scenario asks for them.
+        The arrays are lazy: nothing is simulated until you compute them or call `write_dataset`.
 
     Examples
     --------
@@ -198,6 +199,6 @@ def _coordinates(
 def _describe(group: xr.Dataset) -> None:
     for name, (meaning, units) in DESCRIPTIONS.items():
         if name in group.variables:
-            group.variables[name].attrs = {"long_name": meaning} | (
-                {"units": units} if units else {}
-            )
+            group.variables[name].attrs["long_name"] = meaning
+            if units:
+                group.variables[name].attrs["units"] = units

@@ -58,7 +58,7 @@ class Links:
         radio_maps = tuple(tracer(layout, points, workers=workers) for layout in layouts)
         labels = [_placed(radios, scenario, layout) for layout in layouts]
         shadowing = np.array(
-            [fields.shadowing_and_fading_db(noise, seed, n, points) for n in labels]
+            [fields.shadowing_and_fading_db(noise, seed, names, points) for names in labels]
         )
         has_aged = noise.ageing_db and fields.ageing_weights(np.array([[receivers.end]])).any()
         ageing = fields.ageing_db(noise, seed, radios, points) if has_aged else None
@@ -176,6 +176,7 @@ class Links:
         return power, rows.astype(np.uint32)
 
     def _by_scan(self, scans: range) -> Power:
+        """For receivers that move or scan at different times: a row for each scan."""
         seconds, points = np.broadcast_arrays(self.receivers.seconds(scans), self._points_of(scans))
         shape, seconds, points = seconds.shape, seconds.flatten(), points.flatten()
         door_open = self.timeline.doors_met(self.receivers, scans)
@@ -183,10 +184,8 @@ class Links:
         if len(self.radio_maps) == 1:
             power = self.radio_maps[0].rss_at(points, door_open, workers=1)
         else:
-            layout, power = (
-                self._layout_at(seconds),
-                np.empty((len(points), self.links.shape[1]), "f4"),
-            )
+            layout = self._layout_at(seconds)
+            power = np.empty((len(points), self.links.shape[1]), np.float32)
             for number in np.unique(layout):
                 met = layout == number
                 power[met] = self.radio_maps[number].rss_at(points[met], door_open[met], workers=1)
@@ -236,10 +235,8 @@ def _kernel_records(
         hardware[name] = setting(name)
 
     points, keys = receivers.positions[:, 0], receivers.keys[:, None]
-    radio_keys, kind = (
-        named_keys(seed, "link", radios),
-        fields.link_kinds(noise, seed, radios, points),
-    )
+    radio_keys = named_keys(seed, "link", radios)
+    kind = fields.link_kinds(noise, seed, radios, points)
     links = np.zeros(kind.shape, LINK)
     links["key"] = subkeys(keys, radio_keys)
     links["name_key"] = subkeys(keys, named_keys(seed, "link", scenario.ap_names))

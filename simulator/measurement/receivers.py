@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, listed, warn
 from simulator.measurement import walks as walking
 from simulator.measurement.devices import other_devices, with_population
 from simulator.measurement.points import given_points, points_by_triangle, random_points
@@ -149,6 +149,12 @@ def _bursts(scenario: Scenario, seed: int, survey_end: float) -> Receivers:
     sizes = np.array([len(devices) for devices in lists])
     device = (sizes.cumsum() - sizes)[turn] + point % sizes[turn]
     day = np.array(test.days)[session]
+    late = [f"{n:g}" for n in test.days if 0 < n * SECONDS_PER_DAY < survey_end]
+    if late and test.start_hours is None:
+        warn(
+            f"test, days: the survey lasts until day {survey_end / SECONDS_PER_DAY:.3g}, so the "
+            f"tests of day {listed(late, 5)} wait until then; set start_hours = 0 to keep their day"
+        )
     start = _start(day, test.start_hours, survey_end) + point * test.interval_seconds
     keys = position_keys(named_key(seed, "test"), points)[point]
     keys = np.where(day > 0, position_keys(keys, day[:, None]), keys)

@@ -25,7 +25,8 @@ def test_the_command_writes_what_the_library_makes(tmp_path):
 
 
 def test_tables_keep_survey_and_test_apart(tmp_path):
-    assert "a-test.csv" in doorwave("-o", tmp_path / "a.csv").stderr
+    said = doorwave("-o", tmp_path / "a.csv").stderr
+    assert "a-test.csv" in said and "test: 320 bursts" in said and "Read" not in said
     assert len(pd.read_csv(tmp_path / "a.csv")) == 8 * 45
     assert pd.read_csv(tmp_path / "a-test.csv").burst.nunique() == 320
 

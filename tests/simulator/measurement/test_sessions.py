@@ -162,3 +162,11 @@ def test_a_crowdsourced_survey(labs, quiet):
     assert 0.2 < scans.door_open.mean() < 0.8 and data["test"].start.min() > scans.time.max()
     expected = dw.trace(labs, true).rss_at(np.arange(900), scans.door_open)
     np.testing.assert_allclose(scans.rss, expected, atol=1e-3)
+
+
+def test_a_session_that_waits_for_the_survey_to_end_is_named(labs):
+    long_survey = labs.replace(survey={"hours": 240}, test={"days": [0, 3, 30], "count": 1})
+    with pytest.warns(dw.InputWarning, match="lasts until day 10, so the tests of day 3 wait"):
+        assert set(dw.generate(long_survey)["test"].start.values / 86_400) == {10, 30}
+    on_time = dw.generate(long_survey.replace(test={"start_hours": 0}))
+    assert set(on_time["test"].start.values / 86_400) == {0, 3, 30}
