@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from doorwave_base.arrays import distinct_rows
 from simulator.measurement.links import Tracer
 from simulator.propagation.radio_map import RadioMap
+from simulator.propagation.trace_cache import find_rows
 from simulator.scenario.scenario import Scenario
 
 
@@ -29,6 +30,4 @@ class SharedTrace:
         with self._lock:
             if self._radio_map is None:
                 self._radio_map = self._tracer(scenario, self._points, workers=workers)
-        # Our own points are distinct and sorted, so a row's rank among them is its index.
-        _, rank = distinct_rows(np.vstack([self._points, points]))
-        return self._radio_map.take(rank[len(self._points) :])
+        return self._radio_map.take(find_rows(points, self._points))
