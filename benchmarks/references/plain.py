@@ -69,3 +69,11 @@ def read_dxf(path):
     import ezdxf
 
     return ezdxf.readfile(path)
+
+
+def skeleton(picture_path):
+    """The first step of reading walls from a picture: thresholding and thinning."""
+    from PIL import Image
+    from skimage.morphology import skeletonize
+
+    return skeletonize(np.asarray(Image.open(picture_path).convert("L")) < 128)
