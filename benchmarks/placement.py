@@ -19,7 +19,7 @@ from simulator.plan.floors import footprint, grid
 from simulator.plan.importing.access_points import mounting_height, spread
 
 CASES = [("two-labs", 4), ("two-labs", 6), ("office", 4), ("office", 8), ("three-floors", 9)]
-METHODS = ("wknn",)
+METHODS = "wknn", "joint"
 SEEDS = 1, 2, 3
 CAMPAIGN = {
     "survey": {"hours": 4, "rate_hz": 1 / 240},

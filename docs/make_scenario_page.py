@@ -16,10 +16,9 @@ INTRODUCTION = """\
 
 <!-- Made from the schema by make_scenario_page.py. Edit that, or the fields' docstrings. -->
 
-A scenario is a UTF-8 TOML file. Only `access_points` is required. Lengths are in metres. An
-entry's heights count from its own floor, and `z` counts from the ground floor. Keys and materials
-may be in any letter case. An unknown key is an error that names the file, the entry and the nearest
-known key.
+A scenario is a building with its access points, and what is measured in it. You write it as a UTF-8
+TOML file, or make it with [`import`](import.md) or the [editor](editor.md). This page shows an
+example, gives the general rules, and then lists every key. Only `access_points` is required.
 
 ```toml
 format_version = 2
@@ -61,14 +60,25 @@ position = [1, 5, 2.5]
 hours = 1
 ```
 
-| Built-in scenario | Has |
-|---|---|
-| `two-labs` | The MF-NB paper's site: two rooms and a corridor, with two steel doors |
-| `office` | 16 rooms with a door and a window each, and some furniture, at 5 GHz |
-| `three-floors` | Three storeys of eight rooms |
-| `atrium` | Three storeys round an atrium, with a stairwell, double doors and columns |
+- Lengths are in metres, unless a key's name gives another unit.
+- The heights of walls, doors, windows and furniture count from their own floor. Every `z` counts
+  from the ground floor.
+- Hours and days count from the start of the survey.
+- Keys such as `name` and `ceiling_height` must stand above the first heading in brackets.
+- Keys and materials may be in any letter case. An unknown key is an error.
 
-To start from one, or from a generated office, write it out:
+## Built-in and generated buildings
+
+Every command that takes a scenario file also takes one of these names.
+
+| Name | Building |
+|---|---|
+| `two-labs` | The site of the [MF-NB paper](papers.md): two rooms and a corridor, with two steel doors |
+| `office` | 16 rooms, each with a door and a window, and some furniture. It works at 5 GHz. |
+| `three-floors` | Three floors of eight rooms |
+| `atrium` | Three floors round an atrium, with a stairwell, double doors and columns |
+
+`dw.office` generates an office with any number of doors. Save a scenario to edit it as a file:
 
 ```python
 import doorwave as dw
@@ -80,51 +90,66 @@ assert dw.load("mine.toml") == scenario
 
 ## How entries combine
 
-- A door or window must lie within 2 cm of a wall's centre line. Where walls overlap, the later one
-  counts up to its own height.
-- A wall that is drawn twice, as where each room has its own outline, is one wall. That holds for
-  parallel walls within 5 cm of each other, or within half the thinner one's thickness up to 15 cm,
-  and loading the file says so. A doorway also passes through a parallel wall up to 30 cm behind it.
+- The area that a floor's walls enclose is indoors. Gaps of up to 3 m count as closed. Reference
+  points, test points and maps cover only this area. If the walls enclose nothing, they cover a box
+  that reaches 10 m beyond the walls and access points.
+- A door or window must lie within 2 cm of a wall's centre line. A doorway also passes through any
+  parallel wall up to 30 cm behind it.
+- Where two walls overlap, the later one in the file counts, up to its own height.
+- A wall that is drawn twice counts once, with a warning. This happens when each room has its own
+  outline. Two parallel walls are one if they are within 5 cm of each other. For thick walls, the
+  distance is half the thinner one's thickness, up to 15 cm.
 - A door with `state = "open"` is open in every map, path and export.
-- No reference point, test point, walker or placed access point is put in a void, furniture, a
+- Doorwave puts no reference point, test point, walker or access point in a void, furniture, a
   column or a closed area. Points that you list yourself stay where you put them.
 
 ## Heights in tables
 
-Every command reads a table's `z` and `floor` by one rule.
+When you give a command a [table](tables.md) of points or scans, it finds each point's height in
+the scenario by this rule.
 
-| The table has | A point's height is |
+| The table has | The point's height is |
 |---|---|
 | `z` | `z`, counted from the ground floor |
 | `floor` | The survey's `height` above that floor |
-| Both | `z`, counted from the ground floor or the row's own, whichever puts it on that floor |
-| Neither | The survey's `height`; a building of several storeys refuses the table |
+| Both | `z`, counted from the ground floor or from the row's own floor, whichever puts the point on that floor |
+| Neither | The survey's `height`. If the building has several floors, the table is refused. |
 
-Floors 1 to 3 are taken for a building's floors 0 to 2, with a warning. Other floor numbers that the
-building lacks are refused.
+A table may number its floors differently, if it spans as many as the building has. For example, its
+floors 1 to 3 are taken for the building's floors 0 to 2, with a warning. In any other case, a floor
+number that the building lacks is refused.
 
 ## Export to Sionna RT
 
-`doorwave export two-labs --open all -o scene`, or `dw.export_sionna`, writes one door state as
-`scene.xml`, its meshes, `scene.json` and `load_scene.py`. That file's `load()` returns the scene
-for Sionna RT 2.2.0, with its transmitters and a receiver array. Add the powers of the receiver's
-two polarizations to get Doorwave's.
+`doorwave export two-labs --open all -o scene` writes the building in one door state as a scene for
+Sionna RT 2.2.0. In Python, call `dw.export_sionna`. The folder holds `scene.xml`, its meshes,
+`scene.json` and `load_scene.py`. The function `load()` in that last file returns the scene with its
+transmitters and a receiver array. To get Doorwave's power, add the powers of the receiver's two
+polarizations.
 
-- Coordinates start at the floor plan's lower corner, which `scene.json` records as `origin`.
-- Sionna has one frequency and antenna for a scene, so `load(group)` picks among the combinations.
-- `load()` sets beams, fixed losses and your own materials. In `scene.xml` alone, a fixed loss is
-  the slab that loses as much head-on, and more at an angle.
-- Floor slabs end at the building's bounds, so compare receivers inside it.
-- Sionna has no clutter loss, residual or empirical model. A scenario with one is refused, unless
-  `--geometry-only` asks to leave them out.
+- The scene's coordinates start at the floor plan's lower corner, which `scene.json` records as
+  `origin`.
+- A Sionna scene has one frequency and one antenna. If your access points differ, `load(group)`
+  loads one group of them.
+- `load()` also sets directional antennas, fixed losses and your own materials. If you use
+  `scene.xml` alone, a fixed loss becomes a slab that loses as much head-on, and more at an angle.
+- Floor slabs end at the building's bounds, so compare only receivers inside the building.
+- Sionna has no clutter loss, residual or empirical model. A scenario with one of these is refused,
+  unless you leave them out with `--geometry-only`.
 
 ## Versions and limits
 
-A file with `format_version = 1` keeps that version's defaults. Its doors reach the ceiling, so they
-have no lintel. A file that states no version gets the defaults on this page.
+A file with `format_version = 1` keeps the defaults of that version, in which doors reach the
+ceiling. A file that states no version gets the defaults on this page.
 
-A file may have 50 MB, 100,000 segments of walls, windows and outlines, 10,000 doors and 10,000
-access points, within 5 km. On one storey, walls may cross each other 100,000 times.
+| Limit | Value |
+|---|---|
+| File size | 50 MB |
+| Straight segments of walls, windows and outlines | 100,000 |
+| Crossings of walls on one floor | 100,000 |
+| Doors | 10,000 |
+| Access points | 10,000 |
+| Extent of the building and its access points | 5 km |
 """
 
 
@@ -142,16 +167,17 @@ def allowed(schema):
     return ", ".join(f"{sign} {schema[key]:g}" for key, sign in signs.items() if key in schema)
 
 
-def section(model, title, seen):
+def section(model, title, heading, seen):
     seen[model] = title
     schemas, rows, inner_pages = model.model_json_schema()["properties"], [], []
     for name, field in model.model_fields.items():
         meaning, default = " ".join((field.description or "").split()), ""
         for inner in models_in(field.annotation):
             if inner not in seen:
-                inner_pages.append(
-                    section(inner, name if model is Scenario else f"{title}.{name}", seen)
-                )
+                path = name if model is Scenario else f"{title}.{name}"
+                is_list = schemas[name].get("type") == "array"
+                brackets = f"[[{path}]]" if is_list else f"[{path}]"
+                inner_pages.append(section(inner, path, brackets, seen))
             meaning += f" See [{seen[inner]}](#{seen[inner].replace('.', '')})."
         if field.is_required():
             default = "required"
@@ -159,6 +185,8 @@ def section(model, title, seen):
             default = f"`{json.dumps(schemas[name]['default'])}`"
         rows.append(f"| `{name}` | {default} | {allowed(schemas[name])} | {meaning.strip()} |\n")
     summary = " ".join(model.__doc__.partition("Its attributes")[0].split())
+    if model is not Scenario:
+        summary = f"`{heading}`: {summary}"
     table = "| Key | Default | Allowed | Meaning |\n|---|---|---|---|\n" + "".join(rows)
     return f"\n## {title}\n\n{summary}\n\n{table}" + "".join(inner_pages)
 
@@ -172,8 +200,9 @@ def materials():
         constants = f"{material.permittivity:g} | {material.c:g} f^{material.d:g}"
         rows.append(f"| `{name}` | {constants} | {material.default_thickness:g} | {losses} |\n")
     return (
-        "\n## Built-in materials\n\nConstants are those of ITU-R P.2040-4 as Sionna RT 2.2.0 has"
-        " them, with f in GHz. Losses are head-on,\nat the usual thickness, and capped at 150 dB."
+        "\n## Built-in materials\n\nThe constants are those of ITU-R P.2040-4, as Sionna RT 2.2.0"
+        " has them. f is the frequency in GHz.\nThe losses are for a wave that meets the usual"
+        " thickness head-on, and are capped at 150 dB."
         "\n\n| Material |"
         " Permittivity | Conductivity, S/m | Usual thickness, m | dB at 2.4 GHz | dB at 5.2 GHz |\n"
         "|---|---|---|---|---|---|\n" + "".join(rows)
@@ -181,7 +210,7 @@ def materials():
 
 
 def page():
-    return INTRODUCTION + section(Scenario, "Top level", {}) + materials()
+    return INTRODUCTION + section(Scenario, "Top level", "", {}) + materials()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ from simulator.plan.importing import Imported
 from simulator.plan.importing.drawing import Background
 from simulator.plan.importing.segments import xy_of
 
-WIDTH = 14.0  # inches
+WIDTHS = 8.0, 14.0  # inches, for the smallest and the largest buildings
+METRES_PER_INCH = 3.0  # so that the names of doors fit between the walls
 MAX_FLOORS_DRAWN = 12  # more panels would be too small to read
 MAX_PICTURE_PIXELS = 2500  # along one side: about as many as the saved figure has
 DRAWN = "#b4bac0"
@@ -44,8 +45,9 @@ def imported_figure(imported: Imported) -> Figure:
     x0, y0, x1, y1 = scenario.bounds
     columns = 1 if len(floors) <= 3 else 2
     rows = -(-len(floors) // columns)
-    height = np.clip((y1 - y0 + 1) / (x1 - x0 + 1), 0.2, 1) * WIDTH / columns + 0.6
-    figure = Figure(figsize=(WIDTH, rows * height), layout="constrained")
+    width = np.clip(columns * (x1 - x0) / METRES_PER_INCH, *WIDTHS)
+    height = np.clip((y1 - y0 + 1) / (x1 - x0 + 1), 0.2, 1) * width / columns + 0.6
+    figure = Figure(figsize=(width, rows * height), layout="constrained")
     materials = sorted({wall.material for wall in scenario.walls if wall.material})
     spare = cycle([COLOURS[index] for index in (0, 2, 3, 6, 1, 7)])
     tints = {material: TINTS.get(material) or next(spare) for material in materials}
@@ -72,7 +74,7 @@ def imported_figure(imported: Imported) -> Figure:
     key += plan_legend(scenario)
     if scenario.doubts:
         key.append(Line2D([], [], **DOUBT, label="To check"))
-    figure.legend(handles=key, loc="outside lower center", ncols=len(key))
+    figure.legend(handles=key, loc="outside lower center", ncols=min(len(key), int(width / 1.5)))
     return figure
 
 

@@ -126,8 +126,7 @@ const DRAW = {
   // Only the ring takes clicks, so that what it rings can still be picked.
   doubts({ point }, index) {
     const [{ group, look }, [cx, cy]] = [target("doubts", index), toScreen(point)];
-    add(group, "circle", { cx, cy, r: 16, class: "reach" });
-    add(group, "circle", { cx, cy, r: 16, class: look });
+    add(group, "circle", { cx, cy, r: 14, class: look });
   },
 };
 
