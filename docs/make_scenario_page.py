@@ -170,7 +170,10 @@ def allowed(schema):
 def section(model, title, heading, seen):
     seen[model] = title
     schemas, rows, inner_pages = model.model_json_schema()["properties"], [], []
-    for name, field in model.model_fields.items():
+    fields = list(model.model_fields.items())
+    if model is not Scenario:  # whose order is that of the sections
+        fields.sort(key=lambda item: not item[1].is_required())
+    for name, field in fields:
         meaning, default = " ".join((field.description or "").split()), ""
         for inner in models_in(field.annotation):
             if inner not in seen:

@@ -1,6 +1,7 @@
 """What the page may ask for."""
 
 import base64
+import os
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -51,6 +52,9 @@ class Editor:
         else:
             self._start = document.as_tables(scenarios.load(source))
             self.path = output or (source if source.is_file() else fresh_path(source, ".toml"))
+            for entry in self._start.get("pictures", []):  # the output may be in another folder
+                file = os.path.relpath(source.parent / entry["file"], self.path.parent)
+                entry["file"] = Path(file).as_posix()
         check_scenario_name(self.path)
         if output and not (source and output.resolve() == source.resolve()):
             refuse_existing(output, force=False)

@@ -61,6 +61,13 @@ def test_a_slow_map_comes_in_parts_from_the_nearest_access_points_on(monkeypatch
     assert first["rss"] == live_map(tables, 0, "ap3", [])["rss"] != last["rss"]
 
 
+def test_a_copy_in_another_folder_still_finds_its_picture(plan):
+    picture = '[[pictures]]\nfile = "plan.png"\npoints = [[0, 0], [9, 0], [0, 9]]\n'
+    plan.write_text(plan.read_text() + picture)
+    opened = Editor(plan, plan.parent / "copies" / "mine.toml", None, None).actions["open"]()
+    assert opened["scenario"]["pictures"][0]["file"] == "../plan.png"
+
+
 def test_a_drawing_is_sent_to_the_importer(tmp_path):
     (tmp_path / "plan.dxf").touch()
     with pytest.raises(dw.InputError, match="doorwave import"):
