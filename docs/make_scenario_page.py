@@ -73,7 +73,7 @@ Every command that takes a scenario file also takes one of these names.
 
 | Name | Building |
 |---|---|
-| `two-labs` | The site of the [MF-NB paper](papers.md): two rooms and a corridor, with two steel doors |
+| `two-labs` | Two rooms with steel doors, and a corridor, as in the [MF-NB paper](papers.md) |
 | `office` | 16 rooms, each with a door and a window, and some furniture. It works at 5 GHz. |
 | `three-floors` | Three floors of eight rooms |
 | `atrium` | Three floors round an atrium, with a stairwell, double doors and columns |
@@ -112,7 +112,7 @@ the scenario by this rule.
 |---|---|
 | `z` | `z`, counted from the ground floor |
 | `floor` | The survey's `height` above that floor |
-| Both | `z`, counted from the ground floor or from the row's own floor, whichever puts the point on that floor |
+| Both | `z` from the ground floor or from its own floor, whichever puts it on that floor |
 | Neither | The survey's `height`. If the building has several floors, the table is refused. |
 
 A table may number its floors differently, if it spans as many as the building has. For example, its
