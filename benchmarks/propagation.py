@@ -1,10 +1,10 @@
-"""The engine: accuracy, lookups, cores and scale.
+"""The engine: accuracy, precision, lookups, cores and scale.
 
-python -m benchmarks.propagation [DATA_FOLDER] [--scale]
+python -m benchmarks.propagation [DATA_FOLDER] [--scale] [--only PART]...
 """
 
+import argparse
 import json
-import sys
 import time
 from pathlib import Path
 
@@ -33,6 +33,31 @@ def accuracy(folder):
             row = {"plan": name, "floor": floor, "map": whole, "door effect": door_effect}
             rows.append(row | {k: v[floor][0] for k, v in zip(models, others, strict=True)})
     show("RMSE against the ray tracer, dB", rows)
+
+
+def precision():
+    """The noise of Russian roulette, with all doors open, against a far lower threshold."""
+    rows = []
+    generated = scenarios.office(64, seed=11, access_points=12)
+    for scenario in (*map(scenarios.load, ("two-labs", "office", "atrium")), generated):
+        points, all_open = spread(scenario, 400), np.ones(len(scenario.doors), bool)
+        finest, *others = (
+            trace(scenario.replace(propagation={"cutoff_db": cutoff}), points).rss_array(all_open)
+            for cutoff in (33, 20, 26)
+        )
+        strong, weak = finest > -70, (finest <= -70) & (finest > -90)
+        for cutoff, rss in zip((20, 26), others, strict=True):
+            noise = rss - finest
+            rows.append(
+                {
+                    "plan": scenario.name,
+                    "cutoff_db": cutoff,
+                    "RMS above -70 dBm": rms(noise[strong]),
+                    "RMS -70 to -90 dBm": rms(noise[weak]) if weak.any() else np.nan,
+                    "largest": abs(noise[strong | weak]).max(),
+                }
+            )
+    show("Noise against cutoff_db = 33, dB", rows)
 
 
 def numpy_lookup(radio_map, states):
@@ -86,9 +111,9 @@ def building(rooms, doors, aps, walls):
     office = scenarios.office(rooms, seed=5, access_points=aps)
     office = office.replace(doors=office.doors[:: rooms // doors][:doors])
     rng, (_, _, width, depth) = np.random.default_rng(5), office.bounds
-    spots = rng.uniform(2, (width - 2, depth - 2), (max(walls - len(office.walls), 0), 2))
-    ends = spots + rng.choice([[1.2, 0], [0, 1.2]], len(spots))
-    screens = [{"points": [a, b], "material": "glass"} for a, b in zip(spots, ends, strict=True)]
+    starts = rng.uniform(2, (width - 2, depth - 2), (max(walls - len(office.walls), 0), 2))
+    ends = starts + rng.choice([[1.2, 0], [0, 1.2]], len(starts))
+    screens = [{"points": [a, b], "material": "glass"} for a, b in zip(starts, ends, strict=True)]
     return office.replace(walls=[*office.walls, *screens])
 
 
@@ -121,7 +146,16 @@ def scale(everything):
 
 
 if __name__ == "__main__":
-    folders = [Path(word) for word in sys.argv[1:] if word != "--scale"]
-    accuracy(folders[0] if folders else None)
-    lookups()
-    scale("--scale" in sys.argv)
+    parts = {
+        "accuracy": lambda: accuracy(options.folder),
+        "precision": precision,
+        "lookups": lookups,
+        "scale": lambda: scale(options.scale),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--scale", action="store_true", help="add the large buildings")
+    parser.add_argument("--only", action="append", choices=parts)
+    options = parser.parse_args()
+    for name in options.only or parts:
+        parts[name]()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # a picture is drawn without pandas, which is slow to import
 
 PICTURE_POINTS = 8_000  # smooth at a page's width, and traced in a fraction of a second
 TABLE_SPACING = 1.0
+MAX_GRID_POINTS = 1_000_000  # more than a picture has pixels, or a spreadsheet rows
+MAX_LINKS = 20_000_000  # a few minutes of tracing, and a few gigabytes
 DOOR_COLUMN = "door:"
 
 
@@ -66,7 +68,7 @@ def map_table(
     import pandas as pd
 
     scenario = _with_one_access_point(scenario, ap)
-    xyz = _positions(scenario, points, spacing or TABLE_SPACING, height)
+    xyz = _positions(scenario, points, spacing, height, default_spacing=TABLE_SPACING)
     if points is None:
         points = pd.DataFrame(xyz, columns=["x", "y", "z"])
         if len(scenario.floors) > 1:
@@ -75,7 +77,7 @@ def map_table(
     radio_map = trace(scenario, xyz, workers=workers, progress=progress)
     rss = radio_map.rss_at(np.arange(len(xyz)), door_open).astype(float).round(3)
     replaced = set(map(name_key, scenario.ap_names))
-    kept = points[[column for column in points.columns if name_key(column) not in replaced]]
+    kept = points[[column for column in points.columns if name_key(str(column)) not in replaced]]
     return pd.concat([kept, pd.DataFrame(rss, points.index, scenario.ap_names)], axis=1)
 
 
@@ -115,9 +117,9 @@ def write_map(
             from doorwave.figures.style import save_picture
 
             scenario = _with_one_access_point(scenario, ap)
-            spacing = spacing or (floor_area(scenario) / PICTURE_POINTS) ** 0.5
-            xyz = _positions(scenario, points, spacing, height)
-            door_open = scenario.door_state(open_doors or ())
+            smooth = (floor_area(scenario) / PICTURE_POINTS) ** 0.5
+            xyz = _positions(scenario, points, spacing, height, default_spacing=smooth)
+            door_open = _one_door_state(scenario, points, open_doors)
             radio_map = trace(scenario, xyz, workers=workers, progress=progress)
             strongest = radio_map.rss_array(door_open)[0].max(axis=1)
             transmitter = None if ap is None else scenario.ap_names[0]
@@ -155,15 +157,50 @@ def _with_one_access_point(scenario: Scenario, name: str | None) -> Scenario:
 
 
 def _positions(
-    scenario: Scenario, points: "pd.DataFrame | None", spacing: float, height: float | None
+    scenario: Scenario,
+    points: "pd.DataFrame | None",
+    spacing: float | None,
+    height: float | None,
+    default_spacing: float,
 ) -> NDArray[np.float64]:
-    if points is not None:
+    """The table's points, or else a grid, as (point, xyz)."""
+    if points is None:
+        spacing = default_spacing if spacing is None else spacing
+        height = scenario.survey.height if height is None else height
+        xyz, remedy = _grid(scenario, spacing, height), "raise `spacing`"
+    elif spacing is not None:
+        raise InputError("`spacing` is for a grid; give either it or `points`")
+    else:
         xy, z, floor = points[["x", "y"]], points.get("z"), points.get("floor")
-        return table_points(scenario, xy, z, floor, height=height)
-    xyz = grid(scenario, spacing, scenario.survey.height if height is None else height)
+        xyz, remedy = table_points(scenario, xy, z, floor, height=height), "use fewer `points`"
+    if len(xyz) * (aps := len(scenario.access_points)) > MAX_LINKS:
+        raise InputError(
+            f"{len(xyz):,} points and {aps:,} access points make {len(xyz) * aps:,} links, and a "
+            f"map's limit is {MAX_LINKS:,}; {remedy}, or choose one `ap`"
+        )
+    return xyz
+
+
+def _grid(scenario: Scenario, spacing: float, height: float) -> NDArray[np.float64]:
+    if len(scenario.floors) > 1 and height >= scenario.ceiling_height:
+        raise InputError(
+            f"`height` counts from each floor, so it must be under {scenario.ceiling_height:g} m"
+        )
+    xyz = grid(scenario, spacing, height, max_points=MAX_GRID_POINTS)
     if not len(xyz):
         raise InputError(f"a grid of {spacing:g} m puts no point inside; lower `spacing`")
     return xyz
+
+
+def _one_door_state(
+    scenario: Scenario, points: "pd.DataFrame | None", open_doors: Iterable[str] | None
+) -> NDArray[np.bool_]:
+    if points is None:
+        return scenario.door_state(open_doors or ())
+    _, states = _door_states(scenario, points, open_doors)
+    if (states != states[0]).any():
+        raise InputError("a picture shows one door state, and the rows differ; give `open_doors`")
+    return states[0]
 
 
 def _door_states(
@@ -173,7 +210,7 @@ def _door_states(
     chosen = scenario.door_state(open_doors or ())
     states, points = np.tile(chosen, (len(points), 1)), points.copy()
     for column in points.columns:
-        if not column.lower().startswith(DOOR_COLUMN):
+        if not str(column).lower().startswith(DOOR_COLUMN):
             continue
         door = scenario.door_index(column[len(DOOR_COLUMN) :])
         if open_doors is not None:

@@ -22,7 +22,7 @@ BEAM = np.dtype(
     + [(name, "f8") for name in ("start_nx", "start_ny", "start_offset")]
     + [(name, "f8") for name in ("stop_nx", "stop_ny", "stop_offset")]
     + [(name, "f4") for name in ("start", "stop", "near", "far")]  # along its axis, and at most
-    + [(name, "f4") for name in ("launch_height", "skipped", "period")]  # see `bins.phase`
+    + [(name, "f4") for name in ("launch_height", "skipped", "period")]  # for its `phase`
     + [("settled", "f4")]  # the length up to which it has met floor slabs and tops
     + [("draw", "f4")]  # its number in Russian roulette, from 0 to 1
     + [(name, "i4") for name in ("leaves", "hits")]  # pieces, or -1
@@ -98,11 +98,8 @@ def set_sides(beam: np.void, sides: Sides) -> None:
 @inline
 def measure(beam: np.void) -> None:
     """Work out where a beam starts and stops along its axis, and how far its corners reach."""
-    start, stop, (right_x, right_y, left_x, left_y) = (
-        start_line(beam),
-        stop_line(beam),
-        sides_of(beam),
-    )
+    start, stop = start_line(beam), stop_line(beam)
+    right_x, right_y, left_x, left_y = sides_of(beam)
     beam["start"] = _distance_to(start, beam["ux"], beam["uy"])
     beam["stop"] = _distance_to(stop, beam["ux"], beam["uy"])
     near = min(_distance_to(start, right_x, right_y), _distance_to(start, left_x, left_y))

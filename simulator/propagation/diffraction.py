@@ -22,6 +22,7 @@ from simulator.propagation.straight import Point, pass_through
 
 AT_THE_EDGE = 1e-5  # a leg stops this short of its edge, so as not to cross the edge's own sheets
 NEARBY = 15.0  # metres; a wave from further off has likely more walls to pass, and must be stronger
+MAX_REMOTENESS = 5.0  # (distance / NEARBY)², beyond which it need be no stronger still
 FRESNEL_ZONE = 0.9  # beyond this v, an edge takes nothing from the direct ray
 
 # Rows of `LitEdges.table`. Each axis of the frame takes three: x, y and z. The normals of
@@ -53,7 +54,7 @@ class Bend(NamedTuple):
 def knife_edge(v: float) -> float:
     """Power relative to free space: ITU-R P.526's J(v), not yet capped at 1 on the lit side."""
     root = math.sqrt((v - 0.1) * (v - 0.1) + 1) + v - 0.1
-    return 10**-0.69 / (root * root)
+    return 10**-0.69 / (root * root)  # J = 6.9 + 20 log10(root) dB
 
 
 @inline
@@ -192,13 +193,11 @@ def estimate_waves(
         before, after = t[BEFORE, i], math.sqrt(ahead * ahead + aside * aside)
         across, lengthwise = before + after, along - t[SOURCE_ALONG, i]
         length = math.sqrt(across * across + lengthwise * lengthwise)
-        remoteness = min((after * after + along * along) * f32(NEARBY**-2), f32(5))
+        remoteness = min((after * after + along * along) * f32(NEARBY**-2), f32(MAX_REMOTENESS))
         detour = before * (after - ahead) * (f32(1) + remoteness * remoteness)
         wave = t[STRENGTH, i] * free_space * scale / (length * max(detour, f32(4) * scale * length))
-        corner = (
-            t[SOURCE_ALONG, i] * after + along * before
-        )  # its place on the edge, times `across`
-        on_edge = (corner >= 0) & (corner < t[LENGTH, i] * across)
+        place = t[SOURCE_ALONG, i] * after + along * before  # as in `bend`, times `across`
+        on_edge = (place >= 0) & (place < t[LENGTH, i] * across)
         behind_lit_face = ahead * t[LIT, i] + aside * t[LIT + 1, i] < 0
         before_dark_face = ahead * t[DARK, i] + aside * t[DARK + 1, i] > 0
         estimate[i] = wave if on_edge & behind_lit_face & before_dark_face else f32(0)
@@ -251,11 +250,8 @@ def diffract(
     receiver: int,
 ) -> None:
     """Add the wave along a path round lit edge `i`, unless it falls under `min_gain`."""
-    first, edge, origin = (
-        found.used[FACTORS],
-        lit.edges[lit.numbers[i]],
-        (source.x, source.y, source.z),
-    )
+    first, edge = found.used[FACTORS], lit.edges[lit.numbers[i]]
+    origin = source.x, source.y, source.z
     sent = _sent(source, _heading(origin, path.corner), path.passed)
     gain = spreading(source, path.length) * knife_edge(path.v)
     # The second leg comes first, as the likelier to end it; the first is known roughly.

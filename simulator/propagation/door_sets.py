@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doorwave_base.kernels import i64, inline
+from simulator.propagation.paths import HASH_MULTIPLIER
 
 DOOR_SET = np.dtype([("key", "i8"), ("previous", "i4"), ("required", "i4")])
 SLOTS = 2**15
@@ -44,8 +45,8 @@ def standing(doors: DoorSets, index: int, required: int) -> int:
 @inline
 def with_state(doors: DoorSets, index: int, required: int) -> int:
     """The set that has one more door state. Its key is a sum, so their order does not matter."""
-    mixed = (required + 1) * 0x2545F4914F6CDD1D  # the multiplier of xorshift64*
-    key = doors.sets[index]["key"] + (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
+    mixed = (required + 1) * HASH_MULTIPLIER
+    key = doors.sets[index]["key"] + (mixed ^ (mixed >> 29)) * HASH_MULTIPLIER
     slot = (key >> 32) & (SLOTS - 1)
     if doors.sets[doors.by_key[slot]]["key"] != key:
         new = doors.sets[doors.used[0]]

@@ -53,16 +53,13 @@ def storey_edges(
     """
     rows, rims = list(_upright_edges(panels, surfaces)), []
     sides = (pieces[name].tolist() for name in ("left", "right", "nx", "ny", "plain"))
-    regions = layout.regions.tolist()
+    tops, is_void = layout.regions["top"].tolist(), layout.regions["open_floor"].tolist()
     for panel, left, right, nx, ny, plain in zip(panels, *sides, strict=True):
         if plain < 0:
-            (left_top, *_, left_open, _), (right_top, *_, right_open, _) = (
-                regions[left],
-                regions[right],
-            )
-            rows += _level_edges(panel, (nx, ny), (left_top, right_top), layout.height, surfaces)
-            if left_open != right_open:
-                outward = (nx, ny) if left_open else (-nx, -ny)
+            beside = tops[left], tops[right]
+            rows += _level_edges(panel, (nx, ny), beside, layout.height, surfaces)
+            if is_void[left] != is_void[right]:
+                outward = (nx, ny) if is_void[left] else (-nx, -ny)
                 rims += _void_rim(panel, outward, int(layout.floor_slabs[storey]))
     edges, void_rims = np.array(rows, EDGE), np.array(rims, EDGE)
     for found in edges, void_rims:

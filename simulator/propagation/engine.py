@@ -24,7 +24,7 @@ FAINTEST_HEARD = 1e-11
 BUSY_BEAMS = 1000  # times the inverse of the threshold; a larger tree is pruned ever harder
 # Among metal, few beams carry the power a long way, and so does the roulette's noise. The threshold
 # is up to this many times lower, once mirrors make up that share of the walls.
-CARE_AMONG_MIRRORS, MOSTLY_MIRRORS = 12, 0.5
+MAX_MIRROR_FACTOR, MOSTLY_MIRRORS = 12, 0.5
 DIRECTIONAL_STEPS = 20  # beams launched across a directional antenna's half-power width
 
 
@@ -91,11 +91,11 @@ class Transmitter:
             launched = max(launched, int(DIRECTIONAL_STEPS * 360 / self.access_point.beamwidth_deg))
         relative, absolute = self.threshold
         mirrors = min(packed.mirror_shares[self.frequency] / MOSTLY_MIRRORS, 1)
-        care = 1 + (CARE_AMONG_MIRRORS - 1) * mirrors**3
+        mirror_factor = 1 + (MAX_MIRROR_FACTOR - 1) * mirrors**3
         limits = ray_tree.Limits(
             launched,
             settings.reflections,
-            Threshold(relative / care, absolute / self.free_space),
+            Threshold(relative / mirror_factor, absolute / self.free_space),
             # Each direction branches some 20 times before it is weak, and beams reach mostly their
             # own storey and its two neighbours.
             busy=(BUSY_BEAMS / relative + 20 * launched) * min(len(packed.floors), 3),

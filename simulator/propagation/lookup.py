@@ -1,4 +1,4 @@
-"""Kernels that turn terms and door states into dBm. Both give the same bits for the same state."""
+"""Kernels that turn terms and door states into dBm. All give the same bits for the same state."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,9 +84,8 @@ def _sum_link(
         if if_blocked > 0:
             for batch in range(batches):
                 so_far = simd.load(product, batch) if has_product else simd.full(1.0)
-                simd.store(
-                    product, batch, so_far * simd.if_bit(holds[required, batch], 1.0, if_blocked)
-                )
+                factor = simd.if_bit(holds[required, batch], 1.0, if_blocked)
+                simd.store(product, batch, so_far * factor)
             has_product = True
         starts_term = power > 0
         if starts_term:
@@ -102,8 +101,8 @@ def _power(terms: Terms, link: int, is_open: NDArray[np.bool_]) -> np.float32:
     total, product = terms.constant[link], F32(1)
     for index in range(terms.first[link], terms.last[link]):
         entry = terms.entries[index]
-        true = F32(is_open[entry["required"] >> 1] == entry["required"] & 1)
-        share = product * max(true, entry["if_blocked"])
+        holds = F32(is_open[entry["required"] >> 1] == entry["required"] & 1)
+        share = product * max(holds, entry["if_blocked"])
         total += entry["power"] * share
         product = F32(1) if entry["power"] > 0 else share
     return total
@@ -127,26 +126,29 @@ def one_state_each(
 
 
 @kernel
-def lone_doors(
+def door_effects(
     terms: Terms,
     is_open: NDArray[np.bool_],
-    levels: tuple[float, float],
+    min_db: float,
+    floor_dbm: float,
     found: NDArray[np.int64],
     delta_db: NDArray[np.float32],
 ) -> int:
     """What opening each door does to each link in one state, as (link, door) rows, and their count.
 
-    `levels` are the least effect to list, and the power below which there is none.
+    Effects under `min_db` are left out, and power under `floor_dbm` counts as that.
     """
-    seen, count, (least_db, floor_dbm) = np.zeros(len(is_open), np.int64), 0, levels
+    seen, count = np.zeros(len(is_open), np.int64), 0
     for link in range(len(terms.constant)):
         before = max(float(_dbm(_power(terms, link, is_open))), floor_dbm)
         for index in range(terms.first[link], terms.last[link]):
             door = terms.entries[index]["required"] >> 1
             if seen[door] <= link:
-                seen[door], is_open[door] = link + 1, not is_open[door]
+                seen[door] = link + 1
+                is_open[door] = not is_open[door]
                 after = max(float(_dbm(_power(terms, link, is_open))), floor_dbm)
-                delta_db[count] = after - before if is_open[door] else before - after
-                found[count, 0], found[count, 1], is_open[door] = link, door, not is_open[door]
-                count += abs(delta_db[count]) >= least_db
+                is_open[door] = not is_open[door]
+                delta_db[count] = before - after if is_open[door] else after - before
+                found[count, 0], found[count, 1] = link, door
+                count += abs(delta_db[count]) >= min_db
     return count

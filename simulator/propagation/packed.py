@@ -131,9 +131,8 @@ class PackedScenario:
     def local(self, points: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Points relative to the lower corner of the lowest floor, and their storeys."""
         moved = points - (*self.origin, self.floors[0] * self.height)
-        return moved.round(DIGITS) + POINT_NUDGE, self.scenario.floor_at(
-            points[:, 2]
-        ) - self.floors[0]
+        storeys = self.scenario.floor_at(points[:, 2]) - self.floors[0]
+        return moved.round(DIGITS) + POINT_NUDGE, storeys
 
     def source(self, index: int) -> Source:
         ap, storey = self.scenario.access_points[index], self.ap_storeys[index]

@@ -15,6 +15,7 @@ from doorwave_base.kernels import inline
 
 LINE_OF_SIGHT, PENETRATION, DIFFRACTION, REFLECTION = range(4)
 PATHS, FACTORS, ARRIVALS = range(3)
+HASH_MULTIPLIER = 0x2545F4914F6CDD1D  # that of xorshift64*, after Vigna
 SPARE = 4096  # room for the factors of a path that is then abandoned
 
 PATH = np.dtype(
@@ -119,7 +120,7 @@ def add_path(found: Paths, first: int, mechanism: int, origin: int) -> int:
     key, worst = 0, best
     for slot in range(first, end):
         worst *= found.factors[slot]["if_blocked"]
-        key = (key + found.factors[slot]["required"] + 1) * 0x2545F4914F6CDD1D
+        key = (key + found.factors[slot]["required"] + 1) * HASH_MULTIPLIER
         key ^= key >> 29
     path = found.paths[index]
     path["key"], path["first"], path["last"] = key, first, end

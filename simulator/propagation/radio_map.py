@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from simulator.propagation.explain import Path
 
 MAX_LINKS = 200_000_000
+BYTES_PER_LINK = 50  # in the built-in office; two doors take 30, and 64 doors take 170
+ALWAYS_FREE_BYTES = 2**28  # asking the system for less would only slow small lookups
 MAX_GAIN_DB = 200.0  # from a residual; more would overflow single precision
-FURTHEST_POINT = 10_000.0
+FURTHEST_POINT = 10_000.0  # metres
 BLOCKS_PER_JOB = 32
 FEW_STATES = 8  # below this, vector lanes would stand mostly empty
 VALUES_PER_THREAD = 500_000
@@ -120,6 +122,7 @@ def _checked_points(scenario: Scenario, points: ArrayLike) -> NDArray[np.float64
         raise InputError(f"points must have shape (n, 3), with n of 1 or more, not {points.shape}")
     if (links := len(points) * len(scenario.access_points)) > MAX_LINKS:
         raise InputError(f"{links:,} links, and the limit is {MAX_LINKS:,}: trace them in parts")
+    _check_memory(links * BYTES_PER_LINK, f"{links:,} links")
     bottom, top = scenario.z_range
     distance = abs(points - (*scenario.bounds[:2], 0)).max(axis=1)
     for wrong, cause in (
@@ -135,6 +138,14 @@ def _checked_points(scenario: Scenario, points: ArrayLike) -> NDArray[np.float64
                 f"point {wrong.argmax() + 1}, {points[wrong.argmax()].tolist()}, {cause}"
             )
     return points
+
+
+def _check_memory(size: int, what: str) -> None:
+    if size > ALWAYS_FREE_BYTES and size > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{what} would take {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free; "
+            "ask for them in batches"
+        )
 
 
 def _share_out(
@@ -234,7 +245,7 @@ class RadioMap:
         numpy.ndarray
             dBm as (row, ap).
         """
-        points, states = self._checked_index(point_index), self._checked_states(door_open, 1)
+        points, states = self._point_numbers(point_index), self._checked_states(door_open, 1)
         if len(points) != len(states):
             raise InputError(f"{len(points)} points but {len(states)} door states")
         out = np.empty((len(points), self.shape[1]), np.float32)
@@ -259,7 +270,7 @@ class RadioMap:
         RadioMap
             The map of those points, in that order.
         """
-        index, aps = self._checked_index(point_index), self.shape[1]
+        index, aps = self._point_numbers(point_index), self.shape[1]
         links = (aps * index[:, None] + np.arange(aps)).ravel()
         return replace(self, points=self.points[index], terms=select(self.terms, links))
 
@@ -282,10 +293,11 @@ class RadioMap:
         point, ap, door, effect_db : numpy.ndarray
             One entry for each door effect.
         """
-        (state,), most = self._checked_states(door_open), len(self.terms.entries) + 1
-        found, delta_db = np.empty((most, 2), np.int64), np.empty(most, np.float32)
-        levels = float(min_db), float(floor_dbm)
-        count = lookup.lone_doors(self.terms, state.copy(), levels, found, delta_db)
+        state, room = self._checked_state(door_open).copy(), len(self.terms.entries) + 1
+        found, delta_db = np.empty((room, 2), np.int64), np.empty(room, np.float32)
+        count = lookup.door_effects(
+            self.terms, state, float(min_db), float(floor_dbm), found, delta_db
+        )
         point, ap = np.divmod(found[:count, 0], self.shape[1])
         return point, ap, found[:count, 1].copy(), delta_db[:count].copy()
 
@@ -331,7 +343,7 @@ class RadioMap:
         """
         from simulator.propagation.explain import strongest_paths
 
-        (state,) = self._checked_states(door_open)
+        state = self._checked_state(door_open)
         found = strongest_paths(self.scenario, self.points[point], ap, state)[:most]
         correction_db = residual_db(self.scenario.residual, [ap], self.points[[point]]).item()
         return [replace(path, power_dbm=path.power_dbm + correction_db) for path in found]
@@ -345,19 +357,21 @@ class RadioMap:
         labels = {"ap": self.scenario.ap_names, **coords}
         return xr.DataArray(values, labels, ("state", "point", "ap"), name, attrs)
 
-    def _checked_index(self, point_index: ArrayLike) -> NDArray[np.int64]:
+    def _point_numbers(self, point_index: ArrayLike) -> NDArray[np.int64]:
         return np.atleast_1d(np.arange(len(self.points))[point_index])  # type: ignore[index]
+
+    def _checked_state(self, door_open: ArrayLike) -> NDArray[np.bool_]:
+        states = self._checked_states(door_open)
+        if len(states) != 1:
+            raise InputError(f"door_open must be one door state here, not {len(states)}")
+        return states[0]
 
     def _checked_states(self, door_open: ArrayLike, points: int | None = None) -> NDArray[np.bool_]:
         states, doors = np.atleast_2d(door_open), len(self.scenario.doors)
         if states.ndim != 2 or states.shape[1] != doors:
             raise InputError(f"door_open must have shape (states, {doors}), not {states.shape}")
         size = 4 * len(states) * (points or self.shape[0]) * self.shape[1]
-        if size > 2**28 and size > (free := psutil.virtual_memory().available):
-            raise InputError(
-                f"{len(states):,} door states would take {size / 1e9:,.1f} GB, and "
-                f"{free / 1e9:,.1f} GB is free; ask for them in batches"
-            )
+        _check_memory(size, f"{len(states):,} door states")
         if states.dtype != bool and not np.isin(states, (0, 1)).all():
             raise InputError("door_open must hold only True and False, or 1 and 0")
         return np.require(states, bool, ["C", "W"])

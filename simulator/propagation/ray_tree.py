@@ -172,6 +172,7 @@ def _advance(layout: Layout, tree: RayTree, index: int) -> None:
 
 @inline
 def _outlook(growth: _Growth, beam: np.void, more_crossings: int, length: float) -> Vector:
+    """Each bin's expected gain further on. Each crossing or top spares it one bounce's loss."""
     spared = beam["crossings"] + (beam["family"] >= OFF_A_TOP) + more_crossings
     return outlook_at(growth.outlook, spared, length, i64(beam["bank"]))
 
@@ -343,6 +344,10 @@ def _meet_piece(
     through, back, no_leaf, off_leaf, required = _bands_met(growth, beam)
     face, width = i64(beam["patch"]), 2 * beam["flare"] * beam["stop"]
     ahead = _outlook(growth, beam, 0, np.float64(beam["stop"]))
+    # A branch that starts in a void may fall through it unharmed, so it is judged as if it will.
+    region = growth.layout.regions[beam["region"]]
+    in_void = i64(region["open_floor"] | region["open_ceiling"])
+    at_best = _outlook(growth, beam, in_void, np.float64(beam["stop"]))
     for way in range(2 if required < 0 else 4):
         reflects, doors = way & 1, i64(beam["doors"])
         if way < 2:
@@ -357,6 +362,7 @@ def _meet_piece(
         patch = face if reflects else face ^ 1
         if not reflects:
             pruning.note(levels, patch, doors, gain, width)
+        gain = simd.total(leaving * at_best)
         chance = pruning.survival(levels, tree.doors.sets, threshold, patch, doors, gain, beam)
         draw = pruning.next_draw(np.float64(beam["draw"]), way * 0.4)  # all differ, as above
         # Leaving these out changes nothing above, so points indoors read the same either way.
@@ -373,6 +379,26 @@ def _meet_piece(
                 child["family"] = max(beam["family"], REFLECTED)
 
 
+@inline
+def _advance_all(growth: _Growth, first: int) -> bool:
+    """Run the beams from `first` on to their pieces, and count the power that they bring there."""
+    layout, tree, index = growth.layout, growth.tree, first
+    while index < tree.used[0]:  # the parts that `_advance` splits off join the end
+        if not _has_room(tree, MAX_BRANCHES):
+            return False
+        _advance(layout, tree, index)
+        beam = tree.beams[index]
+        if beam["hits"] >= 0:
+            beam["patch"] = _face_patch(layout, beam)
+        if beam["hits"] >= 0 and not beam["cut"]:
+            ahead = _outlook(growth, beam, 0, np.float64(beam["stop"]))
+            gain = simd.total(simd.load(tree.power, beam["power"]) * ahead)
+            width = 2 * beam["flare"] * beam["stop"]
+            pruning.note(growth.levels, i64(beam["patch"]), i64(beam["doors"]), gain, width)
+        index += 1
+    return True
+
+
 @kernel
 def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
     """Fill the tree, unless it overflows.
@@ -385,21 +411,9 @@ def _grow(growth: _Growth, source: Source, limits: Limits) -> bool:
     _launch(layout, growth.bins, source, limits.launched, tree)
     first = 0
     while first < tree.used[0]:
-        last = first
-        while last < tree.used[0]:
-            if not _has_room(tree, MAX_BRANCHES):
-                return False
-            _advance(layout, tree, last)
-            beam = tree.beams[last]
-            if beam["hits"] >= 0:
-                beam["patch"] = _face_patch(layout, beam)
-            if beam["hits"] >= 0 and not beam["cut"]:
-                ahead = _outlook(growth, beam, 0, np.float64(beam["stop"]))
-                gain = simd.total(simd.load(tree.power, beam["power"]) * ahead)
-                width = 2 * beam["flare"] * beam["stop"]
-                pruning.note(growth.levels, i64(beam["patch"]), i64(beam["doors"]), gain, width)
-            last += 1
-
+        if not _advance_all(growth, first):
+            return False
+        last = tree.used[0]
         rise = 1 + ((last - tree.used[1]) / limits.busy) ** 2
         threshold = Threshold(limits.threshold.relative * rise, limits.threshold.absolute * rise)
         for index in range(first, last):

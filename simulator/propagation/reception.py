@@ -78,9 +78,8 @@ def _place_windows(
     """Centre a window on each point, or on a roomier place just beside it."""
     for number in range(len(points)):
         x, y, window = points[number, 0], points[number, 1], windows[number]
-        window["level"] = math.floor(
-            (points[number, 2] - storey * layout.height) / HEIGHT_STEP + 0.5
-        )
+        above_floor = points[number, 2] - storey * layout.height
+        window["level"] = math.floor(above_floor / HEIGHT_STEP + 0.5)
         clearance, dx, dy = nearest_piece(layout, storey, x, y, 2 * WINDOW)
         window["x"], window["y"], step = x, y, MIN_WINDOW - clearance
         for turn in WAYS_BACK:
@@ -122,10 +121,8 @@ def _index_beams(used: NDArray[np.void], places: NDArray[np.int32], index: BeamI
         index.order[place] = number
         near_x, far_x = beam["x"] + beam["near"] * beam["ux"], beam["x"] + beam["far"] * beam["ux"]
         near_y, far_y = beam["y"] + beam["near"] * beam["uy"], beam["y"] + beam["far"] * beam["uy"]
-        near, far = (
-            2 * WINDOW + beam["near"] * beam["flare"],
-            2 * WINDOW + beam["far"] * beam["flare"],
-        )
+        near = 2 * WINDOW + beam["near"] * beam["flare"]
+        far = 2 * WINDOW + beam["far"] * beam["flare"]
         index.boxes[place, 0] = min(near_x - near, far_x - far)
         index.boxes[place, 1] = min(near_y - near, far_y - far)
         index.boxes[place, 2] = max(near_x + near, far_x + far)

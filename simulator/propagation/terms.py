@@ -48,15 +48,15 @@ class _Scratch(NamedTuple):
 def compress(found: Paths, doors: int, power_mw: float) -> Terms:
     """Terms for each receiver."""
     receivers, ends = len(found.steady), np.zeros(len(found.steady), np.int64)
-    most, factors = _count(found, ends)
+    max_arrivals, factors = _count(found, ends)
     scratch = _Scratch(
         ends,
         np.empty(found.used[ARRIVALS], found.arrivals.dtype),
         np.zeros(doors),
         np.zeros(doors + 1, np.int64),
-        np.empty(most, GROUP),
+        np.empty(max_arrivals, GROUP),
         np.empty(found.used[FACTORS], FACTOR),
-        np.zeros(1 << (2 * most).bit_length(), np.int32),
+        np.zeros(1 << (2 * max_arrivals).bit_length(), np.int32),
     )
     first, last = np.empty((2, receivers), np.int64)
     terms = Terms(np.empty(receivers, np.float32), first, last, np.empty(factors, ENTRY))
@@ -120,15 +120,11 @@ def _merge(found: Paths, scratch: _Scratch, arrival: np.void, groups: int) -> in
     group["gain"] += arrival["gain"]
     share = arrival["gain"] / (group["gain"] + 1e-300)
     for offset in range(path["last"] - path["first"]):
-        ours, theirs = (
-            scratch.factors[group["first"] + offset],
-            found.factors[path["first"] + offset],
-        )
+        ours = scratch.factors[group["first"] + offset]
+        theirs = found.factors[path["first"] + offset]
         so_far = 0.0 if is_new else ours["if_blocked"]
-        ours["required"], ours["if_blocked"] = (
-            theirs["required"],
-            so_far + share * (theirs["if_blocked"] - so_far),
-        )
+        ours["required"] = theirs["required"]
+        ours["if_blocked"] = so_far + share * (theirs["if_blocked"] - so_far)
     return groups + is_new
 
 

@@ -46,6 +46,17 @@ def test_door_columns_give_each_row_its_state(run, tmp_path):
     np.testing.assert_allclose(chosen.ap3, own.ap3[1], atol=0.1)
 
 
+def test_points_that_a_map_cannot_honour_are_refused(run, tmp_path, monkeypatch):
+    (tmp_path / "p.csv").write_text("x,y,door:lab-a\n4,9,0\n5,9,1\n")
+    with pytest.raises(ValueError, match="one door state, and the rows differ"):
+        run("map two-labs --points p.csv -o a.png")
+    with pytest.raises(ValueError, match="either it or --points"):
+        run("map two-labs --points p.csv --spacing 2 -o a.csv")
+    monkeypatch.setattr("doorwave.maps.MAX_LINKS", 19)
+    with pytest.raises(ValueError, match="20 links, and a map's limit is 19"):
+        run("map two-labs --points p.csv -o a.csv")
+
+
 def test_a_survey_given_as_points_is_never_replaced(run, tmp_path):
     (tmp_path / "p.csv").write_text("x,y,ap1\n3,3,-71\n")
     with pytest.raises(ValueError, match="an input too"):
@@ -56,12 +67,14 @@ def test_a_survey_given_as_points_is_never_replaced(run, tmp_path):
 def test_a_floor_column_sets_the_height(run, tmp_path):
     (tmp_path / "p.csv").write_text("x,y,floor\n3,3,2\n")
     run("map three-floors --points p.csv --ap ap3 -o out.csv")
-    expected = trace(scenarios.load("three-floors"), [[3, 3, 7.5]]).rss_array([0] * 24)
+    scenario = scenarios.load("three-floors")
+    scenario = scenario.replace(access_points=scenario.access_points[:3])
+    expected = trace(scenario, [[3, 3, 7.5]]).rss_array([0] * 24)
     assert pd.read_csv("out.csv").ap3[0] == pytest.approx(expected[0, 0, 2], abs=0.001)
 
 
 def test_pictures_are_drawn_and_never_overwritten(run):
-    run("map three-floors --spacing 1 -o map.png")
+    run("map three-floors --ap ap3 --spacing 1 -o map.png")
     listing = run("paths two-labs --ap ap3 --at 4.5,9 --open lab-a -o paths.png")
     assert "line of sight door lab-a" in listing
     assert imread("map.png").std() > 0.1 < 2 * imread("paths.png").std()
@@ -76,6 +89,8 @@ def test_pictures_are_drawn_and_never_overwritten(run):
         ("map two-lab -o a.csv", "built-in scenarios are"),
         ("map two-labs -o a.doc", r"must end in .*\.csv.*\.png"),
         ("map two-labs --spacing 100 -o a.png", "puts no point inside"),
+        ("map office --spacing 0.01 --ap ap1 -o a.png", "limit is 1,000,000; raise --spacing"),
+        ("map three-floors --height 3 -o a.png", "must be under 3 m"),
         ("paths two-labs --ap ap33 --at 4,4 -o a.txt", "a picture's name"),
         ("paths two-labs --ap ap3 --at 4", "X,Y"),
         ("paths two-labs --ap ap33 --at 4,4", "did you mean 'ap3'"),

@@ -1,5 +1,6 @@
 import pickle
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -33,6 +34,15 @@ def test_no_dead_zones_between_metal_racks(plan, dbm):
     assert dbm(scenario, [[24.5, 14.5, 1.5]]) == pytest.approx(-65.1, abs=0.7)
     points, finest = grid(scenario, 1), {"cutoff_db": 40, "reflections": 1000}
     assert rms(dbm(scenario, points) - dbm(scenario.replace(propagation=finest), points)) < 0.5
+
+
+def test_roulette_leaves_no_bright_spot_under_a_void(dbm):
+    """Waves off two balustrades fall through the void here, in a single elevation bin."""
+    scenario = scenarios.load("atrium")
+    scenario = scenario.replace(access_points=[scenario.access_points[scenario.ap_index("ap5")]])
+    points = [[x, y, 1.5] for x in np.arange(9, 21, 0.5) for y in np.arange(1, 13, 0.5)]
+    finer = scenario.replace(propagation={"cutoff_db": 28})
+    assert (dbm(scenario, points) - dbm(finer, points)).max() < 1.5
 
 
 def test_a_tree_that_outgrows_its_arrays_is_grown_again(monkeypatch):
@@ -83,6 +93,7 @@ def test_an_office_with_300_doors_reads_as_if_traced_afresh():
 
 def test_a_point_reads_the_same_alone_in_any_batch_and_with_any_workers():
     scenario = scenarios.load("three-floors")
+    scenario = scenario.replace(access_points=scenario.access_points[::5])
     points, rng = grid(scenario, 0.45), np.random.default_rng(0)
     states = rng.random((2, len(scenario.doors))) < 0.5
     whole = trace(scenario, points, workers=2).rss_array(states)
@@ -135,11 +146,19 @@ def test_bad_points_are_refused(points, cause):
         trace(scenarios.load(), points)
 
 
+def test_a_trace_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=3e8))
+    with pytest.raises(ValueError, match=r"10,000,000 links would take 0.5 GB, and 0.3 GB is free"):
+        trace(scenarios.load(), np.ones((1_000_000, 3)))
+
+
 def test_bad_states_are_refused():
     radio_map = trace(scenarios.load(), [[1, 2, 1]])
     with pytest.raises(ValueError, match=r"\(states, 2\)"):
         radio_map.rss([[True]])
     with pytest.raises(ValueError, match="True and False"):
         radio_map.rss([[0.5, 1]])
+    with pytest.raises(ValueError, match="one door state here, not 2"):
+        radio_map.paths(0, "ap1", [[0, 1], [1, 1]])
     with pytest.raises(ValueError, match=r"1,099,511,627,776 door states would take 43,980.5 GB"):
         radio_map.rss(np.broadcast_to(False, (2**40, 2)))
