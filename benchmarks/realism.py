@@ -21,6 +21,7 @@ from simulator.measurement.statistics import STRONG_DBM, scan_statistics
 from simulator.scenario.noise import PROFILES
 
 SPLITS = "dsi1", "lib1", "tut1", "tut2", "tut3"
+BUILT_IN = "office", "two-labs"
 NEAR_METRES = 1.5
 DROP_DB = 10
 CAR_PARK_DAYS = 0, 5, 12, 19, 54, 89  # on which each of its surveys began
@@ -109,19 +110,30 @@ def change_db(sessions: dw.Scans, day: np.ndarray) -> dict[str, float]:
     }
 
 
-def ageing(real: Path) -> list[dict[str, object]]:
-    first, later = (
-        dw.read_scans(real / "car-park" / f"{name}.csv.gz") for name in ("survey", "later-surveys")
+def wknn_errors(survey: dw.Scans, test: dw.Scans, day: np.ndarray) -> dict[str, float]:
+    """What the change costs a localizer that knows only the first survey."""
+    wknn = methods.fit(methods.make("wknn"), survey)
+    error = np.linalg.norm(wknn.predict(test.rss)[:, :2] - test.xy, axis=1)
+    return {f"WKNN, day {n}": error[day == n].mean() for n in (0, CAR_PARK_DAYS[-1])}
+
+
+def car_park_ageing(folder: Path) -> dict[str, object]:
+    first, later, test = (
+        dw.read_scans(folder / f"{name}.csv.gz") for name in ("survey", "later-surveys", "test")
     )
+
+    def session(seconds: np.ndarray) -> np.ndarray:
+        """The nearest survey. The tests of a session begin a few days before its survey."""
+        days = (seconds - first.time.min()) / 86_400 + 1
+        return np.take(CAR_PARK_DAYS, abs(days[:, None] - CAR_PARK_DAYS).argmin(axis=1))
+
     both = replace(first, rss=np.vstack([first.rss, later.rss]), xy=np.vstack([first.xy, later.xy]))
-    days = (np.append(first.time, later.time) - first.time.min()) / 86_400
-    session = np.take(CAR_PARK_DAYS, np.searchsorted(CAR_PARK_DAYS, days + 1) - 1)
-    rows: list[dict[str, object]] = [{"": "car-park"} | change_db(both, session)]
-    return rows + [simulated_ageing(name) for name in ("office", "two-labs")]
+    change = change_db(both, session(np.append(first.time, later.time)))
+    return {"": "car-park"} | change | wknn_errors(first, test, session(test.time))
 
 
 def simulated_ageing(name: str) -> dict[str, object]:
-    """A built-in building with its doors shut, as the mean of some seeds. WKNN shows the cost."""
+    """A built-in building with its doors shut, as the mean of four seeds."""
     scenario = with_doors_shut(dw.load(name)).replace(
         survey={"scans": SESSION_SCANS},
         test={
@@ -135,10 +147,7 @@ def simulated_ageing(name: str) -> dict[str, object]:
     for seed in range(4):
         data = dw.generate(scenario, seed)
         test, day = dw.to_scans(data, "test"), data["test"]["day"].values.repeat(SESSION_SCANS)
-        wknn = methods.fit(methods.make("wknn"), dw.to_scans(data))
-        error_m = np.linalg.norm(wknn.predict(test.rss)[:, :2] - test.xy, axis=1)
-        first, last = (error_m[day == n].mean() for n in (0, CAR_PARK_DAYS[-1]))
-        rows.append(change_db(test, day) | {"WKNN at first, m": first, "WKNN at last, m": last})
+        rows.append(change_db(test, day) | wknn_errors(dw.to_scans(data), test, day))
     return {"": name} | pd.DataFrame(rows).mean().to_dict()
 
 
@@ -152,7 +161,8 @@ def main(folder: Path) -> None:
     for title, table in {"Real": real, "Simulated": ours}.items():
         rows = [{"": label} | row.dropna().round(1).to_dict() for label, row in table.iterrows()]
         show(title, rows)
-    show("Change since the first survey, dB", ageing(folder / "real"))
+    ageing = car_park_ageing(folder / "real" / "car-park"), *map(simulated_ageing, BUILT_IN)
+    show("Change since the first survey in dB, and mean error in the site's own unit", ageing)
 
 
 if __name__ == "__main__":
