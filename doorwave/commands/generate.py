@@ -7,7 +7,7 @@ import typer
 
 from doorwave.commands.options import Force, ScenarioName, Scheduler, Seed, Workers
 from doorwave_base.errors import InputError
-from doorwave_base.wording import counted
+from doorwave_base.wording import counted, human_size
 
 ROWS = {"survey": "point", "test": "burst", "walks": "walk"}  # what a group's `point` counts
 
@@ -74,7 +74,6 @@ def command(
     """
     import scenarios
     from doorwave import datasets, terminal
-    from doorwave_base.output.staging import human_size
     from simulator import generate
 
     loaded = scenarios.load(scenario)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import scenarios
 from doorwave.datasets.files import FORMATS, estimate_bytes, write_dataset
-from doorwave_base.errors import InputError
+from doorwave_base.errors import InputError, warn
 from doorwave_base.output import Inputs, new_files
 from doorwave_base.progress import Progress, part_of
 from simulator import Scenario
@@ -56,6 +56,8 @@ def write_buildings(
         raise InputError(f"unknown format {suffix}; choose from {', '.join(FORMATS)}")
     if like.survey.points or like.test.points or like.walks.routes:
         raise InputError(f"{like.name}: its points or routes fit no other building; remove them")
+    if like.changes:
+        warn(f"{like.name}: left out its [[changes]], which fit no other building")
     like = like.without_residual()  # it belongs to one building, and stood for the shadowing
     first, first_seed = _building(like, seed, 0)
     size = count * estimate_bytes(

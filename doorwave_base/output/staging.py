@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from doorwave_base.errors import ExistingFileError, InputError
+from doorwave_base.wording import human_size
 
 SUFFIX = ".partial"
 MARKER, LOCK = "unfinished.txt", "lock"
@@ -15,14 +16,6 @@ NOT_RESUMABLE = "work"
 SPARE_BYTES = 1_000_000  # for metadata
 WORTH_KEEPING_BYTES = 50_000_000  # less is made again in about a second
 DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
-
-
-def human_size(size: float) -> str:
-    for unit in "kB", "MB", "GB":
-        size /= 1000
-        if size < 1000:
-            return f"{size:.1f} {unit}"
-    return f"{size / 1000:,.1f} TB"
 
 
 def is_staged(path: Path) -> bool:

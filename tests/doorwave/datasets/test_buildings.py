@@ -1,6 +1,7 @@
 import pytest
 import xarray as xr
 
+from doorwave import InputWarning
 from doorwave.datasets import open_dataset, write_buildings
 from simulator import Scenario, generate
 
@@ -38,3 +39,9 @@ def test_force_takes_neither_the_user_s_files_nor_its_own_input(scenario, tmp_pa
     with pytest.raises(FileExistsError, match=r"building-101\.csv exists"):
         write_buildings(scenario, 1, folder, force=True)
     assert len(list(folder.iterdir())) == 3
+
+
+def test_changes_are_not_dropped_silently(scenario, tmp_path):
+    changing = scenario.replace(changes=[{"day": 1, "remove": ["ap1"]}], test={"count": 0})
+    with pytest.warns(InputWarning, match=r"left out its \[\[changes"):
+        write_buildings(changing, 1, tmp_path / "set")
