@@ -143,8 +143,8 @@ def _trace_at_once(
     """
     points = [grid(scenario, spacing, scenario.survey.height)]
     for group in data.children.values():
-        axes = [group.get(f"true_{axis}", group[axis]) for axis in "xyz"]
-        points.append(np.column_stack([np.ravel(axis) for axis in axes]))
+        names = ("true_x", "true_y", "z") if "true_x" in group.coords else ("x", "y", "z")
+        points.append(np.column_stack([group[name].to_numpy().ravel() for name in names]))
     together = np.vstack(points)
     together = together[distinct_rows(together)[0]]
     # The prior leaves a residual out, so it then needs a trace of its own.

@@ -1,7 +1,7 @@
-"""Write the guide's samples: an invented studio, and scans simulated in it.
+"""Write the tutorial's samples: an invented studio, and scans simulated in it.
 
 Run it in this folder. The simulated building differs from the drawing as a real one would: its
-access points are weaker than the default, and its partitions are brick.
+access points are weaker than the default, and its partitions are concrete.
 """
 
 from itertools import pairwise
@@ -77,7 +77,7 @@ def simulate() -> None:
     rows = [row | {"power_dbm": POWERS_DBM[row["name"]]} for row in rows]
     plan = import_plan("studio.dxf", access_points=rows).scenario
     walls = [
-        wall.model_dump() | ({"material": "brick"} if wall.material == "plasterboard" else {})
+        wall.model_dump() | ({"material": "concrete"} if wall.material == "plasterboard" else {})
         for wall in plan.walls
     ]
     truth = plan.replace(

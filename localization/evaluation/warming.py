@@ -48,7 +48,5 @@ def _tiny_survey(side: int = 4, scans: int = 48) -> Scans:
     distance = np.linalg.norm(xy[:, None] - corners, axis=2)
     rss = -40 - 30 * np.log10(1 + distance) + 10 * door_open * [1, 0, 0, 0]
     rss += random.normal(size=rss.shape)
-    burst = np.arange(len(xy)) // scans
-    return Scans(
-        rss.astype(np.float32), tuple("abcd"), xy, door_open=door_open, doors=("d",), burst=burst
-    )
+    labels: dict[str, Any] = {"door_open": door_open, "burst": np.arange(len(xy)) // scans}
+    return Scans(rss.astype(np.float32), tuple("abcd"), xy, doors=("d",), **labels)
