@@ -24,6 +24,8 @@ RINGS_M = 0.6, 2.0, 3.5  # across a wall, and a few steps away
 RING_SIZE = 6
 RING_LOG_ODDS = 1.2  # against each further ring: small slips are commoner than large ones
 BATCH_ENDS = 4, 12, 28, 60  # of the access points tried, each at a rough trace for each nudge
+MAX_FAR_TRIALS = 12  # of those that fit worst; the others are tried on the first ring alone
+MAX_WRONG_SHARE = 0.5  # so that no access point moves without evidence of its own
 # A few links far under their median over the nudges have lost their paths in a rough trace. If many
 # are, the position really is shut in.
 MAX_DIP_DB, MAX_DIP_SHARE = 12.0, 0.05
@@ -40,7 +42,7 @@ class Nudger:
         can_move: bool,
         rings: int,
     ) -> None:
-        """Traces batch after batch, from those that fit worst, until one has none to move."""
+        """Traces batch after batch, from those that fit worst, until one shows no gain."""
         self.scenario, self.is_estimated = with_values(fitter.scenario, values), is_estimated
         physics, observed = fitter.at(values, ROUGH, passes=2), fitter.observed
         self.traced, self.level = physics.model.level, physics.solution().level
@@ -55,16 +57,20 @@ class Nudger:
         for first, last in pairwise((0, *BATCH_ENDS)):
             if not len(aps := self.worst_first[first:last]):
                 break
-            self.changes = np.dstack([self.changes, self._changes(fitter, aps)])
-            if not self._best_nudges(observed)[first:].any():
+            nudges = len(self.nudges) if last <= MAX_FAR_TRIALS else 1 + RING_SIZE
+            changes = np.zeros((len(self.nudges), len(misfit), len(aps)))
+            changes[:nudges] = self._changes(fitter, aps, nudges)
+            self.changes = np.dstack([self.changes, changes])
+            log_ratio = np.logaddexp.reduce(self._gains(observed), axis=0)
+            if log_ratio[first:].sum() < 0 and not self._best_nudges(observed)[first:].any():
                 break
 
-    def _changes(self, fitter: PhysicsFitter, aps: NDArray[np.intp]) -> NDArray[np.float64]:
+    def _changes(self, fitter: PhysicsFitter, aps: NDArray, nudges: int) -> NDArray[np.float64]:
         """(nudge, point, ap): how each link would change if its access point stood there."""
         some = coarsened(with_access_points(self.scenario, aps), ROUGH)
         states, points = fitter.states.of_aps(aps), fitter.links.points
-        changes = np.zeros((len(self.nudges), len(points), len(aps)))
-        for nudge in range(1, len(self.nudges)):
+        changes = np.zeros((nudges, len(points), len(aps)))
+        for nudge in range(1, nudges):
             there = with_positions(
                 some, _nudged(positions(some), np.full(len(aps), self.nudges[nudge]))
             )
@@ -94,25 +100,26 @@ class Nudger:
         The share of given positions that are wrong is fitted too (empirical Bayes). So where most
         are right, one must earn much evidence to move, and where many are wrong, little.
         """
-        cost = self._costs(observed.of_aps(self._tried))
-        gain = cost[0] - cost[1:] + self.log_prior[:, None]
+        gain = self._gains(observed)
         log_ratio = np.logaddexp.reduce(gain, axis=0)
         is_given, given = ~self.is_estimated[self._tried], (~self.is_estimated)[self.worst_first]
-        wrong = 0.5
+        wrong = MAX_WRONG_SHARE
         for _ in range(50):  # expectation maximization, with a prior of one wrong in ten
             wrong = (expit(log_ratio[is_given] + logit(wrong)).sum() + 0.5) / (given.sum() + 5)
-        log_odds = np.where(is_given, log_ratio + logit(wrong), cost[0] - cost[1:].min(axis=0))
+        log_odds = log_ratio + is_given * logit(min(wrong, MAX_WRONG_SHARE))
         return np.where(log_odds > 0, gain.argmax(axis=0) + 1, 0)
 
-    def _costs(self, observed: LinkLevels) -> NDArray[np.float64]:
-        """(nudge, ap tried): minus the log likelihood of its heard links, with a free power.
+    def _gains(self, observed: LinkLevels) -> NDArray[np.float64]:
+        """(nudge that moves, ap tried): its log prior and log likelihood ratio, with a free power.
 
         Errors count as independent, and the links as fewer. Correlated errors would make a large,
         smooth misfit cheap, which is just what a wrong position causes.
         """
-        misfit = np.where(observed.used, observed.level - self.level[:, self._tried], np.nan)
+        misfit = np.where(observed.used, observed.level - self.level, np.nan)[:, self._tried]
         variance = np.nanvar(misfit - self.changes, axis=1)
-        return log_variance_cost(variance, np.isfinite(misfit).sum(axis=0))
+        cost = log_variance_cost(variance, np.isfinite(misfit).sum(axis=0))
+        cost[1 + RING_SIZE :, MAX_FAR_TRIALS:] = np.inf
+        return cost[0] - cost[1:] + self.log_prior[:, None]
 
 
 def best_of_each(group: NDArray[np.intp], merit: NDArray) -> NDArray[np.intp]:

@@ -117,11 +117,11 @@ class PhysicsFitter:
     def states(self) -> DoorStates:
         return self.guesses[self.guess]
 
-    def descend(self, values: Values, rounds: int, is_fresh: bool) -> Values:
+    def descend(self, values: Values, rounds: int, precision: Precision, is_fresh: bool) -> Values:
         """Steps until they are small. With `is_fresh`, all derivatives are taken anew at first."""
         self.has_opaque_doors = any(p.table == "doors" and p.opaque for p in values)
         for number in range(rounds):
-            self.centre, self._centre_values = self.trace(values, self.precision), values
+            self.centre, self._centre_values = self.trace(values, precision), values
             passes = 1 if self.differences else 3
             for p, value in values.items():
                 if (is_fresh and number == 0) or p.is_far(value, self.differences[p].value):

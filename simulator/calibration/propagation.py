@@ -23,6 +23,7 @@ from simulator.calibration.physics import (
     ROUGH,
     PhysicsFitter,
     Values,
+    coarsened,
     with_access_points,
 )
 from simulator.calibration.placing import with_positions
@@ -34,7 +35,9 @@ from simulator.scenario.scenario import Scenario
 
 # Each loss takes several traces. So many heard links, of so many radios, fix a dozen well enough.
 LINKS_FOR_LOSSES, RADIOS_FOR_LOSSES = 1000, (6, 16)
-FIRST_ROUNDS, MAX_ROUNDS = 2, 3  # of Gauss-Newton, before and after positions are refined
+# Of Gauss-Newton, before and after positions are refined. The first descent must reach its end:
+# positions chosen with losses that are still too high would make those losses look right.
+FIRST_ROUNDS, LAST_ROUNDS = 6, 3
 MAX_POINTS_TO_REFIT = 300  # in a larger survey, the points left out would not change the losses
 
 
@@ -61,7 +64,7 @@ class PropagationFit:
         self._given, self._links, self._workers = given, links, workers
         self._parameters = find_parameters(given)
         precision, rings = (EXACT, len(RINGS_M)) if is_final else (COARSE, 1)
-        traces = (FIRST_ROUNDS + MAX_ROUNDS) * len(self._parameters) + 4 * rings * RING_SIZE
+        traces = (FIRST_ROUNDS + LAST_ROUNDS) * len(self._parameters) + 4 * rings * RING_SIZE
         tick = _ticker(progress, traces)
         fitter = partial(
             PhysicsFitter, labels=labels, precision=precision, workers=workers, tick=tick
@@ -73,13 +76,14 @@ class PropagationFit:
             observed.of_aps(few),
             guesses=guesses(given, labels),
         )
-        values = losses.descend({p: p.start for p in self._parameters}, FIRST_ROUNDS, is_fresh=True)
+        start = {p: p.start for p in self._parameters}
+        values = losses.descend(start, FIRST_ROUNDS, COARSE, is_fresh=True)
 
-        nudger = Nudger(losses, values, is_estimated[few], can_move, rings)
+        nudger = Nudger(losses, values, is_estimated[few], can_move, rings=1)
         sources = nudger.positions(losses.observed)
         has_moved = (sources != positions(losses.scenario)).any()
         losses.scenario = with_positions(losses.scenario, sources)
-        losses.descend(values, MAX_ROUNDS, is_fresh=has_moved)
+        losses.descend(values, LAST_ROUNDS, precision, is_fresh=has_moved)
         self._changed = losses.polish(losses.worth_changing())
 
         self._powers = powers = fitter(
@@ -88,7 +92,7 @@ class PropagationFit:
         self._nudger = Nudger(powers, {}, is_estimated, can_move, rings)
         self._move(observed)
         powers.scenario = self._scenario()
-        self.physics = powers.at({}, EXACT if is_final else ROUGH)
+        self.physics = powers.at({}, COARSE if is_final else ROUGH)
 
     @property
     def values(self) -> Values:
@@ -107,7 +111,8 @@ class PropagationFit:
         """(point, ap): the level of each link before anything was fitted."""
         radio_map = self._powers.centre
         if self._powers.scenario != self._given:
-            radio_map = trace(self._given, self._links.points, workers=self._workers)
+            rough = coarsened(self._given, ROUGH)
+            radio_map = trace(rough, self._links.points, workers=self._workers)
         return self.door_states.mean(self.door_states.traced(radio_map))
 
     def extend_to(self, observed: LinkLevels) -> None:
@@ -117,10 +122,8 @@ class PropagationFit:
         if len(self._links.points) <= MAX_POINTS_TO_REFIT:
             self._move(observed)
             self._changed = self._losses.polish(self.values)
-            if (refitted := self._scenario()) != powers.scenario:
-                powers.scenario = refitted
-                powers.centre = powers.trace({}, powers.precision)
-        self.physics = powers.settled({}, passes=1)
+            powers.scenario = self._scenario()
+        self.physics = powers.at({}, EXACT)
 
     def _move(self, observed: LinkLevels) -> None:
         self.sources = self._nudger.positions(observed)
@@ -151,6 +154,6 @@ def _ticker(progress: Progress, expected: int) -> Callable[[], None]:
     def tick() -> None:
         if progress:
             steps = next(done)
-            progress(steps, max(expected, steps + MAX_ROUNDS))
+            progress(steps, max(expected, steps + LAST_ROUNDS))
 
     return tick

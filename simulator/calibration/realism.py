@@ -7,7 +7,7 @@ import numpy as np
 from doorwave_base.scans import Scans
 from doorwave_base.scheduler import use_scheduler
 from simulator.calibration.links import ReferencePoints
-from simulator.calibration.physics import coarsened
+from simulator.calibration.physics import ROUGH, coarsened
 from simulator.calibration.survey import MatchedSurvey
 from simulator.measurement.dataset import generate
 from simulator.measurement.statistics import scan_statistics
@@ -41,8 +41,9 @@ def real_and_simulated(
         "walks": fitted.walks.model_validate({}),
         "changes": (),
     }
+    rough = coarsened(fitted, ROUGH).model_copy(update=changes)
     with use_scheduler(workers):
-        rss = generate(coarsened(fitted).model_copy(update=changes))["survey"]["rss"].to_numpy()
+        rss = generate(rough)["survey"]["rss"].to_numpy()
 
     def statistics(readings: np.ndarray, xyz: np.ndarray) -> dict[str, float]:
         names = tuple(fitted.ap_names)
