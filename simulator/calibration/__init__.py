@@ -8,7 +8,7 @@
 3. `propagation` fits losses (`parameters`) and powers on the engine (`physics`), by censored
    `regression`, and refines positions (`nudging`).
 4. The residual (`kriging`), the `noise` and the `devices` are fitted to what is left.
-5. `validation` and `realism` measure the fit, and `writing` turns it into a scenario.
+5. `validation` and `realism` measure the fit, and `writing` turns it into a scenario, with `notes`.
 
 `augmentation` draws a training table from a fit's `prediction` over the `surveyed_area`.
 """

@@ -28,6 +28,7 @@ POINTS_PER_SURVEYED = 8  # brings a tenth of a survey back to about its whole de
 POINT_COUNT_RANGE = 600, 1500  # by default; learners gain little from more, and slow down
 MAX_BUILDING_SPACING_M = 2.0  # by default, as for `generate`
 DEVICE_GAIN_DB = 2.0  # between one holding of a phone and the next, or two phones of a kind
+FLOOR_OFFSET_M = 0.002  # still there once positions are rounded to millimetres
 MAX_TABLE_READINGS = 200_000_000  # 0.8 GB
 READINGS_AT_ONCE = 2**20  # bounds the working memory
 
@@ -156,7 +157,7 @@ def _grid(
     spacing = spacing or min(np.sqrt(floor_area(scenario) / count), MAX_BUILDING_SPACING_M)
     points = grid(scenario, spacing, float(np.median(surveyed[:, 2] % scenario.ceiling_height)))
     # Floors share no (x, y), since many learners take that for the name of a point.
-    points[:, 0] += 0.002 * (scenario.floor_at(points[:, 2]) - scenario.floors[0])
+    points[:, 0] += FLOOR_OFFSET_M * (scenario.floor_at(points[:, 2]) - scenario.floors[0])
     return points.round(3)
 
 

@@ -16,9 +16,7 @@ from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise
 from simulator.calibration.parameters import with_values
-from simulator.calibration.physics import (
-    with_access_points,
-)
+from simulator.calibration.physics import with_access_points
 from simulator.calibration.placing import with_positions
 from simulator.calibration.propagation import PropagationFit
 from simulator.calibration.realism import real_and_simulated

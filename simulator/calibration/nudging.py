@@ -118,8 +118,9 @@ class Nudger:
         misfit = np.where(observed.used, observed.level - self.level, np.nan)[:, self._tried]
         variance = np.nanvar(misfit - self.changes, axis=1)
         cost = log_variance_cost(variance, np.isfinite(misfit).sum(axis=0))
-        cost[1 + RING_SIZE :, MAX_FAR_TRIALS:] = np.inf
-        return cost[0] - cost[1:] + self.log_prior[:, None]
+        log_prior = np.tile(self.log_prior[:, None], len(self._tried))
+        log_prior[RING_SIZE:, MAX_FAR_TRIALS:] = -np.inf
+        return cost[0] - cost[1:] + log_softmax(log_prior, axis=0)
 
 
 def best_of_each(group: NDArray[np.intp], merit: NDArray) -> NDArray[np.intp]:
@@ -133,7 +134,7 @@ def _rings(rings: int) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
     ring, place = np.divmod(np.arange(rings * RING_SIZE), RING_SIZE)
     turns = (place + (ring + 1) % 2 / 2) / RING_SIZE  # each ring lies between the last one's spokes
     steps = np.take(RINGS_M, ring) * np.exp(2j * np.pi * turns)
-    return np.append(0, steps), log_softmax(-RING_LOG_ODDS * ring)
+    return np.append(0, steps), -RING_LOG_ODDS * ring
 
 
 def _nudged(sources: NDArray[np.float64], steps: NDArray[np.complex128]) -> NDArray[np.float64]:

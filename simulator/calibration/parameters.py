@@ -16,8 +16,9 @@ from simulator.scenario.scenario import Scenario
 
 # Constructions with a loss of their own, by table. Rarer ones follow one of their material.
 MAX_OWN_LOSSES = {"walls": 8, "doors": 4, "windows": 1, "furniture": 2, "columns": 1}
-# An imported drawing has many thicknesses of one material, most of them too rare to measure.
-FEW_CONSTRUCTIONS, MIN_OWN_SHARE = 5, 0.15  # among more, a construction needs this share of length
+# An imported drawing has many thicknesses of one material, most of them too rare or too alike to
+# measure. Among more than a few, one needs a share of the length, and a loss unlike the commonest.
+FEW_CONSTRUCTIONS, MIN_OWN_SHARE, MIN_OWN_RATIO = 5, 0.15, 1.5
 OPAQUE_DB = 20.0  # where the search starts for metal, since real seams and frames leak
 PROBE_DB = 3.0  # four times the error of a rough trace
 MIN_PRIOR_DB = 3.0  # prior spread of a loss, plus a third of it: as published values differ
@@ -154,9 +155,16 @@ def _losses(
         metres[surface.construction] += math.ceil(length)
     ranked = [construction for construction, _ in metres.most_common()]
     losses = {construction: typical_loss_db(scenario, construction) for construction in ranked}
-    leaders = list({construction[0]: construction for construction in reversed(ranked)}.values())
-    least = MIN_OWN_SHARE * metres.total() if len(ranked) > FEW_CONSTRUCTIONS else 0
-    others = [kind for kind in ranked if kind not in leaders and metres[kind] >= least]
+    commonest = {construction[0]: construction for construction in reversed(ranked)}
+
+    def stands_out(kind: Construction) -> bool:
+        low, high = sorted([losses[kind], losses[commonest[kind[0]]]])
+        return metres[kind] >= MIN_OWN_SHARE * metres.total() and high >= MIN_OWN_RATIO * low
+
+    leaders = list(commonest.values())
+    others = [kind for kind in ranked if kind not in leaders]
+    if len(ranked) > FEW_CONSTRUCTIONS:
+        others = list(filter(stands_out, others))
     leaders += others[: max(limit - len(leaders), 0)]
     groups: dict[Construction, dict[Construction, float]] = {m: {} for m in ranked if m in leaders}
     for construction, loss in losses.items():

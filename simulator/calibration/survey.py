@@ -83,7 +83,9 @@ def match(scenario: Scenario, scans: Scans, align: bool, add_missing: bool) -> M
     """Match access points and doors by name, and floors by where access points are loudest."""
     if scans.xy is None:
         raise InputError("a survey needs the columns x and y")
-    for scan in np.flatnonzero(~np.isfinite(scans.xy).all(axis=1)):
+    has_position = np.isfinite(scans.xy).all(axis=1)
+    if not has_position.all():
+        scan = has_position.argmin()
         raise InputError(f"scan {scan + 1}, at {scans.xy[scan].tolist()}, has no position")
     if (np.isinf(scans.rss) | (scans.rss > 30) | (scans.rss < -200)).any():
         raise InputError("readings must be in dBm, with NaN for not heard")

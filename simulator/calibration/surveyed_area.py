@@ -15,7 +15,7 @@ MARGIN = 0.4  # of the first: a point stands for the area nearly halfway to the 
 SHORT_GAP = 2.0  # of the third: spans the usual holes between scattered points
 LONG_GAP = 2.5  # of the sixth: spans the aisle between two walked lines, if no wall is in it
 MIN_MARGIN_M, MIN_GAP_M = 0.15, 1.0  # for a survey taken on the move, whose points nearly touch
-GOLDEN_RATIO = 0.6180339887  # its multiples, modulo 1, are spread evenly
+FLOOR_PHASE = 0.6180339887  # the golden ratio less 1, whose multiples spread evenly modulo 1
 
 
 def surveyed_grid(
@@ -30,7 +30,7 @@ def surveyed_grid(
     parts = []
     for number, (between, wide) in areas.items():
         # Floors share no (x, y), since many learners take that for the name of a point.
-        xy = _grid_over(wide, spacing, (0.5 + number * GOLDEN_RATIO) % 1)
+        xy = _grid_over(wide, spacing, (0.5 + number * FLOOR_PHASE) % 1)
         nearest = storeys[number][KDTree(storeys[number][:, :2]).query(xy)[1]]
         hidden = _crosses_a_wall(
             shapely.linestrings(np.stack([xy, nearest[:, :2]], 1)), walls[number]

@@ -7,20 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from doorwave_base.errors import listed, warn
+from doorwave_base.errors import warn
 from simulator.calibration.devices import DeviceSurvey, fit_detection
-from simulator.calibration.doors import guesses
 from simulator.calibration.geometry import Geometry
 from simulator.calibration.kriging import centred, field_db, field_weights
 from simulator.calibration.links import ReferencePoints, SurveyLinks
 from simulator.calibration.multi_wall import positions
 from simulator.calibration.noise import fit_noise, steady_links
+from simulator.calibration.notes import access_point_findings, fit_notes, loss_notes
 from simulator.calibration.parameters import Parameter
 from simulator.calibration.physics import PhysicsFit, with_access_points
 from simulator.calibration.regression import Solution, leave_one_out
 from simulator.calibration.result import Calibration, Fitted
 from simulator.calibration.survey import MatchedSurvey
-from simulator.calibration.validation import LOG_DISTANCE, PHYSICS
 from simulator.measurement.readings import PIVOT_DBM
 from simulator.propagation.radio_map import trace
 from simulator.scenario.noise import DEVICE_NOISE_KEYS, Noise
@@ -29,12 +28,6 @@ from simulator.scenario.scenario import Scenario
 
 MIN_FIELD_DB = 0.3  # a smaller residual is lost in rounding to whole dB
 MIN_FIELD_RATIO = 1 / 3  # of the fading: a smaller one holds under a tenth of the variance
-MIN_PLAN_GAIN = 0.05  # of the RMSE, to count as better: about the left-out figure's own error
-DOOR_NOTES = {
-    "closed": "closed",
-    "open": "open; map them with every door open",
-    "moving": "moving, and open for the share of time that the scenario gives them",
-}
 
 
 class Evidence(NamedTuple):
@@ -94,24 +87,14 @@ def write_up(
     offsets = {old.name: Fitted(old.offset_db, new["offset_db"], sd) for old, new, sd in others}
     distances = np.linalg.norm(positions(scenario)[: len(geometry.given)] - geometry.given, axis=1)
     moved_m = {scenario.ap_names[ap]: float(distances[ap]) for ap in np.flatnonzero(distances)}
-    findings = [*findings, *geometry.findings, *_findings(scenario, geometry, evidence, moved_m)]
+    about_access_points = access_point_findings(scenario, survey, geometry.is_estimated, moved_m)
+    findings = [*findings, *geometry.findings, *about_access_points]
     for finding in findings:
         warn(finding)
-    notes = [*_notes(scenario, evidence, rmse_db), *_unlike_their_material(settings)]
+    notes = fit_notes(scenario, survey, links, physics.guess, rmse_db) + loss_notes(settings)
     notes += [f"{finding[0].upper()}{finding[1:]}." for finding in findings]
     named = {parameter.name: fitted for parameter, fitted in settings.items()}
     return Calibration(scenario, rmse_db, named, powers, offsets, moved_m, {}, tuple(notes))
-
-
-def _unlike_their_material(settings: dict[Parameter, Fitted]) -> list[str]:
-    names = [
-        p.name for p, each in settings.items() if each.after is not None and p.is_odd(each.after)
-    ]
-    note = (
-        f"Losses far from those of the drawn material: {'; '.join(names)}. They suit this survey, "
-        "but the floor plan may have these in the wrong place, or of the wrong material."
-    )
-    return [note] if names else []
 
 
 def _powers(
@@ -240,49 +223,3 @@ def _residual(scenario: Scenario, evidence: Evidence, solution: Solution) -> dic
         "points": links.points[np.unique(position, return_index=True)[1]].round(3).tolist(),
         "weights_db": dict(zip(names, (weights.T.round(3) + 0.0).tolist(), strict=True)),
     }
-
-
-def _findings(
-    scenario: Scenario, geometry: Geometry, evidence: Evidence, moved_m: dict[str, float]
-) -> list[str]:
-    """The guesses that change the result."""
-    survey, findings = evidence.survey, []
-    far = [
-        scenario.access_points[ap]
-        for ap in survey.known[geometry.is_estimated[: len(survey.known)]]
-    ]
-    if far:
-        places = [
-            "{} by {:.0f} m to ({:.1f}, {:.1f}, {:.1f})".format(
-                ap.name, moved_m[ap.name], *ap.position
-            )
-            for ap in far
-        ]
-        findings.append(
-            f"access points far from where the scenario had them, so moved: {listed(places, 8)}"
-        )
-    if silent := np.delete(scenario.ap_names, survey.aps).tolist():
-        findings.append(f"never heard, so their power moved by the median change: {listed(silent)}")
-    return findings
-
-
-def _notes(scenario: Scenario, evidence: Evidence, rmse_db: dict[str, float]) -> list[str]:
-    survey, _, links, physics = evidence
-    noise = scenario.noise
-    notes = [
-        f"Fitted to {np.count_nonzero(links.heard):,} heard and {np.sum(links.heard == 0):,} "
-        f"unheard links at {links.position.max() + 1:,} points.",
-        f"Noise, dB: {noise.fast_db:.1f} from scan to scan, {noise.fading_db:.1f} fading, "
-        f"{noise.shadowing_db:.1f} shadowing"
-        + (" beyond the residual." if scenario.residual else ", and no residual."),
-    ]
-    if len(guesses(scenario, survey.door_open[links.scan])) > 1:
-        notes.append(f"Doors with no label fit best as {DOOR_NOTES[physics.guess]}.")
-    uses_walls = scenario.propagation.model != "log_distance"
-    if rmse_db and uses_walls and rmse_db[PHYSICS] > (1 - MIN_PLAN_GAIN) * rmse_db[LOG_DISTANCE]:
-        notes.append(
-            f"The floor plan does no better than log-distance here: {rmse_db[PHYSICS]:.1f} dB "
-            f"against {rmse_db[LOG_DISTANCE]:.1f}. Walls may be missing or wrong, or the survey's "
-            "links cross too few of them."
-        )
-    return notes

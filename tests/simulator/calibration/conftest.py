@@ -4,6 +4,7 @@ import pytest
 from scenarios.scans import to_scans
 from simulator import Scenario, generate
 from simulator.calibration import calibrate
+from simulator.calibration.fitting import Options, fit_survey
 from simulator.scenario.migration import FORMAT_1_DEFAULTS
 
 POSITIONS = [[2, 2], [9, 3], [16, 1.5], [3, 10], [10, 8], [17, 10.5]]
@@ -44,6 +45,15 @@ def survey_of():
 @pytest.fixture(scope="session")
 def fit():
     return lambda plan, survey, **options: calibrate(plan, survey, workers=1, **options)
+
+
+@pytest.fixture(scope="session")
+def fit_in_place():
+    """Without the search for wrong positions and the simulated scans, which take most time."""
+    options = Options(can_align=False, can_move=False)
+    return lambda plan, survey, **changes: (
+        fit_survey(plan, survey, options._replace(**changes), 1, None).calibration
+    )
 
 
 @pytest.fixture(scope="session")

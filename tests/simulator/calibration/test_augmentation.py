@@ -19,6 +19,8 @@ from simulator.calibration.prediction import Physics, predict_links
 from simulator.calibration.regression import ErrorModel, LinkLevels, Observations
 from simulator.calibration.surveyed_area import surveyed_grid
 
+QUICK = {"model": "multi_wall"}  # for tests of the table's form
+
 
 @pytest.fixture(scope="module")
 def truth(building):
@@ -69,16 +71,17 @@ def test_doors_change_the_readings_behind_them(building, survey):
 
 
 def test_given_points_and_the_seed(building, survey):
+    scenario = building(propagation=QUICK)
     points = pd.DataFrame({"x": [1, 17.5], "y": [2.0, 11]})
-    first, other = (dw.augment(building(), survey, points, seed=seed) for seed in (1, 2))
+    first, other = (dw.augment(scenario, survey, points, seed=seed) for seed in (1, 2))
     assert first.xy.tolist() == points.to_numpy().repeat(20, axis=0).tolist()
     assert not np.array_equal(first.rss, other.rss, equal_nan=True)
 
 
 def test_only_the_surveyed_part_unless_the_whole_building_is_asked_for(building, survey):
-    part = survey.take(survey.xy[:, 0] < 12)
-    assert dw.augment(building(), part, scans=1).xy[:, 0].max() < 12
-    whole = dw.augment(building(), part, scans=1, whole_building=True, spacing=1)
+    scenario, part = building(propagation=QUICK), survey.take(survey.xy[:, 0] < 12)
+    assert dw.augment(scenario, part, scans=1).xy[:, 0].max() < 12
+    whole = dw.augment(scenario, part, scans=1, whole_building=True, spacing=1)
     assert len(whole) == 18 * 12
 
 

@@ -42,18 +42,20 @@ def test_lists_cut_to_the_strongest(building, survey_of, fit):
     assert simulated == approx(real, abs=3)
 
 
-def test_cached_scans_and_readings(building, survey_of, fit):
+def test_cached_scans_and_readings(building, survey_of, fit_in_place):
     truth = scanned_by(building, stale_rate=0.4, stale_reading_rate=0.35)
-    (found,) = fit(building(), survey_of(truth.replace(survey={"scans": 40}))).scenario.devices
+    (found,) = fit_in_place(
+        building(), survey_of(truth.replace(survey={"scans": 40}))
+    ).scenario.devices
     assert (found.stale_rate, found.stale_reading_rate) == approx((0.4, 0.35), abs=0.06)
     assert (found.max_listed, found.bands_ghz, found.never_heard) == (None, None, ())
 
 
-def test_one_band_and_an_access_point_that_is_never_heard(building, survey_of, fit):
+def test_one_band_and_an_access_point_that_is_never_heard(building, survey_of, fit_in_place):
     aps = [ap.model_dump(exclude_unset=True) for ap in building().access_points]
     aps += [ap | {"name": f"{ap['name']}-5", "frequency_ghz": 5.2} for ap in aps[:2]]
     truth = scanned_by(building, bands_ghz=[2.4], never_heard=["ap3"]).replace(access_points=aps)
     with pytest.warns(InputWarning, match="never heard"):
-        fitted = fit(building().replace(access_points=aps), survey_of(truth)).scenario
+        fitted = fit_in_place(building().replace(access_points=aps), survey_of(truth)).scenario
     assert (fitted.devices[0].bands_ghz, fitted.devices[0].never_heard) == ((2.4,), ("ap3",))
     assert np.isnan(survey_of(fitted).rss[:, [3, 6, 7]]).all()

@@ -59,9 +59,9 @@ def test_a_noise_free_survey_is_fitted_exactly(building, survey_of, fit, powers)
     assert (fitted.noise.stale_rate, fitted.noise.misses) == (0, False)
 
 
-def test_clutter(building, survey_of, fit):
+def test_clutter(building, survey_of, fit_in_place):
     truth = building(propagation={"clutter_db_per_m": 0.4})
-    fitted = fit(building(), survey_of(truth)).scenario
+    fitted = fit_in_place(building(), survey_of(truth)).scenario
     assert fitted.propagation.clutter_db_per_m == approx(0.4, abs=0.07)
 
 
@@ -78,22 +78,22 @@ def test_clutter_costs_its_loss_per_metre():
     [({}, 4), ({}, 0), ({"hours": 0.07, "spacing": 0.6}, 4)],
     ids=["traces", "sharp limit", "single scans"],
 )
-def test_unheard_readings_are_censored(building, survey_of, fit, powers, survey, width):
+def test_unheard_readings_are_censored(building, survey_of, fit_in_place, powers, survey, width):
     deaf = [{"name": "reference", "sensitivity_dbm": -50}]
     noise = {"miss_width_db": width, "fading_db": 4}
     scans = survey_of(building(11, 6, 14, POWERS, devices=deaf, noise=noise, survey=survey))
     assert np.isnan(scans.rss).mean() > 0.45
-    fitted = fit(building(), scans).scenario
+    fitted = fit_in_place(building(), scans).scenario
     assert losses(fitted) == approx([11, 6], abs=1.2)
     assert np.mean(powers(fitted) - POWERS) == approx(0, abs=1)
     assert fitted.devices[0].sensitivity_dbm == approx(-50, abs=2)
 
 
 @pytest.mark.parametrize("state", ["moving", "closed", "open"])
-def test_doors_without_labels(building, survey_of, fit, powers, state):
+def test_doors_without_labels(building, survey_of, fit_in_place, powers, state):
     truth = building(11, 12, 14, POWERS)
     truth = truth.replace(doors=[door.model_copy(update={"state": state}) for door in truth.doors])
-    result = fit(building(door=10), replace(survey_of(truth), door_open=None, doors=()))
+    result = fit_in_place(building(door=10), replace(survey_of(truth), door_open=None, doors=()))
     assert f"fit best as {state}" in result.summary()
     assert losses(result.scenario) == approx([11, 12], abs=1)
     assert powers(result.scenario) == approx(POWERS, abs=1)
@@ -101,43 +101,43 @@ def test_doors_without_labels(building, survey_of, fit, powers, state):
     assert [door.state for door in result.scenario.doors] == ["moving"] * 2
 
 
-def test_device_offsets(building, survey_of, fit, powers):
+def test_device_offsets(building, survey_of, fit_in_place, powers):
     devices = [{"name": "tablet"}, {"name": "phone", "offset_db": -7, "per_ap_db": 0}]
     truth = building(11, 6, 14, POWERS, devices=devices)
     tablet = survey_of(truth.replace(survey={"device": "tablet"}))
     phone = survey_of(truth.replace(survey={"device": "phone", "spacing": 3}))
-    fitted = fit(building(), joined(phone, tablet)).scenario
+    fitted = fit_in_place(building(), joined(phone, tablet)).scenario
     assert fitted.survey.device == "tablet"
     offsets = {device.name: device.offset_db for device in fitted.devices}
     assert offsets == approx({"tablet": 0, "phone": -7}, abs=0.5)
     assert powers(fitted) == approx(POWERS, abs=1)
 
 
-def test_a_declared_device_keeps_its_gain(building, survey_of, fit, powers):
+def test_a_declared_device_keeps_its_gain(building, survey_of, fit_in_place, powers):
     tables = {"devices": [{"name": "a", "offset_db": 6, "slope": 0.8}], "survey": {"device": "a"}}
     truth = building(11, 6, 14, POWERS).replace(**tables)
-    fitted = fit(building().replace(**tables), survey_of(truth)).scenario
+    fitted = fit_in_place(building().replace(**tables), survey_of(truth)).scenario
     assert (fitted.devices[0].offset_db, fitted.devices[0].slope) == (6, 0.8)
     assert powers(fitted) == approx(POWERS, abs=1)
 
 
-def test_noise_settings(building, survey_of, fit):
+def test_noise_settings(building, survey_of, fit_in_place):
     noise = {"fast_db": 2.5, "fast_correlation": 0.5, "drift_db": 1.5, "fading_db": 3}
     noise |= {"drop_links": 0.3, "drop_rate": 0.04, "drop_db": 22, "miss_rate": 0.1}
     truth = building(noise=noise, survey={"rate_hz": 1 / 30})
-    found = fit(building(), survey_of(truth)).scenario.noise.model_dump(include=set(noise))
+    found = fit_in_place(building(), survey_of(truth)).scenario.noise.model_dump(include=set(noise))
     assert found == approx(noise, rel=0.25)
 
 
-def test_stale_scans(building, survey_of, fit):
-    noise = fit(building(), survey_of(building(noise={"stale_rate": 0.6}))).scenario.noise
+def test_stale_scans(building, survey_of, fit_in_place):
+    noise = fit_in_place(building(), survey_of(building(noise={"stale_rate": 0.6}))).scenario.noise
     assert (noise.stale_rate, noise.fast_db) == approx((0.6, 1.8), rel=0.1)
 
 
 @pytest.mark.parametrize("residual", [True, False])
-def test_generate_counts_shadowing_once(building, survey_of, fit, residual):
+def test_generate_counts_shadowing_once(building, survey_of, fit_in_place, residual):
     truth = building(noise={"shadowing_db": 6, "shadowing_distance": 5})
-    fitted = fit(building(), survey_of(truth), residual=residual).scenario
+    fitted = fit_in_place(building(), survey_of(truth), residual=residual).scenario
     assert (fitted.residual is not None) == residual
     fitted = Scenario.from_toml(fitted.to_toml())
 
@@ -152,35 +152,39 @@ def test_generate_counts_shadowing_once(building, survey_of, fit, residual):
     assert likeness > 0.55 if residual else abs(likeness) < 0.3
 
 
-def test_loss_between_floors(building, survey_of, fit):
+def test_loss_between_floors(building, survey_of, fit_in_place):
     plan = scenarios.office(2, floors=2, access_points=4).replace(
         survey={"hours": 1, "rate_hz": 1 / 240}, noise=building().noise
     )
     truth = plan.replace(floor={"loss_db": 24})
-    assert fit(plan, survey_of(truth)).scenario.floor.loss_db == approx(24, abs=1)
+    assert fit_in_place(plan, survey_of(truth)).scenario.floor.loss_db == approx(24, abs=1)
 
 
-def test_the_classic_models(building, survey_of, fit):
+def test_the_classic_models(building, survey_of, fit_in_place):
     truth = building(propagation={"model": "log_distance", "exponent": 3.8})
-    fitted = fit(building(propagation={"model": "log_distance"}), survey_of(truth)).scenario
+    fitted = fit_in_place(
+        building(propagation={"model": "log_distance"}), survey_of(truth)
+    ).scenario
     assert fitted.propagation.exponent == approx(3.8, abs=0.1)
     walls = {"model": "multi_wall"}
-    fitted = fit(building(propagation=walls), survey_of(building(11, 6, propagation=walls)))
+    fitted = fit_in_place(
+        building(propagation=walls), survey_of(building(11, 6, propagation=walls))
+    )
     assert losses(fitted.scenario) == approx([11, 6], abs=0.5)
 
 
-def test_left_out_error_is_not_the_fits_own(building, fit):
+def test_left_out_error_is_not_the_fits_own(building, fit_in_place):
     """Pure noise can be memorized, but never predicted."""
     plan = building()
     points = grid(plan, 1.5)
     rss = np.random.default_rng(0).normal(0, 5, (len(points), 6))
     rss += trace(plan, points).rss_array(plan.door_state())[0]
-    result = fit(plan, Scans(rss, tuple(plan.ap_names), points[:, :2]))
+    result = fit_in_place(plan, Scans(rss, tuple(plan.ap_names), points[:, :2]))
     best_possible = result.rmse_db["scenario as given"]
     assert result.rmse_db["calibrated physics with residual"] > 0.98 * best_possible
 
 
-def test_windows_furniture_leaves_and_own_materials(building, survey_of, fit):
+def test_windows_furniture_leaves_and_own_materials(building, survey_of, fit_in_place):
     def furnished(window=None, shelf=None):
         scenario = building(door=14)
         outline = [[8, 0.2], [8.6, 0.2], [8.6, 5.5], [8, 5.5]]
@@ -195,12 +199,12 @@ def test_windows_furniture_leaves_and_own_materials(building, survey_of, fit):
             furniture=[{"points": outline, "height": 2.9, "material": "books", "loss_db": shelf}],
         )
 
-    result = fit(furnished(), survey_of(furnished(window=15, shelf=6)))
+    result = fit_in_place(furnished(), survey_of(furnished(window=15, shelf=6)))
     assert result.scenario.windows[0].loss_db == approx(15, abs=2)
     assert result.settings["furniture: books 0.1 m"].after == approx(6, abs=1.5)
 
 
-def test_noisy_links_are_not_taken_for_moving_doors(building, survey_of, fit):
+def test_noisy_links_are_not_taken_for_moving_doors(building, survey_of, fit_in_place):
     """Noise that differs from link to link, as in real surveys, with every door shut."""
     closed = building(survey={"hours": 2})
     closed = closed.replace(doors=[d.model_copy(update={"state": "closed"}) for d in closed.doors])
@@ -209,21 +213,23 @@ def test_noisy_links_are_not_taken_for_moving_doors(building, survey_of, fit):
     point = np.unique(survey.xy, axis=0, return_inverse=True)[1].ravel()
     noise_db = rng.uniform(0, 8, (point.max() + 1, 6))[point]
     rss = survey.rss + rng.normal(0, noise_db).astype(np.float32)
-    result = fit(building(), replace(survey, rss=rss, door_open=None, doors=()))
+    result = fit_in_place(building(), replace(survey, rss=rss, door_open=None, doors=()))
     assert "fit best as closed" in result.summary()
 
 
-def test_a_wall_that_few_links_cross_keeps_a_plausible_loss(building, survey_of, fit):
+def test_a_wall_that_few_links_cross_keeps_a_plausible_loss(building, survey_of, fit_in_place):
     """Strong shadowing behind a short screen is no reason to make it opaque, or to remove it."""
     screen = {"material": "glass", "points": [[2.5, 1], [2.5, 2.5]]}
     plan = building().replace(walls=[*building().walls, screen])
     truth = plan.replace(noise={"shadowing_db": 7}, survey={"spacing": 3, "scans": 5})
     for seed in range(2):
-        before, after, _ = fit(plan, survey_of(truth, seed)).settings["walls: glass 0.01 m"]
+        before, after, _ = fit_in_place(plan, survey_of(truth, seed)).settings[
+            "walls: glass 0.01 m"
+        ]
         assert after is None or before / 3 < after < 3 * before
 
 
-def test_a_loss_unlike_its_material_is_named(building, survey_of, fit):
-    result = fit(building(), survey_of(building(board=18, survey={"scans": 5})))
+def test_a_loss_unlike_its_material_is_named(building, survey_of, fit_in_place):
+    result = fit_in_place(building(), survey_of(building(board=18, survey={"scans": 5})))
     (note,) = [note for note in result.notes if "far from those of the drawn material" in note]
     assert "plasterboard" in note and "brick" not in note

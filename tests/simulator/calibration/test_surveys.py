@@ -18,15 +18,15 @@ def survey(building, survey_of):
     return survey_of(building(11, 6, 14, survey={"spacing": 3, "hours": 2}))
 
 
-def test_order_and_letter_case_change_nothing(building, survey, fit):
+def test_order_and_letter_case_change_nothing(building, survey, fit_in_place):
     mixed = survey.take(np.random.default_rng(0).permutation(len(survey)))
     mixed = replace(
         mixed.heard_by(("AP5", "Cafe", "AP4", "ap3", "ap2", "ap1", "ap0")),
         door_open=mixed.door_open[:, ::-1],
         doors=("EAST", "West"),
     )
-    result = fit(building(), mixed)
-    assert result.scenario == fit(building(), survey).scenario
+    result = fit_in_place(building(), mixed)
+    assert result.scenario == fit_in_place(building(), survey).scenario
 
 
 def test_scans_and_plain_arrays_give_one_result(building, survey):
@@ -44,20 +44,22 @@ def test_an_access_point_that_is_never_heard_follows_the_others(building, survey
     assert powers(result.scenario)[2] == approx(10, abs=1)
 
 
-def test_labels_for_some_doors_only(building, survey, fit):
-    result = fit(building(), replace(survey, door_open=survey.door_open[:, :1], doors=("west",)))
+def test_labels_for_some_doors_only(building, survey, fit_in_place):
+    result = fit_in_place(
+        building(), replace(survey, door_open=survey.door_open[:, :1], doors=("west",))
+    )
     assert result.scenario.walls[1].loss_db == approx(11, abs=1)
 
 
-def test_calibrating_again_settles(building, survey, fit, powers):
-    once = fit(building(), survey).scenario
-    assert powers(fit(once, survey).scenario) == approx(powers(once), abs=0.3)
+def test_calibrating_again_settles(building, survey, fit_in_place, powers):
+    once = fit_in_place(building(), survey).scenario
+    assert powers(fit_in_place(once, survey).scenario) == approx(powers(once), abs=0.3)
 
 
-def test_a_large_survey_is_sampled(building, survey, fit, monkeypatch):
+def test_a_large_survey_is_sampled(building, survey, fit_in_place, monkeypatch):
     monkeypatch.setattr(links, "POINT_CAP_RANGE", (20, 20))
     with pytest.warns(InputWarning, match="a random 20 of the survey's 24 points"):
-        fit(building(), survey)
+        fit_in_place(building(), survey)
 
 
 def test_the_smallest_survey():
@@ -100,3 +102,16 @@ def test_many_kinds_of_wall_share_a_few_unknowns(building):
     assert len(parameters) == 1
     losses = [wall.loss_db for wall in with_values(plan, {u: u.start for u in parameters}).walls]
     assert losses == sorted(losses)
+
+
+@pytest.mark.parametrize(("second_m", "unknowns"), [(0.24, 1), (0.5, 2)])
+def test_a_common_kind_of_wall_has_its_own_loss_if_it_is_unlike_the_commonest(
+    building, second_m, unknowns
+):
+    kinds = [(0.2, 40), (second_m, 30), (0.1, 1), (0.11, 1), (0.12, 1), (0.13, 1)]
+    walls = [
+        {"material": "concrete", "thickness": thickness, "points": [[x, 0], [x, length]]}
+        for x, (thickness, length) in enumerate(kinds)
+    ]
+    parameters = find_parameters(building(walls=walls, doors=[]))
+    assert sum(parameter.table == "walls" for parameter in parameters) == unknowns
