@@ -67,7 +67,7 @@ def map_table(
     """
     import pandas as pd
 
-    scenario = _with_one_access_point(scenario, ap)
+    scenario = with_one_access_point(scenario, ap)
     xyz = _positions(scenario, points, spacing, height, default_spacing=TABLE_SPACING)
     if points is None:
         points = pd.DataFrame(xyz, columns=["x", "y", "z"])
@@ -116,7 +116,7 @@ def write_map(
             from doorwave.figures.plan import map_figure
             from doorwave.figures.style import save_picture
 
-            scenario = _with_one_access_point(scenario, ap)
+            scenario = with_one_access_point(scenario, ap)
             smooth = (floor_area(scenario) / PICTURE_POINTS) ** 0.5
             xyz = _positions(scenario, points, spacing, height, default_spacing=smooth)
             door_open = _one_door_state(scenario, points, open_doors)
@@ -149,7 +149,8 @@ def _check_table_name(path: str | PathLike[str]) -> None:
         raise InputError(f"{error}; a picture's in one of {', '.join(PICTURES)}") from None
 
 
-def _with_one_access_point(scenario: Scenario, name: str | None) -> Scenario:
+def with_one_access_point(scenario: Scenario, name: str | None) -> Scenario:
+    """The scenario without its other access points, which then need no tracing."""
     if name is None:
         return scenario
     chosen = scenario.access_points[scenario.ap_index(name)]

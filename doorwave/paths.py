@@ -7,6 +7,7 @@ from os import PathLike
 import numpy as np
 from numpy.typing import NDArray
 
+from doorwave.maps import with_one_access_point
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_file
 from simulator import Scenario, trace
@@ -80,8 +81,9 @@ def link_paths(
         points = table_points(scenario, at, floor=scenario.floors[0])
     else:
         points = table_points(scenario, at[:2], z=at[2])
-    door_open, radio_map = scenario.door_state(open_doors), trace(scenario, points)
-    rss_dbm = float(radio_map.rss_array(door_open)[0, 0, scenario.ap_index(ap)])
+    door_open = scenario.door_state(open_doors)
+    radio_map = trace(with_one_access_point(scenario, ap), points)
+    rss_dbm = radio_map.rss_array(door_open).item()
     paths = radio_map.paths(0, ap, door_open, most)
     return LinkPaths(scenario, ap, points[0], door_open, rss_dbm, paths)
 
@@ -90,6 +92,9 @@ def _describe(path: Path) -> str:
     notes = []
     if len(path.corners) > 2:
         notes.append("via " + " ".join(f"({x:z.2f}, {y:z.2f})" for x, y in path.corners[1:-1]))
+    elif path.mechanism == "reflection":
+        notes.append("off floors, ceilings or furniture tops")
     if path.doors:
         notes.append(", ".join(f"door {name}" for name in path.doors))
-    return f"{path.power_dbm:7.1f} dBm  {path.mechanism.replace('_', ' '):14}{'; '.join(notes)}"
+    mechanism = path.mechanism.replace("_", " ")
+    return f"{path.power_dbm:7.1f} dBm  {mechanism:14}{'; '.join(notes)}".rstrip()
