@@ -9,7 +9,6 @@ without it.
 
 import os
 import pickle
-import subprocess
 import sys
 import time
 import tracemalloc
@@ -27,7 +26,7 @@ import simulator
 from benchmarks import datasets
 from benchmarks.references import joint as reference
 from benchmarks.references.tuned_knn import tuned_knn_error
-from benchmarks.timing import best_time, show
+from benchmarks.timing import DOORWAVE, best_time, show, watch
 from doorwave.tables import write_table
 from localization import JointLocalizer, methods
 from localization.estimator import number_bursts
@@ -49,10 +48,11 @@ PLAIN_KNN = """
 import sys, pandas as pd
 from sklearn.neighbors import KNeighborsRegressor
 survey, scans = (pd.read_csv(path).fillna(-100) for path in sys.argv[1:3])
+if "fingerprints" in sys.argv:
+    survey = survey.groupby(["x", "y"], as_index=False).mean()
 knn = KNeighborsRegressor(3, weights="distance").fit(survey[scans.columns], survey[["x", "y"]])
 pd.DataFrame(knn.predict(scans), columns=["x", "y"]).to_csv(sys.argv[3], index=False)
 """
-LOCATE = "import sys, doorwave as dw; dw.write_table(dw.locate(*sys.argv[1:3]), sys.argv[3])"
 
 
 def score(fitted, test):
@@ -334,25 +334,44 @@ def numpy_rate(model, rss):
 
 
 def million():
-    """Both programs read and write the same tables, each in a process of its own."""
+    """The programs read and write the same tables, each in a process of its own."""
     data = simulator.generate(scenarios.load("two-labs").replace(survey={"hours": 0.25}), seed=1)
     survey, test = to_scans(data, "survey"), to_scans(data, "test")
+    JointLocalizer().fit(survey.rss, survey.xy)  # so that compiling is not timed
+    scans = test.take(np.resize(np.arange(len(test)), 1_000_000))
+    rss = scans.rss + np.random.default_rng(0).integers(-1, 2, scans.rss.shape)
     rows = []
     with TemporaryDirectory() as folder:
         tables = Path(folder, "survey.csv"), Path(folder, "scans.csv")
+        output = Path(folder, "positions.csv")
         write_table(replace(survey, time=None, z=None, floor=None, device=None), tables[0])
-        rss = test.rss[np.resize(np.arange(len(test)), 1_000_000)]
-        rss += np.random.default_rng(0).integers(-1, 2, rss.shape)
         pd.DataFrame(rss, columns=test.access_points).to_csv(tables[1], index=False)
-        for name, program in ("pandas and kNN", PLAIN_KNN), ("dw.locate", LOCATE):
-            output = Path(folder, f"{len(rows)}.csv")
-            process = subprocess.Popen([sys.executable, "-c", program, *tables, output])
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-            assert process.returncode == 0
-            memory = usage.ru_maxrss * 1024 / tables[1].stat().st_size
-            seconds = usage.ru_utime + usage.ru_stime
-            rows.append({"Program": name, "CPU (s)": seconds, "Peak memory / file": memory})
-    show("A million single scans", rows)
+        for name, arguments in {
+            "doorwave locate": [*DOORWAVE, "locate", *tables, "-o", output],
+            "kNN on the survey's scans": ["-c", PLAIN_KNN, *tables, output],
+            "kNN on its mean fingerprints": ["-c", PLAIN_KNN, *tables, output, "fingerprints"],
+        }.items():
+            start = children_cpu_seconds()
+            peak_mb = watch(*arguments)[1]
+            seconds = children_cpu_seconds() - start
+            errors = np.linalg.norm(pd.read_csv(output)[["x", "y"]] - scans.xy, axis=1)
+            rows.append(
+                {
+                    "Program": name,
+                    "Error (m)": float(np.nanmean(errors)),
+                    "CPU (s)": seconds,
+                    "Peak (MB)": peak_mb,
+                    "Peak over file size": peak_mb * 1e6 / tables[1].stat().st_size,
+                }
+            )
+    for row in rows:
+        row["locate's CPU over this"] = rows[0]["CPU (s)"] / row["CPU (s)"]
+    show("A million single scans of ten access points", rows)
+
+
+def children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 if __name__ == "__main__":

@@ -181,4 +181,4 @@ def locate_table(estimator: Any, scans: Scans) -> pd.DataFrame:
     for label in ("burst", "device", "time"):
         if (values := getattr(scans, label)) is not None:
             table[label] = values[first]
-    return pd.DataFrame(table)
+    return pd.DataFrame(table, copy=False)

@@ -117,3 +117,18 @@ def list_by_cell(effects: sparse.csr_array, aps: int) -> CellDoors:
         ap=by_slot.indices.astype(np.int32),
         effect_db=by_slot.data.astype(np.float32),
     )
+
+
+def join_cells(parts: list[CellDoors]) -> CellDoors:
+    """One list for the cells of all the parts, in their order."""
+
+    def join_starts(starts: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+        return np.concatenate([[0], *map(np.diff, starts)]).cumsum()
+
+    return CellDoors(
+        first_slot=join_starts([part.first_slot for part in parts]),
+        door=np.concatenate([part.door for part in parts]),
+        first_effect=join_starts([part.first_effect for part in parts]),
+        ap=np.concatenate([part.ap for part in parts]),
+        effect_db=np.concatenate([part.effect_db for part in parts]),
+    )

@@ -208,7 +208,7 @@ def _score_prior(cells: CellMap, similarity_weight: f32, n: int, buffers: Buffer
     """Set `log_prior`."""
     log_prior = buffers.log_prior
     for i in range(n):
-        log_prior[i] = cell_similarity(cells, u64(buffers.chosen[i]), buffers.similarity)
+        log_prior[i] = cell_similarity(cells, buffers.chosen[i], buffers.similarity)
     for i in range(n):
         log_prior[i] = similarity_weight * log(log_prior[i])
     for i in range(n):

@@ -1,5 +1,8 @@
 """The joint localizer as a scikit-learn estimator."""
 
+import math
+from collections.abc import Iterator
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from doorwave_base.errors import InputError, warn
-from doorwave_base.kernels import blocks
 from doorwave_base.output import new_file
 from doorwave_base.progress import Progress
 from doorwave_base.scans import Scans
@@ -138,34 +140,28 @@ class JointLocalizer(Localizer):
 
     def locate_bursts(self, scans: Scans) -> Estimate:
         assert scans.burst is not None
-        model = self.model_
+        self._check_labels(scans)
         first = np.unique(scans.burst, return_index=True)[1]
         device = np.zeros(len(first), np.int64)
         if scans.device is not None:
             device = numbered(scans.device[first])
-        self._check_labels(scans)
-        order = device.argsort(kind="stable")
         if self.walk and scans.time is not None:
             order = np.lexsort((scans.time[first], device))
+        else:
+            order = device.argsort(kind="stable")
 
-        # Batches bound the memory. They follow `order`, which keeps each device's bursts together.
-        rank = order.argsort()[scans.burst]
-        scans_by_rank = rank.argsort(kind="stable")
-        first_scan = np.append(0, np.bincount(rank).cumsum())
-        batches = -(-len(first) // MAX_BURSTS_PER_BATCH)
         fields: dict[str, Any] = {}
-        for batch in blocks(len(first), -(-len(first) // batches)):
-            rows = scans_by_rank[first_scan[batch.start] : first_scan[batch.stop]]
-            bursts = average_bursts(
-                scans.rss[rows].take(model.ap_column, axis=1), rank[rows] - batch.start
-            )
-            answers = self._answer(bursts, scans.take(first[order[batch]]), device[order[batch]])
+        done = 0
+        for batch, rows, burst in _batches(scans.burst, order):
+            bursts = average_bursts(scans.rss[rows].take(self.model_.ap_column, axis=1), burst)
+            answers = self._answer(bursts, scans.take(first[batch]), device[batch])
             for name, values in self._describe(bursts, answers).items():
                 if name not in fields:
                     fields[name] = np.empty((len(first), *values.shape[1:]))
-                fields[name][order[batch]] = values
+                fields[name][batch] = values
+            done += len(batch)
             if self.progress:
-                self.progress(batch.stop, len(first))
+                self.progress(done, len(first))
         return Estimate(**fields)
 
     def _check_labels(self, scans: Scans) -> None:
@@ -178,6 +174,8 @@ class JointLocalizer(Localizer):
     def _answer(self, bursts: BurstMeans, labels: Scans, device: NDArray[np.int64]) -> Answers:
         """`labels` holds the first scan of each burst."""
         model, scorer = self.model_, self.model_.scorer
+        if not scorer.cells.level_dbm.flags.writeable:  # as joblib maps it, in a parallel search
+            scorer = deepcopy(scorer)  # far quicker than compiling again for read-only arrays
         queries = scorer.queries(bursts, model.tuning)
         if self.true_state and len(model.door_column):
             queries.open_probability[:, model.door_column] = labels.door_open
@@ -261,3 +259,20 @@ class JointLocalizer(Localizer):
         if "survey_names_" in notes:
             fitted.survey_names_ = tuple(map(tuple, notes["survey_names_"]))
         return fitted
+
+
+def _batches(
+    burst: NDArray[np.int64], order: NDArray[np.int64]
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]]:
+    """Cut the bursts, in `order`, into equal batches that bound the memory.
+
+    Yields a batch's bursts, the rows of their scans, and each row's index into those bursts.
+    """
+    rank = order.argsort()[burst]
+    rows_by_rank = rank.argsort(kind="stable")
+    start = 0
+    for batch in np.array_split(order, math.ceil(len(order) / MAX_BURSTS_PER_BATCH)):
+        ends = np.searchsorted(rank, [start, start + len(batch)], sorter=rows_by_rank)
+        rows = rows_by_rank[slice(*ends)]
+        yield batch, rows, rank[rows] - start
+        start += len(batch)

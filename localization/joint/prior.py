@@ -1,6 +1,7 @@
 """What a floor plan predicts before any survey, as plain arrays."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,12 +33,20 @@ class Prior:
 
         They go by inverse squared distance to the four nearest points, within two steps.
         """
-        scale = np.array([1, 1, 10 * self.step])  # puts other floors out of reach
-        tree = KDTree(np.column_stack([self.xy, self.floor]) * scale)
-        distance, point = tree.query(positions * scale, 4, distance_upper_bound=2 * self.step)
+        distance, point = self._tree.query(
+            positions * self._scale, 4, distance_upper_bound=2 * self.step
+        )
         weight = 1 / (distance / self.step + 1e-3) ** 2
         weight[weight < 0.01 * weight[:, :1]] = 0  # on a point itself, read that point alone
         weight /= np.maximum(weight.sum(axis=1, keepdims=True), 1e-9)
         row, rank = np.nonzero(weight)
         entries = weight[row, rank].astype(np.float32), (row, point[row, rank])
         return sparse.csr_array(entries, shape=(len(positions), len(self.xy)))
+
+    @property
+    def _scale(self) -> NDArray[np.float64]:
+        return np.array([1, 1, 10 * self.step])  # puts other floors out of reach
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(np.column_stack([self.xy, self.floor]) * self._scale)

@@ -69,7 +69,8 @@ def compare_with_points(
 @fast_inline
 def cell_similarity(cells: CellMap, c: int, similarity: Floats) -> f32:
     """S(c), from what `compare_with_points` found."""
+    points, shares = cells.near_point[np.uint64(c)], cells.near_share[np.uint64(c)]
     total = f32(0)
-    for rank in range(cells.near_point.shape[1]):
-        total += cells.near_share[c, rank] * similarity[np.uint64(cells.near_point[c, rank])]
+    for rank in range(len(points)):
+        total += shares[rank] * similarity[np.uint64(points[rank])]
     return total
