@@ -18,7 +18,8 @@ GROUP_STEPS = 4  # the side of a group, which balances scoring groups against sc
 GRID_SAMPLE = 500  # nodes, which are ample to measure a grid's step
 MIN_ZONE_SHARE = 0.08  # a zone less likely than this at a position gets no cell there
 MAX_MAP_LINKS = 4_000_000  # cells times access points: a model of 70 MB
-MAX_DRAFT_LINKS = 600_000  # a larger map is cross-validated on every other row and column of cells
+# A larger map is cross-validated on every other row and column of cells, to save time.
+MAX_DRAFT_LINKS, MAX_DRAFT_CELLS = 600_000, 6000
 FULL_DENSITY = 0.25  # of reference points; within a plan, this much counts as surveyed
 UNSURVEYED_PRIOR = 0.1  # of the parts of a plan that the survey did not reach; empirical
 MIN_REPEATED_SCANS = 3  # at a point that was marked and stood on, and not just passed
@@ -48,7 +49,7 @@ def lay_out(
     else:
         positions = _indoors(prior, surveyed, aps)
         density = np.clip(_density(positions, surveyed) / FULL_DENSITY, UNSURVEYED_PRIOR, 1)
-    if is_draft and len(positions) * aps > MAX_DRAFT_LINKS:
+    if is_draft and len(positions) > min(MAX_DRAFT_LINKS / aps, MAX_DRAFT_CELLS):
         positions, density = _coarsen(positions, density)
     index, zone, share = _split_by_zone(positions, points)
     between = share * density[index]

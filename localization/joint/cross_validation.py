@@ -26,18 +26,17 @@ EXPONENTS = np.array([0.25, 0.35, 0.5, 0.7, 1.0])
 # Shrinks the exponent T towards its default T0, by adding this times ln²(T / T0) to the log error.
 EXPONENT_PENALTY = 0.04
 DEFAULTS_WEIGHT_POINTS = 20  # the defaults count as much as this many reference points
-# The radius is a factor times (spread + extra) √misfit. The root is that of a standard error, and
-# lets a scan from a later day or another phone show that the map fits it less well. The extra is a
-# share of the median error, since the surest answers are often wrong; empirical.
-MISFIT_POWER, EXTRA_SPREAD = 0.5, 0.3
+# The radius is a factor times (spread + extra) misfit^power. The misfit lets a scan from a later
+# day or another phone show that the map fits it less well. The extra is a share of the median
+# error, since the surest answers are often wrong. All are empirical.
+MISFIT_POWERS = 0.75, 0.5  # for single scans, and for bursts
+EXTRA_SPREAD = 0.3
 # The factor is this quantile, for single scans and for bursts. It is below 0.9 for marked points,
 # because the map errs more where one was held out than it does between them. Empirical.
 QUANTILES, PLANNED_QUANTILES, SCATTERED_QUANTILES = (0.87, 0.8), (0.9, 0.86), (0.9, 0.9)
 # On a walk, neighbouring scans share their moment and their fading, which no later scan does. So
 # it is held out in stretches, and dense paths in squares. Both are in radio ranges, and empirical.
 STRETCH_LENGTH, SQUARE_SIDE_RANGE = 4.0, (0.15, 1.2)
-# Even so its held-out scans favour too high an exponent, so it gets half: two steps less.
-WALKED_EXPONENT_STEPS = 2
 
 
 class Fold(NamedTuple):
@@ -72,21 +71,20 @@ def cross_validate(mapper: Mapper, rss: NDArray[np.float32], grouping: Grouping)
     if grouping.is_scattered:
         quantiles = SCATTERED_QUANTILES
     shrinkage = 1 + DEFAULTS_WEIGHT_POINTS / len(survey)
-    chosen = []
-    for runs, quantile, exponent, radius in zip(
-        (singles, bursts), quantiles, default.exponent, default.radius, strict=True
+    chosen, best = [], 0
+    for runs, quantile, power, exponent, radius in zip(
+        (singles, bursts), quantiles, MISFIT_POWERS, default.exponent, default.radius, strict=True
     ):
         errors, spreads, misfits = np.concatenate(runs, axis=-1)
         if not errors.size:
             return default
         penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / exponent) ** 2
-        best = (np.log(errors.mean(axis=1) + 1e-3) + penalty).argmin()
-        if grouping.is_walked:
-            best = max(best - WALKED_EXPONENT_STEPS, 0)
+        cost = np.log(errors.mean(axis=1) + 1e-3) + penalty
+        best += int(cost[best:].argmin())  # a burst is trusted no less than a single scan
         extra = EXTRA_SPREAD * np.median(errors[best]) / shrinkage
-        foreseen = (spreads[best] + extra) * misfits[best] ** MISFIT_POWER
+        foreseen = (spreads[best] + extra) * misfits[best] ** power
         radius += (np.quantile(errors[best] / foreseen, quantile) - radius) / shrinkage
-        chosen.append((float(EXPONENTS[best]), float(radius), float(extra), MISFIT_POWER))
+        chosen.append((float(EXPONENTS[best]), float(radius), float(extra), power))
     return Tuning(*zip(*chosen, strict=True))
 
 

@@ -33,8 +33,8 @@ from localization.joint.scoring import Scorer
 from localization.joint.similarity import strength_of
 from localization.joint.zones import find_zones
 
-CELLS_PER_JOB = 2000  # bounds memory: door effects are many until the small ones are dropped
-PATH_LOSS_WEIGHT = 0.7  # against a constant level, since the fit also follows shadowing; empirical
+CELLS_PER_JOB = 400  # bounds memory: door effects are many until the small ones are dropped
+PATH_LOSS_WEIGHT = 0.9  # against a constant level, since the fit also follows shadowing; empirical
 PLANNED_EFFECT_VARIANCE = 0.02  # over its square: a traced door effect is right to about 15 %
 ZERO_STRENGTH_BELOW_SENSITIVITY_DB = 6  # about the weakest reading that a receiver reports
 NEIGHBOURHOOD = 0.6, 16  # width in spacings, and reference points that decide a cell's variance
@@ -119,7 +119,7 @@ class Mapper:
         _update_own_cells(survey, own_cell, level, variance, detection)
         if "hearing" in self.without:
             detection[:] = 0.5
-        effects = self._add_doors(survey, points, cells, variance)
+        cell_doors = self._add_doors(survey, points, cells, variance)
 
         marked = own_cell[survey.scan_count >= MIN_REPEATED_SCANS]
         zero_strength_dbm = sensitivity - ZERO_STRENGTH_BELOW_SENSITIVITY_DB
@@ -140,7 +140,6 @@ class Mapper:
             open_probability=self.open_probability,
         )
         groups = group_cells(cell_map, number_groups(cells))
-        cell_doors = doors.list_by_cell(effects, survey.ap_count)
         return Scorer(cell_map, groups, cell_doors, self.survey.noise_db2)
 
     def _link_variance(self, survey: Fingerprints, cells: Positions, kriged: Floats) -> Floats:
@@ -153,19 +152,19 @@ class Mapper:
 
     def _add_doors(
         self, survey: Fingerprints, points: ZonedPositions, cells: ZonedPositions, variance: Floats
-    ) -> sparse.csr_array:
+    ) -> doors.CellDoors:
         """Return the door effects at the cells, and add p (1 - p) E[effect²] to `variance`."""
         weights = doors.interpolation_weights(cells, points)
         state_variance = self.open_probability * (1 - self.open_probability)
 
-        def add(rows: slice) -> sparse.csr_array:
+        def add(rows: slice) -> doors.CellDoors:
             mean, door_variance = _door_effects(
                 weights[rows], survey, self.plan, cells.position[rows], state_variance
             )
             variance[rows] += door_variance
-            return mean
+            return doors.list_by_cell(mean, survey.ap_count)
 
-        return sparse.vstack(in_threads(add, blocks(len(variance), CELLS_PER_JOB)), format="csr")
+        return doors.join_cells(in_threads(add, blocks(len(variance), CELLS_PER_JOB)))
 
 
 def _mean_model(
@@ -231,6 +230,11 @@ def _at_usual_door_state(
         survey = replace(survey, effects_db=(survey.effects_db - planned).tocsr())
     points = ZonedPositions(survey.position, np.zeros(len(survey), np.int64))
     weights = doors.interpolation_weights(points, points)
-    effects = _door_effects(weights, survey, plan, survey.position, open_probability)[0]
-    shift = doors.sum_over_doors(effects, open_probability - survey.open_share, survey.ap_count)
-    return replace(survey, level_dbm=survey.level_dbm + shift)
+    level = survey.level_dbm.copy()
+    for rows in blocks(len(survey), CELLS_PER_JOB):
+        effects, _ = _door_effects(
+            weights[rows], survey, plan, survey.position[rows], open_probability
+        )
+        more_open = open_probability - survey.open_share[rows]
+        level[rows] += doors.sum_over_doors(effects, more_open, survey.ap_count)
+    return replace(survey, level_dbm=level)

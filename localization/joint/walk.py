@@ -86,7 +86,10 @@ def _fit_steps(
         return (1 + moved2 / (2 * mean_square)) ** -3 / mean_square
 
     step2 = (STEP_FACTORS[:, None] ** 2 * stated_step2 + MIN_STEP_2).clip(max=MAX_STEP_2)
-    anywhere = density(2 * xy.var(axis=0).sum() + error2)
+    apart2 = 2 * xy.var(axis=0).sum()  # between any two of the answers
+    if apart2 < np.median(step2[0] + error2):  # one step reaches them all, as when standing still
+        return step2[0], float(JUMP_PROBABILITIES[0])
+    anywhere = density(apart2 + error2)
     jump = JUMP_PROBABILITIES[:, None, None]
     evidence = np.log((1 - jump) * density(step2 + error2) + jump * anywhere).sum(axis=2)
     if evidence.max() < np.log(anywhere).sum() + MIN_NATS_PER_STEP * len(moved2):

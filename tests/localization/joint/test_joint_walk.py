@@ -43,6 +43,12 @@ def test_a_jump_loses_the_track_only_briefly(site, walk, follower):
     assert site.errors(methods.locate(follower, jumpy), jumpy)[np.r_[50:55, 59:64]].max() < 4
 
 
+def test_following_helps_a_device_that_stands_still(site, test, fitted, follower):
+    bursts = test.take(slice(400))
+    still = replace(bursts, burst=None, device=bursts.burst, time=np.arange(400.0))
+    assert site.error(follower, still) < 0.9 * site.error(fitted, still)
+
+
 def test_a_walk_needs_times(walk, follower):
     with pytest.raises(ValueError, match="time of every scan"):
         methods.locate(follower, replace(walk, time=None))
