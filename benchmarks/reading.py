@@ -5,6 +5,7 @@ Run as `python -m benchmarks.reading`.
 
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -17,6 +18,7 @@ import shapely
 
 from benchmarks.timing import best_time, show
 from doorwave.tables import read_scans, write_table
+from doorwave_base.errors import InputWarning
 from simulator.plan.importing import import_plan
 
 
@@ -88,6 +90,7 @@ def drawings(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", InputWarning)
     with tempfile.TemporaryDirectory() as scratch:
         tables(Path(scratch))
         drawings(Path(scratch))

@@ -6,6 +6,12 @@ from doorwave.datasets import open_dataset, write_buildings
 from simulator import Scenario, generate
 
 
+@pytest.fixture(scope="module")
+def scenario(scenario):
+    """The survey alone, since each group adds to the cost of every write."""
+    return scenario.replace(test={"count": 0})
+
+
 def test_buildings_differ_share_the_campaign_and_resume(scenario, tmp_path):
     def interrupt(done, total):
         if done > 0.7 * total:
@@ -42,6 +48,6 @@ def test_force_takes_neither_the_user_s_files_nor_its_own_input(scenario, tmp_pa
 
 
 def test_changes_are_not_dropped_silently(scenario, tmp_path):
-    changing = scenario.replace(changes=[{"day": 1, "remove": ["ap1"]}], test={"count": 0})
+    changing = scenario.replace(changes=[{"day": 1, "remove": ["ap1"]}])
     with pytest.warns(InputWarning, match=r"left out its \[\[changes"):
         write_buildings(changing, 1, tmp_path / "set")

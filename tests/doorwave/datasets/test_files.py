@@ -41,7 +41,7 @@ def test_non_ascii_names_65_doors_and_the_largest_seed(tmp_path, name):
     scenario = Scenario.from_dict(table).replace(
         propagation={"model": "multi_wall"},
         survey={"hours": 0.1, "spacing": 10, "device": "téléphone"},
-        test={"count": 3},
+        test={"count": 0},
         devices=[{"name": "téléphone"}],
     )
     loaded = round_trip(generate(scenario, 2**63 - 1), tmp_path / name)
@@ -65,6 +65,7 @@ def test_other_kinds_of_data_set(scenario, tmp_path, changes):
 
 
 def test_sliced_computed_and_reopened_data_can_be_written(data, expected, tmp_path):
+    data, expected = (tree.drop_nodes("test") for tree in (data, expected))
     round_trip(data.isel(time=slice(3, None), point=slice(1, 9)), tmp_path / "sliced.nc")
     round_trip(expected, tmp_path / "computed.zarr")
     for name in "sliced.nc", "computed.zarr":

@@ -32,6 +32,12 @@ for name in sys.argv[2:]:
 """
 
 
+@pytest.fixture(scope="module")
+def scenario(scenario):
+    """The survey alone, since each group adds to the cost of every write."""
+    return scenario.replace(test={"count": 0})
+
+
 def interrupt(done, total):
     if 20 * done > total:
         raise KeyboardInterrupt
@@ -55,7 +61,7 @@ def test_a_killed_job_resumes_to_the_same_values(scenario, data, expected, tmp_p
 
 @pytest.mark.parametrize("name", ["data.zarr", "data.nc"])
 def test_a_full_disk_leaves_nothing_complete(data, expected, tmp_path, monkeypatch, name):
-    room, write = iter(range(12)), store._write_block
+    room, write = iter(range(6)), store._write_block
 
     def write_until_full(*args):
         if next(room, None) is None:
@@ -74,7 +80,7 @@ def test_a_full_disk_leaves_nothing_complete(data, expected, tmp_path, monkeypat
 
 def test_writes_that_the_system_refuses_end_in_a_message(scenario, tmp_path):
     pytest.importorskip("resource")
-    longer = scenario.replace(survey={"hours": 8}, test={"count": 0})
+    longer = scenario.replace(survey={"hours": 8})
     write_dataset(generate(longer, truth=False, chunks={"point": 2}), tmp_path / "source.zarr")
     paths = [tmp_path / name for name in ("a.nc", "b.csv", "c.parquet")]
     command = [sys.executable, "-c", SMALL_FILES_ONLY, tmp_path / "source.zarr", *paths]
@@ -135,7 +141,8 @@ def test_force_never_removes_a_folder_of_other_files(data, tmp_path, folder):
     assert notes.read_text() == "mine"
 
 
-def test_a_table_beside_the_output_is_protected_too(data, tmp_path):
+def test_a_table_beside_the_output_is_protected_too(scenario, tmp_path):
+    data = generate(scenario.replace(test={"count": 1}))
     (mine := tmp_path / "data-test.csv").write_text("mine")
     with pytest.raises(FileExistsError, match=r"data-test\.csv exists"):
         write_dataset(data, tmp_path / "data.csv")
