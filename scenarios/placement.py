@@ -11,7 +11,6 @@ from doorwave_base.errors import InputError, warn
 from doorwave_base.names import name_key
 from doorwave_base.progress import Progress
 from simulator import Scenario, trace
-from simulator.calibration.physics import coarsened
 from simulator.measurement.devices import find_devices
 from simulator.plan.floors import grid, standing_area
 from simulator.plan.importing.access_points import MOUNTING_CLEARANCE, mounting_height
@@ -25,6 +24,7 @@ CANDIDATES_PER_AP = 4
 RECEIVER_POINTS = 1200
 NEAR, FAR = 32, 32  # the rivals of each point: its neighbours, and a sample of the rest
 
+COARSE_TRACING = {"rays": 60, "cutoff_db": 17.0}  # enough to rank positions by
 MIN_SPACING = 0.7  # metres between receiver points; nearer ones have much the same fingerprint
 STATES = 16  # enough for the variance that doors add to a link
 MIN_NOISE_DB = 2.0  # so that a noiseless scenario still has overlaps to lessen
@@ -106,7 +106,10 @@ def place(
     spacing = max((area / RECEIVER_POINTS) ** 0.5, min(MIN_SPACING, area**0.5 / 10))
     points = grid(scenario, spacing, scenario.survey.height)
 
-    trial = coarsened(scenario).model_copy(update={"access_points": (*kept, *candidates)})
+    coarse = scenario.propagation.model_copy(update=COARSE_TRACING)
+    trial = scenario.model_copy(
+        update={"access_points": (*kept, *candidates), "propagation": coarse}
+    )
     radio_map = trace(trial, points, workers=workers, progress=progress)
     search = _Search.of(scenario, points, radio_map.rss_array(_door_states(scenario)), coverage_dbm)
     chosen = search.choose(len(kept), count)
