@@ -5,6 +5,8 @@ of its callers. A step that is only ever inlined needs that once, in the kernel 
 """
 
 import gc
+import operator
+from functools import cache
 from typing import Any
 
 from numba import types
@@ -18,9 +20,11 @@ from doorwave_base.errors import PACKAGES
 
 
 class KernelCompiler(Compiler):
-    """Pauses the garbage collector, which would scan Numba's many small objects again and again."""
+    """Numba's pipeline, with less time spent on typing and on collecting garbage."""
 
     def compile_extra(self, func: Any) -> Any:
+        self.state.typingctx = _MemoizedTyping(self.state.typingctx)
+        # The collector would scan Numba's many small objects again and again.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -50,7 +54,7 @@ class InlinedStep(CPUDispatcher):
         self.overloads[cres.signature.args] = kept
 
 
-class _StepCompiler(Compiler):
+class _StepCompiler(KernelCompiler):
     def define_pipelines(self) -> Any:
         state = self.state
         state.flags.no_compile = True
@@ -59,6 +63,28 @@ class _StepCompiler(Compiler):
         # That pass fuses array expressions, and a step allocates no arrays.
         pipeline.passes = [entry for entry in pipeline.passes if entry[0] is not NopythonRewrites]
         return [pipeline]
+
+
+class _MemoizedTyping:
+    """A typing context that types arithmetic on numbers once. Numba tries every ufunc each time."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
+        called = getattr(function, "typing_key", None)
+        is_operator = getattr(called, "__module__", None) == operator.add.__module__
+        if is_operator and all(isinstance(arg, types.Number | types.Boolean) for arg in args):
+            return _operator_signature(self._context, function, tuple(args))
+        return self._context.resolve_function_type(function, args, kws)
+
+
+@cache
+def _operator_signature(context: Any, function: Any, args: tuple) -> Any:
+    return context.resolve_function_type(function, args, {})
 
 
 class _IrLibrary(JITCodeLibrary):

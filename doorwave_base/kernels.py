@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Indices are widened on their way into a function, so that it is compiled for one signature only.
+# Narrow integers are widened on their way into a step, so that it is compiled only once.
 i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _EXACT: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -86,12 +86,15 @@ def stream_in_threads(
     """
     items = list(items)
     workers = min(workers or cores(), len(items))
-    with ThreadPoolExecutor(max(workers, 1)) as pool:
+    pool = ThreadPoolExecutor(max(workers, 1))
+    try:
         results = pool.map(work, items) if workers > 1 else map(work, items)
         for done, result in enumerate(results, 1):
             yield result
             if progress:
                 progress(done, len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)  # after an error or Ctrl-C, start no more work
 
 
 def in_threads(

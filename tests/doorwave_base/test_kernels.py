@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from subprocess import PIPE
 
@@ -87,3 +88,18 @@ def test_no_thread_outlives_its_work():
     before = set(threading.enumerate())
     assert in_threads(abs, range(-5, 0), workers=3) == [5, 4, 3, 2, 1]
     assert set(threading.enumerate()) <= before
+
+
+def test_no_more_work_starts_once_the_caller_has_failed():
+    started = []
+
+    def work(item):
+        started.append(item)
+        time.sleep(0.01)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        in_threads(work, range(1000), workers=2, progress=interrupt)
+    assert len(started) < 1000
