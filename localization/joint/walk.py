@@ -87,7 +87,7 @@ def _fit_steps(
 
     step2 = (STEP_FACTORS[:, None] ** 2 * stated_step2 + MIN_STEP_2).clip(max=MAX_STEP_2)
     apart2 = 2 * xy.var(axis=0).sum()  # between any two of the answers
-    if apart2 < np.median(step2[0] + error2):  # one step reaches them all, as when standing still
+    if apart2 < np.median(error2):  # they scatter no more than they err: the device stands still
         return step2[0], float(JUMP_PROBABILITIES[0])
     anywhere = density(apart2 + error2)
     jump = JUMP_PROBABILITIES[:, None, None]
