@@ -2,9 +2,9 @@
 
 python -m benchmarks.joint [DATA_FOLDER] [SECTION]...
 
-The sections are worlds, real, gone, plans, doors, walks, speed, million and ablation.
-With no section named, it runs all but the ablation. Those that need the folder are skipped
-without it.
+The sections real, sionna, gone, plans and ablation need the folder, and are skipped without it.
+The sections doors, walks, speed and million simulate their own data. With no section named, all
+but the ablation run.
 """
 
 import os
@@ -42,7 +42,7 @@ SET_ASIDE = [
     "ujiindoorloc, by phone",
     "car-park, last survey",
 ]
-MAX_SET_ASIDE_SCANS = 1500  # in a test set, which bounds the time to tune the kNN
+MAX_TEST_SCANS = 1500  # of a split that was set aside, and in the ablation, to bound the time
 
 PLAIN_KNN = """
 import sys, pandas as pd
@@ -80,7 +80,7 @@ def unlabelled(survey):
 
 
 @cache
-def world(folder, name):
+def sionna_case(folder, name):
     """Survey, test, the plan, and the error of the better of MF-NB and WKNN."""
     survey, test = datasets.load(folder, name)
     plan = scenarios.load(folder / "reference" / f"{name.rsplit('-', 2)[0]}.toml")
@@ -102,6 +102,7 @@ def traced(plan_json, access_points, doors):
     return plan_prior(simulator.Scenario.model_validate_json(plan_json), access_points, doors)
 
 
+@cache
 def split(folder, case):
     """The survey and the test scans of a case in `PUBLISHED` or `SET_ASIDE`."""
     name, _, variant = case.partition(", ")
@@ -117,8 +118,11 @@ def split(folder, case):
         later = pd.read_csv(folder / "real" / name / "later-surveys.csv.gz").tail(len(survey))
         rss = later[list(survey.access_points)].to_numpy(np.float32)
         survey = replace(survey, rss=rss, xy=later[["x", "y"]].to_numpy(float))
-    drawn = np.random.default_rng(0).permutation(len(test))[:MAX_SET_ASIDE_SCANS]
-    return survey, test.take(np.sort(drawn))
+    return survey, sample_of(test)
+
+
+def sample_of(test):
+    return test.take(np.sort(np.random.default_rng(0).permutation(len(test))[:MAX_TEST_SCANS]))
 
 
 @cache
@@ -140,11 +144,11 @@ def show_with_mean(title, rows):
     show(title, [*rows, {"Case": "geometric mean", **means}])
 
 
-def worlds(folder):
+def sionna(folder):
     for title, planned in ("Sionna-based sets, survey only", False), ("With the plan", True):
         rows = []
         for name in datasets.WORLDS:
-            survey, test, plan, papers = world(folder, name)
+            survey, test, plan, papers = sionna_case(folder, name)
             fitted = methods.fit(joint(plan if planned else None, survey), survey)
             row = alone_and_adapting(fitted, test, papers)
             rows.append({"Case": name, "Papers (m)": papers, **row})
@@ -165,7 +169,7 @@ def real(folder):
 def gone(folder):
     rows = []
     for name in PUBLISHED:
-        survey, test = datasets.load(folder, name)
+        survey, test = split(folder, name)
         is_left = np.random.default_rng(0).random(len(survey.access_points)) >= 0.4
         left = tuple(np.array(survey.access_points)[is_left])
         test, row = test.heard_by(left), {"Case": name}
@@ -201,7 +205,7 @@ def wrong_plans(plan):
 def plans(folder):
     rows = {}
     for name in datasets.WORLDS[::2]:
-        survey, test, plan, _ = world(folder, name)
+        survey, test, plan, _ = sionna_case(folder, name)
         point = np.unique(survey.xy, axis=0, return_inverse=True)[1]
         draws = [np.random.default_rng(seed).permutation(point.max() + 1) for seed in range(3)]
         tenths = [survey.take(draw[point] < len(draw) // 10) for draw in draws]
@@ -224,26 +228,27 @@ def plans(folder):
 def ablation(folder):
     """Errors over the whole model's, all at the default likelihood exponent, which saves time."""
 
-    def errors(without=(), change=lambda survey: survey, **parameters):
+    def errors(without=(), change=lambda survey: survey, real_too=True, **parameters):
         parameters |= {"without": ("holdout", *without), "adapt": False}
         row = {}
         for column, planned in ("Sionna-based", False), ("With the plan", True):
-            cases = [world(folder, name)[:3] for name in datasets.WORLDS]
+            cases = [sionna_case(folder, name)[:3] for name in datasets.WORLDS]
             row[column] = gmean(
                 [
                     error_of(joint(plan if planned else None, s, **parameters), change(s), t)
                     for s, t, plan in cases
                 ]
             )
-        if not parameters.get("true_state"):
+        if real_too:
             cases = [split(folder, name) for name in PUBLISHED]
-            row["Real"] = gmean([error_of(JointLocalizer(**parameters), s, t) for s, t in cases])
+            model = JointLocalizer(**parameters)
+            row["Real"] = gmean([error_of(model, s, sample_of(t)) for s, t in cases])
         return row
 
     whole = errors()
     rows = {f"without `{p}`": errors([p]) for p in PARTS if p not in ("holdout", "pooling")}
-    rows["no door labels"] = errors(change=unlabelled)
-    rows["told the true state"] = errors(true_state=True)
+    rows["no door labels"] = errors(change=unlabelled, real_too=False)
+    rows["told the true state"] = errors(true_state=True, real_too=False)
     ratios = [{"Model": name} | {k: row[k] / whole[k] for k in row} for name, row in rows.items()]
     show("Ablation: mean error over that of the whole model", ratios)
 
@@ -375,7 +380,7 @@ def children_cpu_seconds():
 
 
 if __name__ == "__main__":
-    on_data = {f.__name__: f for f in (worlds, real, gone, plans, ablation)}
+    on_data = {f.__name__: f for f in (sionna, real, gone, plans, ablation)}
     simulated = {
         "doors": doors,
         "walks": walks,
@@ -384,7 +389,7 @@ if __name__ == "__main__":
     }
     named = [word for word in sys.argv[1:] if word in on_data | simulated]
     data_folder = next((Path(word) for word in sys.argv[1:] if word not in named), None)
-    for section in named or ["worlds", "real", "gone", "plans", *simulated]:
+    for section in named or ["sionna", "real", "gone", "plans", *simulated]:
         if section in simulated:
             simulated[section]()
         elif data_folder:

@@ -101,19 +101,14 @@ def locate(
         scans, own_names = scans.heard_by(names), scans.access_points
         report_matches(own_names, names, "the survey")
         if isinstance(survey, Scans):
-            survey = survey.without_strays()
-            if plan:
-                survey, prior = _trace_plan(plan, survey, part_of(progress, 0, 0.1))
-                estimator.set_params(prior=prior)
-            estimator = methods.fit(estimator, survey)
-            estimator.epsg_ = survey.epsg
+            estimator = _fit(estimator, survey, plan, part_of(progress, 0, 0.1))
         if model_path:
             estimator.save(model_path)
         if isinstance(estimator, JointLocalizer):
             if hasattr(estimator, "feature_names_in_"):  # the columns are already matched by name
                 del estimator.feature_names_in_
             estimator.progress = part_of(progress, 0.1, 1)
-        return locate_table(estimator, scans)
+        return _locate_table(estimator, scans)
 
 
 def _read(table: Scans | FilePath, reading: dict[str, Any], needed: str, lack: str) -> Scans:
@@ -123,6 +118,18 @@ def _read(table: Scans | FilePath, reading: dict[str, Any], needed: str, lack: s
     return scans
 
 
+def _fit(
+    estimator: Any, survey: Scans, plan: "Scenario | FilePath | None", progress: Progress
+) -> Any:
+    survey = survey.without_strays()
+    if plan:
+        survey, prior = _trace_plan(plan, survey, progress)
+        estimator.set_params(prior=prior)
+    fitted = methods.fit(estimator, survey)
+    fitted.epsg_ = survey.epsg
+    return fitted
+
+
 def _load(path: FilePath, method: Any, asked: JointLocalizer) -> JointLocalizer:
     """The saved model, with those parameters of `asked` that `method` names."""
     model = JointLocalizer.load(path)
@@ -130,7 +137,8 @@ def _load(path: FilePath, method: Any, asked: JointLocalizer) -> JointLocalizer:
         raise InputError(
             f"{path} names no access points; fit it to a DataFrame, or make it with `save`"
         )
-    changed = {name: getattr(asked, name) for name in re.findall(r"(\w+)\s*=", str(method))}
+    named = re.findall(r"(\w+)\s*=", str(method))  # an estimator prints those not at their default
+    changed = {name: value for name, value in asked.get_params().items() if name in named}
     if "without" in changed:
         changed["without"] = tuple(sorted(model.parts_left_out | asked.parts_left_out))
     if "prior" in changed or asked.parts_left_out - model.parts_left_out - {"pooling"}:
@@ -160,10 +168,9 @@ def _trace_plan(
     return replace(survey, doors=survey.doors or prior.doors), prior
 
 
-def locate_table(estimator: Any, scans: Scans) -> pd.DataFrame:
+def _locate_table(estimator: Any, scans: Scans) -> pd.DataFrame:
     """A row for each burst in input order: what a fitted method infers, and its labels."""
     estimate = methods.locate(estimator, scans)
-    first = np.unique(number_bursts(scans.burst, len(scans), scans.device), return_index=True)[1]
     table: dict[str, Any] = {"x": estimate.xy[:, 0], "y": estimate.xy[:, 1]}
     if epsg := getattr(estimator, "epsg_", None):
         degrees = reproject(estimate.xy, epsg, WGS84)
@@ -178,7 +185,11 @@ def locate_table(estimator: Any, scans: Scans) -> pd.DataFrame:
         doors = estimator.survey_names_[1] or range(estimate.door_probability.shape[1])
         for name, column in zip(doors, estimate.door_probability.T, strict=True):
             table[f"door:{name}"] = column.round(3)
+    first: Any = slice(None)
+    if scans.burst is not None:
+        burst = number_bursts(scans.burst, len(scans), scans.device)
+        first = np.unique(burst, return_index=True)[1]
     for label in ("burst", "device", "time"):
         if (values := getattr(scans, label)) is not None:
-            table[label] = values[first]
+            table[label] = values[first].copy()
     return pd.DataFrame(table, copy=False)

@@ -72,19 +72,19 @@ def cross_validate(mapper: Mapper, rss: NDArray[np.float32], grouping: Grouping)
         quantiles = SCATTERED_QUANTILES
     shrinkage = 1 + DEFAULTS_WEIGHT_POINTS / len(survey)
     chosen, best = [], 0
-    for runs, quantile, power, exponent, radius in zip(
-        (singles, bursts), quantiles, MISFIT_POWERS, default.exponent, default.radius, strict=True
-    ):
+    for length, runs in enumerate((singles, bursts)):  # in the order of the pairs in `Tuning`
         errors, spreads, misfits = np.concatenate(runs, axis=-1)
         if not errors.size:
             return default
-        penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / exponent) ** 2
+        penalty = EXPONENT_PENALTY * shrinkage * np.log(EXPONENTS / default.exponent[length]) ** 2
         cost = np.log(errors.mean(axis=1) + 1e-3) + penalty
         best += int(cost[best:].argmin())  # a burst is trusted no less than a single scan
+
         extra = EXTRA_SPREAD * np.median(errors[best]) / shrinkage
-        foreseen = (spreads[best] + extra) * misfits[best] ** power
-        radius += (np.quantile(errors[best] / foreseen, quantile) - radius) / shrinkage
-        chosen.append((float(EXPONENTS[best]), float(radius), float(extra), power))
+        foreseen = (spreads[best] + extra) * misfits[best] ** MISFIT_POWERS[length]
+        radius = default.radius[length]
+        radius += (np.quantile(errors[best] / foreseen, quantiles[length]) - radius) / shrinkage
+        chosen.append((float(EXPONENTS[best]), float(radius), float(extra), MISFIT_POWERS[length]))
     return Tuning(*zip(*chosen, strict=True))
 
 

@@ -42,24 +42,24 @@ class JointLocalizer(Localizer):
     Parameters
     ----------
     prior : Prior, optional
-        What a floor plan predicts, from `plan_prior`.
+        The radio map that a floor plan predicts, from `plan_prior`.
     walk : bool
         Treat each device's scans as a walk, and follow it through their times.
     speed : float
-        Of that walk, in the survey's units a second.
+        The walker's approximate speed, in the survey's units a second.
     adapt : "auto" or bool
         Also learn from the unlabelled scans that are located together: each device's gain and
-        offsets, and which access points have gone. "auto" does so when it is told the scans'
-        devices, as `locate` on a table does, but never in a comparison with other methods.
+        offsets, and which access points have gone. With "auto" the localizer adapts when it is
+        told the scans' devices, as by `dw.locate`, but never in a comparison with other methods.
     true_state : bool
-        Be told the door state with each query, which gives an upper bound on accuracy.
+        Use the true door state of each query. This shows what unknown doors cost.
     without : str or tuple of str
         Parts of the model to leave out, to measure what they are worth: "doors", "gain",
         "hearing", "holdout", "pooling", "similarity", "trend", "weights" or "zones".
     """
 
     progress: Progress = None
-    """Set this to be told how locating goes."""
+    """If set, `locate` calls it with the bursts done and the bursts in all."""
     _query_parameters = "walk", "speed", "adapt", "true_state"  # `fit` reads none of them
     _rules = (
         OneOf("walk", (False, True)),
@@ -103,7 +103,7 @@ class JointLocalizer(Localizer):
 
     @property
     def plan_trust_(self) -> float:
-        """The plan's weight in the map, from 0 (none given, or set aside) to 1."""
+        """The plan's weight in the map, from 0 (no plan, or one that was not used) to 1."""
         return float(self.model_.plan_weight.mean())
 
     @property
@@ -245,7 +245,7 @@ class JointLocalizer(Localizer):
         Returns
         -------
         JointLocalizer
-            Fitted, with the parameters that it was saved with.
+            The fitted localizer, with the parameters that it was saved with.
         """
         model, prior, notes = storage.read(Path(path))
         fitted = cls(prior, **notes["parameters"])

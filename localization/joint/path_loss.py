@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from localization.joint.cell_map import Floats
 from localization.joint.fingerprints import Fingerprints
 from localization.joint.neighbours import Positions
 
-Floats = NDArray[np.float32]
 POWER, SLOPE, LOG_HEIGHT = 3, 4, 5
 
 FLOOR_LOSS_DB = 6.0  # low for a slab, since the longer distance adds to it; empirical

@@ -17,7 +17,7 @@ from localization.joint.path_loss import (
 )
 from localization.joint.prior import Prior
 
-MIN_PLAN_WEIGHT = 0.4  # below this the plan is of another building, and is set aside; empirical
+MIN_PLAN_WEIGHT = 0.4  # below this the plan is of another building, and is not used; empirical
 MIN_SHARE_ON_PLAN = 0.5  # of the reference points; with fewer, it is in other coordinates
 MAX_BELOW_SENSITIVITY_DB = 15  # lower levels are all alike to a receiver
 FOLDS = 5

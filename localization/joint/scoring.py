@@ -1,4 +1,4 @@
-"""Bursts of scans in, answers out: the Python side of the kernel in `likelihood`."""
+"""Bursts of scans in, answers out: the Python side of the kernel in `inference`."""
 
 from typing import NamedTuple, Self
 
@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from doorwave_base.kernels import blocks, in_threads
+from localization.joint.buffers import Buffers
 from localization.joint.cell_map import CellGroups, CellMap, Floats
 from localization.joint.doors import CellDoors
-from localization.joint.likelihood import Buffers, infer
+from localization.joint.inference import infer
 from localization.joint.queries import Answers, Queries
 from localization.joint.time_series import HUBER_DB
 
