@@ -94,3 +94,8 @@ def test(site):
 @pytest.fixture(scope="session")
 def fitted(survey):
     return methods.fit(JointLocalizer(), survey)
+
+
+@pytest.fixture(scope="session")
+def fitted_with_plan(site, survey):
+    return methods.fit(JointLocalizer(site.prior()), survey)

@@ -8,7 +8,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from localization import WKNN, JointLocalizer, Scans, methods
 
 
-@parametrize_with_checks([JointLocalizer()])
+# Cross-validation only repeats the fit on parts of the survey, and would take most of the time.
+@parametrize_with_checks([JointLocalizer(without="holdout")])
 def test_scikit_learn_protocol(estimator, check):
     check(estimator)
 
@@ -18,11 +19,10 @@ def test_error_is_far_below_wknn(site, survey, test, fitted):
 
 
 @pytest.mark.parametrize("scans", [1, 10])
-@pytest.mark.parametrize("planned", [False, True])
-def test_radius_holds_the_truth_nine_times_in_ten(site, survey, scans, planned):
+@pytest.mark.parametrize("model", ["fitted", "fitted_with_plan"])
+def test_radius_holds_the_truth_nine_times_in_ten(request, site, scans, model):
     test = site.bursts(1000, scans, gain_sd=3)[0]
-    model = methods.fit(JointLocalizer(site.prior() if planned else None), survey)
-    estimate = methods.locate(model, test)
+    estimate = methods.locate(request.getfixturevalue(model), test)
     assert 0.85 <= np.mean(site.errors(estimate, test) <= estimate.radius) <= 0.95
 
 
@@ -46,9 +46,8 @@ def test_bursts_of_one_device_learn_its_offsets_together(site, test, fitted):
 
 @pytest.mark.parametrize("states", [((0, 0), (0, 1), (1, 1), (1, 0)), ((0, 0), (0, 1), (1, 0))])
 def test_doors_are_read_even_in_a_state_that_the_survey_never_saw(site, test, states):
-    chance = methods.locate(
-        methods.fit(JointLocalizer(), site.survey(states)), test
-    ).door_probability
+    model = methods.fit(JointLocalizer(without="holdout"), site.survey(states))
+    chance = methods.locate(model, test).door_probability
     truth = test.door_open[::10]
     right = (chance > 0.5) == truth
     assert right.mean() > 0.95
@@ -118,22 +117,23 @@ def test_floors_are_told_apart(site, survey, test):
         return np.vstack([lower, upper]), np.repeat([-1, 3], len(scans))
 
     (rss, floor), (asked, truth) = stacked(survey), stacked(test)
-    model = JointLocalizer().fit(rss, np.tile(survey.xy, (2, 1)), floor=floor)
+    model = JointLocalizer(without="holdout").fit(rss, np.tile(survey.xy, (2, 1)), floor=floor)
     assert np.mean(model.locate(asked).floor == truth) > 0.99
 
 
-@pytest.mark.parametrize("labelled", [True, False])
-def test_a_crowdsourced_survey_of_single_scans_by_unlike_devices(site, labelled):
+def test_a_crowdsourced_survey_of_single_scans_by_unlike_devices(site):
     random = np.random.default_rng(3)
     xy, device = random.uniform(0, [24, 12], (500, 2)), random.integers(10, size=500)
     closed = np.zeros((500, 2), bool)
     test = site.scans(random.uniform(0, [24, 12], (500, 2)), closed, 5)
 
-    def error(gain):
-        survey = site.scans(xy, closed, 4, gain, device=device if labelled else None)
-        return site.error(JointLocalizer(), test, replace(survey, door_open=None))
+    def error(gain, device):
+        survey = replace(site.scans(xy, closed, 4, gain, device=device), door_open=None)
+        return site.error(JointLocalizer(without="holdout"), test, survey)
 
-    assert error(np.linspace(-9, 9, 10)[device]) < 1.15 * error(0.0)
+    alike, gain = error(0.0, None), np.linspace(-9, 9, 10)[device]
+    assert error(gain, device) < 1.15 * alike
+    assert error(gain, None) < 1.15 * alike
 
 
 def test_scans_at_the_surveys_own_spots_are_placed_on_them(site, survey, fitted):

@@ -70,16 +70,18 @@ def test_a_stray_survey_row_is_named_and_left_out(site, singles, stray):
     survey = closed(site, site.grid(2.0).repeat(4, axis=0), 2)
     xy = np.vstack([survey.xy, stray])
     with pytest.warns(InputWarning, match=f"{stray[0]:.0f}"):
-        model = JointLocalizer().fit(np.vstack([survey.rss, survey.rss[:1]]), xy)
-    clean = JointLocalizer().fit(survey.rss, survey.xy)
+        model = JointLocalizer(without="holdout").fit(np.vstack([survey.rss, survey.rss[:1]]), xy)
+    clean = JointLocalizer(without="holdout").fit(survey.rss, survey.xy)
     np.testing.assert_allclose(model.predict(singles.rss), clean.predict(singles.rss))
 
 
-@pytest.mark.parametrize("adapt", [False, True])
-def test_access_points_that_have_gone_cost_no_more_than_if_they_were_known(site, survey, adapt):
-    test, left = site.bursts(600, scans=1)[0], ("ap0", "ap2", "ap3", "ap5", "ap6")
-    known = site.error(JointLocalizer(adapt=adapt), test.heard_by(left), survey.heard_by(left))
-    assert site.error(JointLocalizer(adapt=adapt), test.heard_by(left), survey) < 1.05 * known
+def test_access_points_that_have_gone_cost_no_more_than_if_they_were_known(site, survey, fitted):
+    left = "ap0", "ap2", "ap3", "ap5", "ap6"
+    test = site.bursts(600, scans=1)[0].heard_by(left)
+    blind, told = copy(fitted), methods.fit(JointLocalizer(), survey.heard_by(left))
+    for adapt in False, True:
+        errors = [site.error(model.set_params(adapt=adapt), test) for model in (blind, told)]
+        assert errors[0] < 1.05 * errors[1]
 
 
 def test_without_adapting_no_burst_depends_on_another(test, fitted):

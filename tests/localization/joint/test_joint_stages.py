@@ -8,9 +8,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from benchmarks.references import joint as reference
-from localization import JointLocalizer, Scans
+from localization import JointLocalizer, Scans, methods
 from localization.joint import kriging
-from localization.joint.doors import list_by_cell, tie_doors
+from localization.joint.doors import join_cells, list_by_cell, tie_doors
 from localization.joint.fingerprints import summarize
 from localization.joint.kriging import KrigingCovariance, ZonedPositions, fit_covariance, krige
 from localization.joint.path_loss import fit_path_loss
@@ -131,10 +131,10 @@ def test_a_burst_drops_its_outliers_in_any_row_order():
     np.testing.assert_array_equal(bursts.heard, [[1, 0.25], [1, 0]])
 
 
-@pytest.mark.parametrize(("without", "tolerance"), [("doors", 5e-3), ((), 0.03)])
+@pytest.mark.parametrize(("without", "tolerance"), [(["doors"], 5e-3), ([], 0.03)])
 @pytest.mark.parametrize("scans", [1, 10])
 def test_the_kernel_equals_enumeration_in_numpy(survey, test, without, tolerance, scans):
-    model = JointLocalizer(without=without).fit(survey.rss, survey.xy, door_open=survey.door_open)
+    model = methods.fit(JointLocalizer(without=("holdout", *without)), survey)
     scorer, tuning = model.model_[:2]
     queries = scorer.queries(
         average_bursts(test.rss[: 40 * scans, model.model_.ap_column], np.arange(40).repeat(scans)),
@@ -164,7 +164,8 @@ def test_the_model_grows_with_doors_and_not_with_states():
     rss = -40 - 20 * np.log10(1 + np.abs(point[:, None] - np.arange(0, 200, 20)))
     rss[np.arange(len(point)), point // 20] += 15 * door_open[np.arange(len(point)), point // 2]
     rss += random.normal(0, 0.3, rss.shape)
-    model = JointLocalizer().fit(rss, np.column_stack([point, 0 * point]), door_open=door_open)
+    xy = np.column_stack([point, 0 * point])
+    model = JointLocalizer(without="holdout").fit(rss, xy, door_open=door_open)
     scorer = model.model_.scorer
     assert len(scorer.doors.ap) < 4 * len(scorer.cells.log_prior)
     estimate = model.locate(rss[::15])
@@ -185,7 +186,8 @@ def test_trial_exponents_give_what_each_would_give_alone(test, fitted):
 def test_door_effects_are_listed_by_cell_with_the_strongest_door_first():
     random = np.random.default_rng(0)
     dense = random.normal(0, 5, (30, 4, 3)) * (random.random((30, 4, 3)) < 0.2)
-    listed = list_by_cell(sparse.csr_array(dense.reshape(30, -1)), 3)
+    parts = np.split(dense.reshape(30, -1), [7, 20])
+    listed = join_cells([list_by_cell(sparse.csr_array(part), 3) for part in parts])
     for cell, effects in enumerate(dense):
         slots = range(*listed.first_slot[cell : cell + 2])
         strength = (effects**2).sum(axis=1)

@@ -50,11 +50,13 @@ def test_every_parameter_and_the_column_names_are_kept(site, survey, test, tmp_p
     np.testing.assert_array_equal(table[["x", "y"]], model.locate(frame, burst=test.burst).xy)
 
 
-def test_a_saved_model_changes_only_the_parameters_that_are_named(saved, fitted, test):
+def test_a_saved_model_changes_only_the_parameters_that_are_named(site, saved, fitted, test):
     table = locate(saved, test, "joint:without=pooling")
     np.testing.assert_array_equal(table[["x", "y"]], fitted.locate(test.rss, burst=test.burst).xy)
     with pytest.raises(ValueError, match="already fitted"):
         locate(saved, test, "joint:without=zones")
+    with pytest.raises(ValueError, match="already fitted"):
+        locate(saved, test, JointLocalizer(site.prior()))
 
 
 def test_a_file_is_not_replaced_unasked(saved, fitted):
