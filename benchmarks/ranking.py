@@ -2,13 +2,14 @@
 
 python -m benchmarks.ranking DATA_FOLDER [KEPT_FOLDER]
 
-KEPT_FOLDER keeps each real set's errors, so that a second run is quick. If it has the results.csv
-of `doorwave bench`, that stands for the suite. Empty it after a change to a method.
+KEPT_FOLDER keeps the results on each real set and on the suite, and a later run adds only the
+methods that they lack. After a change to a method, delete its rows.
 """
 
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,26 +69,30 @@ def show_statistics(folder):
     show("Scans, real and simulated", table.reset_index(names="").to_dict("records"))
 
 
-def real_errors(folder, name, kept):
-    path = kept / f"{name}.csv"
-    if not path.exists():
+def kept_errors(path, run):
+    """Each method's error. `run(methods)` gives the results of those that `path` lacks."""
+    results = pd.read_csv(path) if path.exists() else pd.DataFrame({"method": []})
+    if missing := [name for name in ALL_METHODS if name not in set(results["method"])]:
         with warnings.catch_warnings(action="ignore", category=dw.InputWarning):
-            dw.write_table(dw.compare(datasets.load(folder, name), ALL_METHODS).summary(), path)
-    return pd.read_csv(path, index_col="method")["mean_error_m"]
-
-
-def suite_errors(kept):
-    if not (kept / "results.csv").exists():
-        dw.write_table(dw.bench(ALL_METHODS).summary(), kept / "results.csv")
-    results = pd.read_csv(kept / "results.csv")
+            results = pd.concat([results, run(missing).summary()])
+        results.to_csv(path, index=False)
     return results.groupby("method")["mean_error_m"].agg(gmean)[ALL_METHODS]
 
 
+def real_errors(folder, name, kept):
+    return kept_errors(kept / f"{name}.csv", partial(dw.compare, datasets.load(folder, name)))
+
+
 def show_ranking(folder, kept):
+    kept.mkdir(exist_ok=True)
     real = pd.DataFrame({name: real_errors(folder, name, kept) for name in MATCHED + SET_ASIDE})
     groups = {"Matched": MATCHED, "Set aside": SET_ASIDE, "All real": MATCHED + SET_ASIDE}
     table = pd.DataFrame({name: real[sets].apply(gmean, axis=1) for name, sets in groups.items()})
-    table = table.assign(Suite=suite_errors(kept)).join(real).sort_values("Suite")
+    table = (
+        table.assign(Suite=kept_errors(kept / "suite.csv", dw.bench))
+        .join(real)
+        .sort_values("Suite")
+    )
     show("Geometric mean error", table.reset_index().to_dict("records"))
     rows = [
         {"Methods": len(methods)}

@@ -28,10 +28,10 @@ BY_SETTING = {
     ("walk", True): "Follows each walk from scan to scan.",
     ("uses_plan", True): "Starts from the ray-traced floor plan.",
     ("states", "all"): "Builds all 2^H databases for H doors, even for unsurveyed states.",
-    ("classifier", "mixture"): "This variant sums the likelihood over reference points.",
-    ("classifier", "true-state"): "This variant is told the true door state instead.",
-    ("recovery", "l1-bounded"): "This variant allows for noise in the recovery.",
-    ("recovery", "nonneg"): "This variant fits non-negative weights in place of l1 recovery.",
+    ("classifier", "mixture"): "Sums the likelihood of a door state over reference points.",
+    ("classifier", "true-state"): "Is told the true door state instead.",
+    ("recovery", "l1-bounded"): "Allows for noise in the recovery.",
+    ("recovery", "nonneg"): "Fits non-negative weights in place of l1 recovery.",
 }
 
 

@@ -38,7 +38,7 @@ def breakdown(ratios: pd.DataFrame) -> Figure:
             colour = "white" if norm(ratio) > 0.6 else INK
             ax.text(column, row, text, ha="center", va="center", size=7, color=colour)
     ax.set_xticks(range(ratios.shape[1]), ratios.columns, rotation=90, fontsize=8)
-    ax.set_xlabel("Error over that on the quiet track", fontsize=8)
+    ax.set_xlabel("Error, as a multiple of the quiet track's", fontsize=8)
     ax.xaxis.tick_top()
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

@@ -13,25 +13,28 @@ from doorwave.figures.plan import (
     CLOSED,
     OPEN,
     WALL,
+    add_keys,
+    door_state_suffix,
     draw_plan,
     draw_radio_map,
     floor_suffix,
     plan_figure,
     plan_legend,
 )
+from doorwave.figures.showcase import Showcase
 from doorwave.figures.style import COLOURS, new_figure, styled
-from doorwave.report.showcase import Showcase
 from localization.papers.fingerprints import MIN_RPCA_SCANS, MISSING_DBM
 from localization.papers.rpca import denoise
 from simulator import Scenario
 
+COLOUR_BAR_INCHES = 0.7
 MANY_POINTS = 2000  # more are drawn as pixels, to keep the file small
 
 
 @styled()
 def campaign(scenario: Scenario, data: xr.DataTree, floor: int) -> Figure:
-    """One storey's floor plan, with the reference points and test points."""
-    figure, ax = plan_figure(scenario, 0.4)
+    """One floor's floor plan, with the reference points and test points."""
+    figure, ax = plan_figure(scenario)
     looks = {"survey": ("o", COLOURS[0], "Reference point"), "test": (".", "#9aa3ad", "Test point")}
     for group, (marker, colour, _) in looks.items():
         here = data[group]["floor"].to_numpy() == floor
@@ -47,24 +50,23 @@ def campaign(scenario: Scenario, data: xr.DataTree, floor: int) -> Figure:
     if scenario.doors:
         keys.append(Line2D([], [], color=CLOSED, linewidth=3, label="Door"))
     keys += plan_legend(scenario)
-    columns = int(figure.get_figwidth() / 1.3)
-    figure.legend(handles=keys, loc="outside lower center", ncols=columns)
+    add_keys(figure, keys)
     return figure
 
 
 @styled()
 def shown_map(show: Showcase, power_range: tuple[float, float], doors_open: bool) -> Figure:
-    """One access point's map on the storey of the shown link, whose receiver is ringed."""
+    """One access point's map on the floor of the shown link, whose receiver is ringed."""
     scenario = show.radio_map.scenario
     floor, name = int(scenario.floor_at(show.position[2])), scenario.ap_names[show.ap]
     state = scenario.door_state(scenario.door_names if doors_open else ())
-    figure, ax = plan_figure(scenario, 0.5)
+    figure, ax = plan_figure(scenario, COLOUR_BAR_INCHES)
     values = show.radio_map.rss_array(state)[0, :, show.ap]
     image = draw_radio_map(ax, show.radio_map, values, floor)
     image.set_clim(power_range)
     draw_plan(ax, scenario, floor, state, transmitter=name)
     ax.plot(*show.position[:2], "o", mfc="none", mec="white", markersize=8, mew=1.5)
-    doors = f", all doors {'open' if doors_open else 'closed'}" if scenario.doors else ""
+    doors = door_state_suffix(scenario, state)
     ax.set_title(wrapped(name + floor_suffix(scenario, floor) + doors, 34))
     figure.colorbar(image, label="Mean power (dBm)", location="bottom", aspect=40, shrink=0.8)
     return figure
@@ -88,12 +90,12 @@ def link_trace(show: Showcase) -> Figure:
         ax.broken_barh(list(zip(starts, ends - starts, strict=True)), (0, 1), label=label, **band)
     dots: Any = {"markersize": 1.8, "markeredgewidth": 0, "rasterized": True}
     heard = ~np.isnan(show.rss)
-    ax.plot(show.hours, show.rss, "o", color="#8a929a", label="Reading", **dots)
+    ax.plot(show.hours, show.rss, "o", color="#aab2ba", label="Reading", **dots)
     ax.plot(show.hours[~heard], filled[~heard], "o", color=COLOURS[1], label="Not heard", **dots)
-    ax.plot(show.hours, low_rank, color=COLOURS[0], linewidth=0.6, label="After RPCA")
+    ax.plot(show.hours, low_rank, "o", color=COLOURS[0], label="After RPCA", **dots)
     name, (x, y) = show.radio_map.scenario.ap_names[show.ap], show.position[:2]
     title = wrapped(f"{name}, heard at ({x:.1f} m, {y:.1f} m)", 34)
     ax.set(title=title, xlabel="Time (h)", ylabel="RSS (dBm)")
     ax.margins(x=0)
-    figure.legend(loc="outside lower center", ncols=2, markerscale=2)
+    figure.legend(loc="outside lower center", ncols=2, markerscale=3)
     return figure

@@ -18,7 +18,14 @@ from numpy.typing import ArrayLike, NDArray
 from rich.cells import cell_len
 
 from doorwave.figures.labels import wrapped
-from doorwave.figures.style import COLOURS, COLUMN_INCHES, PAGE_INCHES, new_figure, styled
+from doorwave.figures.style import (
+    COLOURS,
+    COLUMN_INCHES,
+    LINE_INCHES,
+    PAGE_INCHES,
+    new_figure,
+    styled,
+)
 from simulator import Scenario
 from simulator.plan.leaves import open_leaves
 from simulator.plan.network import Piece, wall_network
@@ -32,7 +39,7 @@ TRANSMITTER, DOOR_NAME = "#ff8a3d", "#a61e1e"
 AREA_LOOKS: dict[str, dict[str, Any]] = {
     "voids": {"label": "Void", "facecolor": "white", "edgecolor": "#8a929a", "hatch": "xx"},
     "closed_areas": {
-        "label": "Closed",
+        "label": "Closed area",
         "facecolor": "white",
         "edgecolor": "#8a929a",
         "hatch": "//",
@@ -45,6 +52,8 @@ BACKING = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.7, "linewi
 LETTERS_PER_SQUARE_INCH = 10  # in the names of one kind; more would hide the floor plan
 MAX_NARROW_LETTERS = 70  # in all the names on a floor; more need the width of a page
 MAX_NAMED_OPEN_DOORS = 4  # in a title; more are counted
+KEY_INCHES = 1.15  # the width of one entry of a legend
+PATH_KEY_INCHES = 2.3
 MAX_PIXELS = 2000  # along one side
 MANY_PIECES = 300  # a floor plan with more is drawn with thinner lines
 
@@ -57,7 +66,7 @@ def draw_plan(
     tints: Mapping[Any, str] | None = None,
     transmitter: str | None = None,
 ) -> None:
-    """One storey: its walls, windows, areas, access points, and doors, red if closed or else green.
+    """One floor: its walls, windows, areas, access points, and doors, red if closed or else green.
 
     `tints` gives walls a colour by their material. A `transmitter` is the only access point named.
     """
@@ -89,6 +98,14 @@ def plan_legend(scenario: Scenario) -> list[Artist]:
     if any(wall.height and wall.height < scenario.ceiling_height for wall in scenario.walls):
         keys.append(Line2D([], [], color=WALL, linestyle=LOW_WALL_DASHES, label="Low wall"))
     return keys + [Patch(**look) for table, look in AREA_LOOKS.items() if getattr(scenario, table)]
+
+
+def add_keys(figure: Figure, keys: Sequence[Artist], key_inches: float = KEY_INCHES) -> None:
+    """Put a legend under a figure, which grows to make room."""
+    columns = int(figure.get_figwidth() / key_inches)
+    rows = math.ceil(len(keys) / columns)
+    figure.set_figheight(figure.get_figheight() + LINE_INCHES * (1 + rows))
+    figure.legend(handles=keys, loc="outside lower center", ncols=columns, handlelength=1.2)
 
 
 def _draw_walls(
@@ -137,32 +154,41 @@ def _draw_access_points(
         aps = [ap for ap in aps if ap.name == transmitter]
         for ap in aps:
             ax.plot(*ap.position[:2], "^", markersize=8, color=TRANSMITTER, markeredgecolor=WALL)
-    _name_places(ax, {ap.name: ap.position[:2] for ap in aps}, 5, color=WALL, va="bottom")
+    if _names_fit(ax, [ap.name for ap in aps]):
+        for ap in aps:
+            _write_name(ax, ap.name, ap.position[:2], (0, 5), color=WALL, ha="center", va="bottom")
 
 
 def _name_doors(ax: Axes, scenario: Scenario, floor: int) -> None:
+    """Each name stands under its door, or beside it if the door runs up the page."""
     doors = [door for door in scenario.doors if door.floor == floor]
-    middles = {door.name: tuple(np.mean(door.points, axis=0)) for door in doors}
-    _name_places(ax, middles, -5, color=DOOR_NAME, va="top")
+    if not _names_fit(ax, [door.name for door in doors]):
+        return
+    for door in doors:
+        middle, (across, up) = np.mean(door.points, axis=0), np.ptp(door.points, axis=0)
+        if up > across:
+            _write_name(ax, door.name, middle, (5, 0), color=DOOR_NAME, ha="left", va="center")
+        else:
+            _write_name(ax, door.name, middle, (0, -5), color=DOOR_NAME, ha="center", va="top")
 
 
-def _name_places(ax: Axes, places: Mapping[str, Any], rise_points: float, **look: Any) -> None:
-    """Unless there are more names than these axes have room for."""
+def _names_fit(ax: Axes, names: Sequence[str]) -> bool:
     square_inches = ax.bbox.width * ax.bbox.height / ax.figure.dpi**2
     room = max(MAX_NARROW_LETTERS, LETTERS_PER_SQUARE_INCH * square_inches)
-    if len(places) > 1 and cell_len("".join(places)) > room:
-        return
-    look |= {"ha": "center", "fontsize": 7, "bbox": BACKING, "textcoords": "offset points"}
-    for name, xy in places.items():
-        ax.annotate(wrapped(name, 16), xy, (0, rise_points), **look).set_in_layout(False)
+    return len(names) == 1 or cell_len("".join(names)) <= room
 
 
-def plan_figure(scenario: Scenario, extra_inches: float) -> tuple[Figure, Axes]:
-    """For one storey: a column wide if the building is small and compact, and otherwise a page."""
+def _write_name(ax: Axes, name: str, xy: Any, offset_points: tuple[int, int], **look: Any) -> None:
+    look |= {"fontsize": 7, "bbox": BACKING, "textcoords": "offset points"}
+    ax.annotate(wrapped(name, 16), xy, offset_points, **look).set_in_layout(False)
+
+
+def plan_figure(scenario: Scenario, extra_inches: float = 0) -> tuple[Figure, Axes]:
+    """For one floor: a column wide if the building is small and compact, and otherwise a page."""
     letters = cell_len("".join(scenario.door_names + scenario.ap_names)) / len(scenario.floors)
     aspect = _aspect(scenario)
     width = COLUMN_INCHES if letters <= MAX_NARROW_LETTERS and aspect > 0.4 else PAGE_INCHES
-    figure = new_figure(min((width - 0.6) * aspect, 5) + 0.7 + extra_inches, width)
+    figure = new_figure(min((width - 0.6) * aspect, 5) + 0.8 + extra_inches, width)
     return figure, figure.subplots()
 
 
@@ -194,9 +220,25 @@ def _panels(scenario: Scenario, count: int) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = new_figure(rows * (5.6 * aspect / columns + 0.8), PAGE_INCHES)
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-    if keys := plan_legend(scenario):
-        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure, axes
+
+
+def _door_keys(door_open: ArrayLike) -> list[Artist]:
+    looks = {False: (CLOSED, "Closed door"), True: (OPEN, "Open door")}
+    shown = (looks[state] for state in np.unique(door_open).tolist())
+    return [Line2D([], [], color=colour, linewidth=3, label=label) for colour, label in shown]
+
+
+def door_state_suffix(scenario: Scenario, door_open: NDArray[np.bool_]) -> str:
+    """Which doors are open, for a title."""
+    opened = list(compress(scenario.door_names, door_open))
+    if not scenario.doors:
+        return ""
+    if len(opened) in (0, len(door_open)):
+        return f", all doors {'open' if opened else 'closed'}"
+    if len(opened) > MAX_NAMED_OPEN_DOORS:
+        return f", {len(opened)} of {len(door_open)} doors open"
+    return f", open doors: {', '.join(opened)}"
 
 
 def floor_suffix(scenario: Scenario, floor: int) -> str:
@@ -210,7 +252,7 @@ def map_figure(
     door_open: NDArray[np.bool_],
     transmitter: str | None,
 ) -> Figure:
-    """A panel for each storey that has points. Without a `transmitter`, it is the strongest's."""
+    """A panel for each floor that has points. Without a `transmitter`, it is the strongest's."""
     scenario = radio_map.scenario
     floors = np.unique(scenario.floor_at(radio_map.points[:, 2])).tolist()
     figure, axes = _panels(scenario, len(floors))
@@ -220,14 +262,10 @@ def map_figure(
         image = draw_radio_map(ax, radio_map, rss_dbm, floor, vmin=bottom, vmax=top)
         draw_plan(ax, scenario, floor, door_open, transmitter=transmitter)
         ax.set_title(f"Floor {floor}" if len(scenario.floors) > 1 else "")
-    opened = list(compress(scenario.door_names, door_open))
-    doors = (
-        ", ".join(opened)
-        if 0 < len(opened) <= MAX_NAMED_OPEN_DOORS
-        else f"{len(opened)} of {len(door_open)} doors"
-    )
-    title = f"{scenario.name}: {transmitter or 'strongest access point'}, with {doors} open"
-    figure.suptitle(wrapped(title, 80), fontsize=10)
+    title = f"{scenario.name}: {transmitter or 'strongest access point'}"
+    figure.suptitle(wrapped(title + door_state_suffix(scenario, door_open), 80), fontsize=10)
+    if keys := _door_keys(door_open) + plan_legend(scenario):
+        add_keys(figure, keys)
     figure.colorbar(image, ax=axes, label="Mean power (dBm)", shrink=0.8)
     return figure
 
@@ -246,7 +284,11 @@ def paths_figure(
         colour = COLOURS[number % len(COLOURS)]
         ax.plot(*path.corners.T[:2], color=colour, linewidth=width, label=label + doors)
     if paths:
-        ax.plot(*paths[0].corners[-1, :2], "o", color=WALL)
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        # The transmitter may be on another floor, where `draw_plan` does not show it.
+        start, end = paths[0].corners[[0, -1], :2]
+        ax.plot(*start, "^", ms=8, color=TRANSMITTER, markeredgecolor=WALL, label="Transmitter")
+        ax.plot(*end, "o", color=WALL, label="Receiver")
+    if keys := ax.get_legend_handles_labels()[0] + _door_keys(door_open) + plan_legend(scenario):
+        add_keys(figure, keys, PATH_KEY_INCHES)
     ax.set_title(wrapped(title + floor_suffix(scenario, floor), 60))
     return figure

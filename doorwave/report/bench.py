@@ -8,7 +8,7 @@ import pandas as pd
 from doorwave.figures.bench import breakdown, ranking
 from doorwave.figures.errors import error_over_time
 from doorwave.report import ERRORS, FILES
-from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
+from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_had_more, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
@@ -18,7 +18,8 @@ from scenarios.suite import Bench
 from scenarios.suite.tracks import QUIET, ROOMS, TRACKS
 
 OVERALL = "overall"
-MEAN_ERRORS = "Mean horizontal error, with half the width of its 95% interval."
+OWN = "The user's own survey and test scans"
+MEAN_ERRORS = "The mean horizontal error, ± half the width of its 95% interval."
 
 
 def write_bench(result: Bench, folder: str | PathLike[str], *, force: bool = False) -> None:
@@ -41,15 +42,18 @@ def print_bench(result: Bench) -> None:
         worst = [f"{row.idxmax()} (x{row.max():.1f})" for _, row in ratios.iterrows()]
         overall = overall.assign(worst_track=worst)
     columns = ["rank", "method", "overall_error_m", "low_m", "high_m", "ratio", "worst_track"]
-    print_table(overall.replace({"given": {"": None}}), [*columns, "given"])
-    for row in (
-        summary[summary["status"] != "ok"].drop_duplicates(["method", "detail"]).itertuples()
-    ):
+    headings = {
+        "ratio": f"Ratio to {result.reference}",
+        "difference_m": f"Minus {result.reference} (m)",
+    }
+    print_table(overall.replace({"given": {"": None}}), [*columns, "given"], headings)
+    unfinished = summary[summary["status"] != "ok"].drop_duplicates(["method", "detail"])
+    for row in unfinished.itertuples():
         print(f"{row.method} on {row.track}: {row.status}: {row.detail}")
     for name in [name for name in result.tracks if name not in result.ranked_tracks]:
         print(f"\nOn {name}:")
         rows = summary[summary["track"] == name].sort_values("mean_error_m")
-        print_table(rows, ["method", "mean_error_m", "low_m", "high_m", "difference_m"])
+        print_table(rows, ["method", "mean_error_m", "low_m", "high_m", "difference_m"], headings)
 
 
 def _opening(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Part]:
@@ -70,13 +74,13 @@ def _what_was_done(result: Bench) -> Iterator[str]:
         yield (
             f"Wi-Fi scans were simulated in generated offices of {joined(map(str, ROOMS))} rooms, "
             f"with {seeds_text(range(len(ROOMS)))}. Each method ran on {counted(tracks, 'track')} "
-            f"of Doorwave's suite {result.suite_version}. A track is one condition, such as other "
-            "phones or a sparse survey. The overall error is the geometric mean of the tracks' "
-            "mean horizontal errors."
+            f"of Doorwave's standard suite, version {result.suite_version}. A track is one "
+            "condition, such as other phones or a sparse survey. The overall error is the "
+            "geometric mean of the tracks' mean horizontal errors."
         )
     if own:
-        role = "are shown beside them" if tracks else "give the overall error, as a geometric mean"
-        yield f"Results on the user's own survey and test scans ({joined(own)}) {role}."
+        role = "They are not part of the ranking" if tracks else "They give the overall error"
+        yield f"The methods ran on scan tables that the user supplied: {joined(own)}. {role}."
 
 
 def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Section]:
@@ -84,53 +88,46 @@ def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> It
         table = Table("unfinished", unfinished[["track", "method", "status", "detail"]])
         yield Section("Runs that did not finish", [table])
     yield Section("Results", list(_results(result, summary, overall)))
-    if result.over_time is not None and len(by_day := _by_day(result, overall)):
-        figure = error_over_time(by_day)
-        caption = "Mean error at the same test points, as the survey ages."
-        cells = _plus_minus(by_day["mean_error_m"], by_day["low_m"], by_day["high_m"])
-        days = _wide(by_day.assign(track=by_day["day"].map("day {}".format)), cells, overall)
-        parts: list[Part] = [
-            Picture("error-over-time", figure, caption),
-            _in_metres("by-day", days, MEAN_ERRORS),
-        ]
-        yield Section("Over time", parts)
-    if summary["difference_m"].notna().any():
-        paired = summary.dropna(subset="difference_m")
-        cells = _plus_minus(
-            paired["difference_m"], paired["difference_low_m"], paired["difference_high_m"], "+"
-        )
-        caption = (
-            f"Mean error minus that of {result.reference}, in metres, query by query, with half of "
-            "its 95% interval. No correction is made for the number of pairs."
-        )
-        yield Section(
-            "Paired differences",
-            [_in_metres("differences", _wide(paired, cells, overall), caption)],
-        )
-    cost = costs_by_method(summary).reset_index()
-    yield Section("Cost", [Table("cost", cost, "Means over the tracks, and the greatest peak.")])
-    described = [
-        (
-            name,
-            TRACKS[name].description if name in TRACKS else "The user's own survey and test scans",
-        )
-        for name in result.tracks
+    if len(by_day := _by_day(result, overall)):
+        yield Section("Over time", _over_time(by_day, overall))
+    if len(paired := summary.dropna(subset="difference_m")):
+        yield Section("Paired differences", [_differences(paired, overall, result.reference)])
+    caption = "Times and sizes are means over the tracks. Peak memory is the greatest on any track."
+    yield Section("Cost", [Table("cost", costs_by_method(summary).reset_index(), caption)])
+    conditions = [TRACKS[name].description if name in TRACKS else OWN for name in result.tracks]
+    tracks = pd.DataFrame({"track": list(result.tracks), "condition": conditions})
+    yield Section("Tracks", [Table("tracks", tracks, "What each track tests.")])
+
+
+def _over_time(by_day: pd.DataFrame, overall: pd.DataFrame) -> list[Part]:
+    caption = "The mean error at the same test points, as the survey gets older."
+    cells = _plus_minus(by_day["mean_error_m"], by_day["low_m"], by_day["high_m"])
+    days = _wide(by_day.assign(track=by_day["day"].map("day {}".format)), cells, overall)
+    return [
+        Picture("error-over-time", error_over_time(by_day), caption),
+        _in_metres("by-day", days, MEAN_ERRORS),
     ]
-    yield Section(
-        "Tracks", [Table("tracks", pd.DataFrame(described, columns=["track", "condition"]))]
+
+
+def _differences(paired: pd.DataFrame, overall: pd.DataFrame, reference: str) -> Table:
+    cells = _plus_minus(
+        paired["difference_m"], paired["difference_low_m"], paired["difference_high_m"], "+"
     )
+    caption = (
+        f"Each method's error minus that of {reference}, averaged over the queries, ± half the "
+        "width of its 95% interval. No correction is made for the number of pairs."
+    )
+    return _in_metres("differences", _wide(paired, cells, overall), caption)
 
 
 def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Part]:
-    helped = summary.loc[summary["given"] != "", ["method", "given"]].drop_duplicates("method")
-    if len(helped):
-        gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
-        yield f"Not every method had the same information, so these are not ranked: {gifts}."
+    if helped := who_had_more(summary):
+        yield " ".join(["Methods that had more than the survey are not ranked.", *helped])
     if len(overall):
-        caption = "The overall error. Lines are 95% intervals."
+        caption = "Each method's overall error. The lines are 95% intervals."
         yield Picture("ranking", ranking(overall), caption)
     if (ratios := _ratios_to_quiet(summary, overall)).size:
-        caption = "What breaks each method: its error on a track over its own on the quiet one."
+        caption = "What breaks each method: its error on each track, divided by its quiet one."
         yield Picture("breakdown", breakdown(ratios), caption)
     cells = _plus_minus(summary["mean_error_m"], summary["low_m"], summary["high_m"])
     table = _wide(summary, cells.where(summary["status"] == "ok", summary["status"]), overall)
@@ -139,16 +136,18 @@ def _results(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Ite
         table.insert(1, OVERALL, table["method"].map(means.set_axis(overall["method"])), True)
     yield _in_metres("errors", table, MEAN_ERRORS)
     if len(overall):
-        caption = f"The ratio is to the overall error of {result.reference}."
+        caption = f"The ranking. The ratio divides an overall error by that of {result.reference}."
         yield Table(OVERALL, overall.replace({"given": {"": None}}), caption)
     floors = summary[summary["floor_hit_rate"] < 1]["track"]
     if len(floors):
         rows = summary.loc[
             summary["track"].isin(floors), ["track", "method", "floor_hit_rate", "ipin_score_m"]
         ]
-        yield Table(
-            "floors", rows, "IPIN is the 75th percentile, with 15 m added for each wrong floor."
+        caption = (
+            "How often the floor was right. IPIN is the 75th percentile of the error, with 15 m "
+            "added for each floor off. A row is empty if the method gives no floor."
         )
+        yield Table("floors", rows, caption)
 
 
 def _in_metres(name: str, table: pd.DataFrame, caption: str) -> Table:
@@ -180,8 +179,7 @@ def _ratios_to_quiet(summary: pd.DataFrame, overall: pd.DataFrame) -> pd.DataFra
 
 
 def _by_day(result: Bench, overall: pd.DataFrame) -> pd.DataFrame:
-    assert result.over_time is not None
-    if result.over_time.errors.empty:
+    if result.over_time is None or result.over_time.errors.empty:
         return pd.DataFrame()
     by_day = result.over_time.split("day")
     return by_day[by_day["method"].isin(overall["method"])]

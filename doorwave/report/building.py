@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 
 from doorwave.figures.building import campaign, link_trace, shown_map
+from doorwave.figures.showcase import Showcase, showcase
 from doorwave.report.doors import DoorsView, power_range
 from doorwave.report.opening import counted
 from doorwave.report.page import Part, Picture, Section
-from doorwave.report.showcase import Showcase, showcase
 from simulator import Scenario
 
 MAX_DRAWN_FLOORS = 6
@@ -19,7 +19,8 @@ def building_sections(scenario: Scenario, data: xr.DataTree) -> Iterator[Section
     show = showcase(scenario, data["survey"].to_dataset())
     yield Section("The building", list(_building(scenario, data, show)))
     view = DoorsView(show.radio_map, show.spacing, show.ap, len(scenario.access_points))
-    yield Section("Radio maps", [*_maps(show), view])
+    yield Section("Radio maps", list(_maps(show)))
+    yield Section("Try the doors" if scenario.doors else "Explore the map", [view])
 
 
 def _building(scenario: Scenario, data: xr.DataTree, show: Showcase) -> Iterator[Part]:
@@ -36,9 +37,9 @@ def _building(scenario: Scenario, data: xr.DataTree, show: Showcase) -> Iterator
         name = f"plan-floor-{floor}" if floor != scenario.floors[0] else "plan"
         yield Picture(name, campaign(scenario, data, floor), caption)
     caption = (
-        "One link of the survey, picked to show a door's step and deep drops; most links show "
-        "less. The line is what MF-NB keeps after removing noise by robust PCA (RPCA), one door "
-        "state at a time."
+        "The readings of one link during the survey. This link was picked because doors and deep "
+        "drops affect it more than most. The blue dots are what MF-NB keeps after it removes "
+        "noise by robust PCA (RPCA)."
     )
     yield Picture("trace", link_trace(show), caption)
 
@@ -50,7 +51,7 @@ def _maps(show: Showcase) -> Iterator[Part]:
     scale = power_range(closed[on_floor, show.ap])
     caption = (
         f"Mean power from the access point {scenario.ap_names[show.ap]}, without noise. "
-        "The ring marks the receiver of the trace above."
+        "The ring marks where the readings above were taken."
     )
     yield Picture("radio-map", shown_map(show, scale, doors_open=False), caption)
     if scenario.doors:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, error_over_time, mean_errors
 from doorwave.report import ERRORS, FILES
-from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_won
+from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_had_more, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from doorwave_base.output import new_folder
@@ -70,7 +70,7 @@ def _opening(comparison: Comparison, summary: pd.DataFrame) -> Iterator[Part]:
         is_clear = bool(others) and differences.loc[others[0], "significant"]
         yield who_won(fair.set_index("method")["mean_error_m"], "mean error", is_clear)
         if (share := fair["located_share"].iloc[0]) < 1:
-            yield f"It located {share:.1%} of the queries. The rest count as the worst answer."
+            yield f"It located {share:.1%} of the queries. The others count as large errors."
     yield from comparison.warnings
     yield from method_lists(summary, summary.set_index("method")["mean_error_m"], "mean error")
 
@@ -91,7 +91,8 @@ def _what_was_done(data: Provenance, summary: pd.DataFrame) -> str:
     scans, points = counted(data.survey_scans, "scan"), counted(data.reference_points, "point")
     return (
         f"{source} {joined(contents)}. Each method learnt from a survey of {scans} at {points}"
-        f"{'' if pd.isna(queries) else task}. An error is the horizontal distance from the truth."
+        f"{'' if pd.isna(queries) else task}. An error is the horizontal distance from "
+        "the true position."
     )
 
 
@@ -116,17 +117,16 @@ def _sections(comparison: Comparison, summary: pd.DataFrame) -> Iterator[Section
     if len(scored) and (splits := list(_splits(comparison))):
         yield Section("In detail", splits)
     caption = (
-        "Times leave out Numba's compiling. The model's size is that of its pickle. Peak memory "
-        "is the growth of the method's process, beyond the libraries and the data."
+        "The times leave out compiling. A model's size is measured by pickling it. Peak memory "
+        "is what the method needed beyond the libraries and the data."
     )
     yield Section("Cost", [Table("cost", ranked[["method", "status", *COSTS]], caption)])
 
 
 def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
     errors = comparison.errors
-    if len(helped := scored[scored["given"] != ""]):
-        gifts = "; ".join(f"{row.method} was given the {row.given}" for row in helped.itertuples())
-        yield f"Not every method had the same information: {gifts}. The rest had only the survey."
+    if helped := who_had_more(scored):
+        yield " ".join(["Not every method had the same information.", *helped])
     yield from comparison.notes
     if "device_group" in errors and errors["device_group"].nunique() > 1:
         table, names = comparison.split("device_group"), DEVICE_GROUPS.items()
@@ -134,18 +134,19 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
         panels = {name: errors[errors["device_group"] == group] for group, name in names}
     else:
         bars, panels = {"": scored}, {"": errors}
-    caption = "Mean error. Lines are 95% intervals, from resampling test points."
+    caption = "Each method's mean error. The lines are 95% intervals."
     yield Picture("mean-error", mean_errors(bars), caption)
-    yield from cdf_pictures("error-cdf", panels, "The share of queries within each error.")
+    yield from cdf_pictures(
+        "error-cdf", panels, "The share of queries whose error is at most a given distance."
+    )
     floors = errors["floor"].nunique() > 1 or errors["floor_error"].fillna(0).any()
     hidden = {"queries"} if floors else {"queries", "floor_hit_rate"}
     yield Table(
         "accuracy",
         scored[["method", *ACCURACY]],
-        "Horizontal error: its mean with a 95% interval, and its percentiles. A query that a "
-        "method declines counts as the diagonal of the surveyed area, and as at least 100 m. IPIN "
-        "is that competition's score: the 75th percentile, with 15 m added for each wrong floor. "
-        "Only doors that move are scored.",
+        "The mean error with its 95% interval, and percentiles of the error. IPIN is the score of "
+        "that competition: the 75th percentile, with 15 m added for each floor off. Located is "
+        "the share of queries that got a position. The others count as at least 100 m.",
         ["method", *(name for name in ACCURACY if name not in hidden)],
     )
 
@@ -163,12 +164,14 @@ def _differences(comparison: Comparison, scored: pd.DataFrame) -> list[Part]:
     reference = (unaided if len(unaided) else scored)["method"].iloc[0]
     against_best = comparison.differences(reference).sort_values("difference_m")
     caption = (
-        f"Mean error minus that of {reference}, query by query. A difference is "
-        "significant if its interval excludes 0; no correction is made for the number of pairs."
+        f"Each method's error minus that of {reference}, averaged over the queries. A difference "
+        "is significant if its interval excludes 0. No correction is made for the number of pairs."
     )
     parts: list[Part] = [Table("differences", against_best, caption)]
     if len(scored) > 2:
-        parts.append(Table("all-pairs", comparison.differences(), "The same for every pair."))
+        parts.append(
+            Table("all-pairs", comparison.differences(), "The same for every pair of methods.")
+        )
     return parts
 
 
@@ -177,4 +180,5 @@ def _splits(comparison: Comparison) -> Iterator[Part]:
         if column in comparison.errors and comparison.errors[column].nunique() > 1:
             shown = [column, "method", *BRIEF, "located_share", "queries"]
             stem = f"by-{column.replace('_', '-')}"
-            yield Table(stem, comparison.split(column), f"Errors by {name}.", shown)
+            table = comparison.split(column).sort_values([column, "mean_error_m"])
+            yield Table(stem, table, f"Errors by {name}.", shown)

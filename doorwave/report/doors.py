@@ -38,7 +38,7 @@ class DoorsView:
     spacing: float
     ap: int
     ap_count: int
-    """Of the whole building, of which `radio_map` may hold only some."""
+    """How many access points the building has. `radio_map` may hold fewer."""
 
     def html(self, folder: Path) -> Markup:
         scenario, points = self.radio_map.scenario, self.radio_map.points
@@ -47,23 +47,12 @@ class DoorsView:
         origin = tuple(corners.min(axis=0) - margin)  # browsers draw in single precision
         size = corners.max(axis=0) + margin - origin
         floors = [self._floor(number, origin) for number in np.unique(self._floors).tolist()]
-        leaves = [
-            leaf for floor in scenario.floors for leaf in open_leaves(scenario, floor, origin)
-        ]
-        doors = [
-            {
-                "name": door.name,
-                "floor": door.floor,
-                "ends": np.subtract(door.points, origin).round(3).ravel().tolist(),
-                "leaves": _svg_path(leaf[:2] for leaf in leaves if leaf.door == number),
-                "open": door.state == "open",
-            }
-            for number, door in enumerate(scenario.doors)
-        ]
+        doors = self._doors(origin)
         closed = self.radio_map.rss_array(np.zeros(len(doors), bool))
         data = {
             "origin": origin,
             "size": size.tolist(),
+            "margin": margin,
             "spacing": self.spacing,
             "floors": floors,
             "doors": doors,
@@ -106,6 +95,22 @@ class DoorsView:
             },
         }
 
+    def _doors(self, origin: Node) -> list[dict[str, Any]]:
+        scenario = self.radio_map.scenario
+        leaves = [
+            leaf for floor in scenario.floors for leaf in open_leaves(scenario, floor, origin)
+        ]
+        return [
+            {
+                "name": door.name,
+                "floor": door.floor,
+                "ends": np.subtract(door.points, origin).round(3).ravel().tolist(),
+                "leaves": _svg_path(leaf[:2] for leaf in leaves if leaf.door == number),
+                "open": door.state == "open",
+            }
+            for number, door in enumerate(scenario.doors)
+        ]
+
     def _access_points(self, origin: Node) -> list[dict[str, Any]]:
         scenario, (points, aps) = self.radio_map.scenario, self.radio_map.shape
         packed, room = dict[int, str](), MAX_BYTES
@@ -114,12 +119,11 @@ class DoorsView:
             if (room := room - len(text)) < 0 and packed:
                 break
             packed[ap] = text
+        xy = np.subtract([ap.position[:2] for ap in scenario.access_points], origin).round(3)
         return [
             {
-                "name": scenario.access_points[ap].name,
-                "xy": np.subtract(scenario.access_points[ap].position[:2], origin)
-                .round(3)
-                .tolist(),
+                "name": scenario.ap_names[ap],
+                "xy": xy[ap].tolist(),
                 "floor": int(scenario.ap_floors[ap]),
                 "terms": packed[ap],
             }

@@ -1,5 +1,6 @@
 """Tables for a paper."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
@@ -44,7 +45,7 @@ def tabular(
 
     def block(columns: list[int]) -> str:
         head, *body = (
-            " & ".join(cells[column].translate(_ESCAPES) for column in columns) + r" \\"
+            " & ".join(_escaped(cells[column]) for column in columns) + r" \\"
             for cells in (headings, *rows)
         )
         begin = rf"\begin{{tabular}}{{{''.join(alignments[column] for column in columns)}}}"
@@ -56,6 +57,11 @@ def tabular(
     if max(tables) > LAST_LATIN:
         comments.append(r"Its names need XeLaTeX or LuaLaTeX; Chinese ones also \usepackage{xeCJK}")
     return "".join(f"% {comment}\n" for comment in comments if comment) + tables
+
+
+def _escaped(text: str) -> str:
+    """A hyphen before a number becomes a minus sign."""
+    return re.sub(r"^-(?=\d)", "$-$", text.translate(_ESCAPES))
 
 
 def _alignment(width: int, is_number: bool) -> str:

@@ -18,6 +18,7 @@ from doorwave.report.latex import tabular
 
 MAX_PAGE_ROWS = 400  # on the page; the CSV has them all
 MAX_UNFOLDED_ROWS = 40  # a longer table starts folded
+MAX_PRINTED_ROWS = 100  # a longer table stays folded on paper, unless the reader unfolds it
 MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".pdf": "application/pdf",
@@ -79,6 +80,7 @@ class Table:
             numeric=numeric,
             rows=rows,
             folded=len(shown) > MAX_UNFOLDED_ROWS,
+            printed=len(shown) <= MAX_PRINTED_ROWS,
             csv=_embedded(csv),
             tex=_embedded(tex),
         )

@@ -31,13 +31,12 @@ def write_study(study: Study, folder: Path) -> None:
 
 def _write(study: Study, folder: Path, title: str, source: str, sections: list[Section]) -> None:
     verdicts = study.claims["verdict"].value_counts()
+    counts = [f"\u201c{verdict}\u201d for {count}" for verdict, count in verdicts.items()]
     opening: list[Part] = [
         f"The experiments of {source} were rerun on simulated scans, in the building "
         f"{study.scenario.name}, with {seeds_text(study.seeds)}. They test the method, and not the "
         "authors' data.",
-        f"The verdict on the paper's {counted(len(study.claims), 'claim')} is "
-        + joined(f"\u201c{verdict}\u201d for {count}" for verdict, count in verdicts.items())
-        + ".",
+        f"{counted(len(study.claims), 'claim')} were tested. The verdict is {joined(counts)}.",
         MethodList(
             "The methods",
             [Method(name, "", describe(make(name))) for name in METHODS[study.paper]],
@@ -117,24 +116,32 @@ def _write_mf_nb(study: Study, folder: Path) -> None:
     gains = {
         "gain_percent": "MF-NB over means",
         "denoising_percent": "RPCA over means",
-        "printed_percent": "Printed classifier over RPCA",
+        "printed_percent": "Paper's classifier over RPCA",
         "true_state_percent": "True state over RPCA",
     }
     why: list[Part] = [
         "MF-NB changes two things at once: RPCA in place of means, and a database per state. "
         "Here they are taken apart, with WKNN, as one setting at a time is changed.",
         _extremes(conditions, "denoising_percent", "What RPCA alone gains"),
-        _extremes(conditions, "printed_percent", "What the printed classifier adds"),
+        _extremes(conditions, "printed_percent", "What the paper's classifier adds"),
         _extremes(conditions, "true_state_percent", "What knowing the state would add"),
         Picture(
             "conditions",
             figures.across_conditions(conditions, gains, "Fall in mean error (%)", published=24),
+            "How far each change lowers the mean error, under each condition.",
         ),
         Table(
             "conditions",
             _rounded(conditions),
-            "Gain is MF-NB's over one database of means. Accuracy is of the whole state.",
+            "The mean errors, and how far each change lowers the error. The last column says how "
+            "often the paper's classifier gets every door right.",
             ["varied", "setting", "single_m", "multi_m", *gains, "printed_accuracy"],
+            {
+                "single_m": "One database (m)",
+                "multi_m": "MF-NB (m)",
+                "printed_accuracy": "State right",
+            }
+            | {column: f"{name} (%)" for column, name in gains.items()},
         ),
     ]
     sections = [
@@ -188,12 +195,13 @@ def _write_rssd_cs(study: Study, folder: Path) -> None:
     series = {f"{name}_m": name for name in shown}
     why: list[Part] = [
         f"One setting at a time is changed, with the {SELECTED[0]} strongest access points. The "
-        "last three rows take away the noise, the way to the nearest reference point, or both.",
+        "last three rows remove the noise, put the queries on the reference points, or do both.",
         _extremes(conditions, "over_rssd_knn_percent", "RSSD-CS's gain over KNN on differences"),
         _extremes(conditions, "over_rss_cs_percent", "Its gain over RSS-CS"),
         Picture(
             "conditions",
             figures.across_conditions(conditions, series, "Mean error with the other device (m)"),
+            "Each method's mean error, under each condition.",
         ),
         Table(
             "conditions",

@@ -8,7 +8,7 @@ import pandas as pd
 
 from doorwave.figures.sweep import hours_needed, states_seen, trend
 from doorwave.report.cells import cell
-from doorwave.report.opening import joined, seeds_text
+from doorwave.report.opening import joined, seeds_text, shortened, who_had_more
 from doorwave.report.page import Method, MethodList, Part, Picture, Section, Table, write_page
 from doorwave.report.sweep_findings import findings
 from doorwave.report.terminal import print_table
@@ -37,8 +37,8 @@ def write_sweep(results: pd.DataFrame, folder: str | PathLike[str], *, force: bo
         sections.append(Section("Door states", _states(results)))
     shown = [setting, "method", "status", *MEASURES, "difference_m", "seed_sd_m", "located_share"]
     caption = (
-        f"The difference is from {results['reference'].iloc[0]}, query by query. Rows marked "
-        "projected were not run."
+        f"The difference is a method's mean error minus that of {results['reference'].iloc[0]}. "
+        "Rows with the status projected were not run."
     )
     sections.append(Section("Every run", [Table("runs", results, caption, shown)]))
     title = f"Localizers against {SWEPT.get(setting, setting)}"
@@ -62,11 +62,13 @@ def _opening(results: pd.DataFrame) -> Iterator[Part]:
         f"The building {first.scenario} was simulated with {seeds}, while "
         f"{SWEPT.get(setting, setting)} was set to {joined(map(str, results[setting].unique()))}. "
         f"Each time, every method learnt from a survey of {count} scans at each reference point, "
-        "with door labels, and then located the same test scans."
+        "with door labels. All methods then located the same test scans."
     )
     yield from findings(results)
-    methods = results.drop_duplicates("method").itertuples()
-    yield MethodList("The methods", [Method(row.method, "", row.description) for row in methods])
+    if results["difference_m"].notna().any():
+        yield "Two methods count as level if the 95% interval of their difference includes zero."
+    descriptions = shortened(dict(zip(results["method"], results["description"], strict=True)))
+    yield MethodList("The methods", [Method(name, "", text) for name, text in descriptions.items()])
 
 
 def _trend(
@@ -80,17 +82,13 @@ def _trend(
 
 
 def _accuracy(results: pd.DataFrame) -> list[Part]:
-    helped = results.loc[results["given"] != "", ["method", "given"]].drop_duplicates()
-    errors = (
-        "Mean horizontal error, over all devices. Bands are 95% intervals, from resampling test "
-        "points. Two methods are level if the interval of their paired difference holds zero."
-    )
+    errors = "The mean horizontal error, over all devices. The bands are 95% intervals."
     doors = (
         "The share of moving doors whose state a method judged right. A door far from the "
         "receiver leaves no mark on its scans, so there every method can only guess."
     )
     return [
-        *(f"{row.method} was also given the {row.given}." for row in helped.itertuples()),
+        *who_had_more(results),
         *_trend("accuracy", results, "mean_error_m", "Mean error (m)", errors),
         *_trend("door-accuracy", results, "door_accuracy", "Doors judged right", doors),
     ]
@@ -100,7 +98,7 @@ def _cost(results: pd.DataFrame) -> list[Part]:
     first, is_projected = results.iloc[0], (results["status"] == "projected").any()
     memory = {"memory_budget": first.budget_bytes}
     if is_projected:
-        memory["of_it_for_databases"] = DATABASES_SHARE * first.budget_bytes
+        memory["limit_for_databases"] = DATABASES_SHARE * first.budget_bytes
     size = "The size of the fitted model."
     fit, query = "The time to learn from the survey.", "The time to locate one query."
     parts = [
@@ -110,10 +108,10 @@ def _cost(results: pd.DataFrame) -> list[Part]:
     ]
     if is_projected:
         parts.append(
-            "Hollow points are projections, and may run off the top; the last table has their "
-            "values. A projected size is exact. A projected fit is the time to build the "
-            "databases, scaled up from a sample. A projected query extends the measured times in "
-            "proportion to the number of door states."
+            "Hollow points are projections. Some may lie above the chart, and the last table has "
+            "their values. A projected size is exact. A projected fit time is scaled up from "
+            "building a sample of the databases. A projected query time extends the measured "
+            "ones in proportion to the number of door states."
         )
     return parts or ["No run finished."]
 

@@ -45,7 +45,7 @@ def _leaders(fair: pd.DataFrame) -> str:
     for method, rows in _stretches(best, best["method"]):
         errors = dict.fromkeys(f"{error:.2f}" for error in rows["mean_error_m"].agg(["min", "max"]))
         spans.append(f"{method} {_at(rows)} ({' to '.join(errors)} m)")
-    return f"The method with the least mean error is {joined(spans)}."
+    return f"The method with the lowest mean error is {joined(spans)}."
 
 
 def _against_reference(rows: pd.DataFrame) -> str:

@@ -1,6 +1,6 @@
 """Results as a table on standard output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from rich import box
@@ -8,15 +8,19 @@ from rich.console import Console
 from rich.table import Table
 
 from doorwave.report.cells import heading, holds_figures, readable
+from doorwave.report.opening import who_had_more
 from localization.evaluation import Comparison
 
 
-def print_table(frame: pd.DataFrame, columns: Sequence[str]) -> None:
+def print_table(
+    frame: pd.DataFrame, columns: Sequence[str], headings: Mapping[str, str] | None = None
+) -> None:
     """Columns that are absent or empty are left out. Lines never wrap, so figures stay whole."""
     shown = frame[[name for name in columns if name in frame]].dropna(axis="columns", how="all")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, values in shown.items():
-        table.add_column(heading(name), justify="right" if holds_figures(values) else "left")
+        title = (headings or {}).get(name) or heading(name)
+        table.add_column(title, justify="right" if holds_figures(values) else "left")
     for row in readable(shown):
         table.add_row(*row)
     Console(markup=False, highlight=False, emoji=False, width=1000).print(table)
@@ -32,10 +36,7 @@ def print_summary(comparison: Comparison) -> None:
         columns += ["median_error_m"]
     columns += [name for name in ("floor_hit_rate", "located_share") if (ranked[name] < 1).any()]
     print_table(ranked, [*columns, "walk_error_m", "seconds_per_query"])
-    for row in ranked.itertuples():
-        if row.status != "ok":
-            print(f"{row.method}: {row.status}: {row.detail}")
-        elif row.given:
-            print(f"{row.method} was given the {row.given}.")
-    for note in comparison.notes:
+    for row in ranked[ranked["status"] != "ok"].itertuples():
+        print(f"{row.method}: {row.status}: {row.detail}")
+    for note in *who_had_more(ranked), *comparison.notes:
         print(note)

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import doorwave as dw
 from doorwave.cli import app
-from doorwave.report.showcase import showcase
+from doorwave.figures.showcase import showcase
 
 pytestmark = pytest.mark.filterwarnings("ignore::doorwave_base.errors.InputWarning")
 OUTLINE = [[0, 0], [10, 0], [10, 6], [0, 6], [0, 0]]

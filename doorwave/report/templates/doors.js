@@ -7,7 +7,7 @@
   const open = data.doors.map((door) => door.open);
   const [width, height] = data.size;
   const unit = Math.max(width, 1.4 * height) / 100;
-  const PIXELS_PER_LETTER = 10; // of the map's width; door names that need more would hide it
+  const PIXELS_PER_LETTER = 12; // of the map's width; door names that need more would hide it
   const MAX_LISTED_DOORS = 6;
   let pixels = []; // what the map shows now
   let probe = null; // where the reader points: [x, y]
@@ -61,7 +61,10 @@
   const svg = find("svg");
   svg.setAttribute("viewBox", `0 ${-height} ${width} ${height}`);
   const plan = add(svg, "g", { transform: "scale(1 -1)" });
-  const image = add(plan, "image", { preserveAspectRatio: "none" });
+  // The outermost cells would otherwise stick out beyond the walls.
+  const inset = { x: data.margin, y: data.margin, width: width - 2 * data.margin, height: height - 2 * data.margin };
+  add(add(plan, "clipPath", { id: "building" }), "rect", inset);
+  const image = add(plan, "image", { preserveAspectRatio: "none", "clip-path": "url(#building)" });
   const layers = ["closed_areas", "voids", "furniture", "columns", "low_walls", "walls", "windows"];
   const outlines = layers.map((kind) => [kind, add(plan, "path", { class: kind })]);
   const ring = add(plan, "circle", { class: "probe", r: 0 });
@@ -84,13 +87,17 @@
 
   function writeNames(ap, floor) {
     const doors = data.doors.filter((door) => door.floor === floor.number);
-    const middle = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
     const letters = doors.reduce((sum, door) => sum + door.name.length, 0);
-    const fits = letters * PIXELS_PER_LETTER <= svg.clientWidth;
-    const places = fits ? doors.map((door) => [door.name, middle(door.ends), "1.5em"]) : [];
-    if (ap.floor === floor.number) places.push([ap.name, ap.xy, "-1em"]);
+    const write = (name, x, y, place) => (add(names, "text", { x, y: -y, ...place }).textContent = name);
     names.replaceChildren();
-    for (const [name, [x, y], dy] of places) add(names, "text", { x, y: -y, dy }).textContent = name;
+    if (letters * PIXELS_PER_LETTER <= svg.clientWidth) {
+      for (const { name, ends: [x1, y1, x2, y2] } of doors) {
+        const isUpright = Math.abs(y2 - y1) > Math.abs(x2 - x1);
+        const place = isUpright ? { dx: "0.7em", dy: "0.35em" } : { dy: "1.5em", "text-anchor": "middle" };
+        write(name, (x1 + x2) / 2, (y1 + y2) / 2, place);
+      }
+    }
+    if (ap.floor === floor.number) write(ap.name, ...ap.xy, { dy: "-1em", "text-anchor": "middle" });
   }
 
   async function paint() {
@@ -128,7 +135,8 @@
     writeNames(ap, floor);
     const opened = data.doors.filter((_, number) => open[number]).map((door) => door.name);
     const listed = opened.length > MAX_LISTED_DOORS ? `${opened.length} of ${open.length}` : opened.join(", ");
-    find(".state").textContent = `Transmitter: ${ap.name}.` + (open.length ? ` Open doors: ${listed || "none"}.` : "");
+    const elsewhere = ap.floor === floor.number ? "" : `, on floor ${ap.floor}`;
+    find(".state").textContent = `Transmitter: ${ap.name}${elsewhere}.` + (open.length ? ` Open doors: ${listed || "none"}.` : "");
     find(".low").textContent = low;
     find(".high").textContent = `${high} ${change ? "dB" : "dBm"}`;
     find(".bar").style.background = `linear-gradient(to right, ${colours.map((c) => `rgb(${c})`)})`;

@@ -7,5 +7,5 @@ for (const link of document.querySelectorAll("[data-same-as-image]")) {
 
 // Paper cannot be unfolded.
 window.addEventListener("beforeprint", () => {
-  for (const details of document.querySelectorAll("details")) details.open = true;
+  for (const details of document.querySelectorAll("details.printed")) details.open = true;
 });

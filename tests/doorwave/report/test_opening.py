@@ -8,7 +8,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 import doorwave as dw
-from doorwave.report.opening import who_won
+from doorwave.report.opening import shortened, who_had_more, who_won
 from doorwave.report.sweep_findings import findings
 from localization.descriptions import describe
 from localization.methods import METHODS, make
@@ -77,6 +77,15 @@ def test_a_lead_that_could_be_chance_is_not_called_a_win():
         "which came last."
     )
     assert "won" not in who_won(errors, "error", False)
+
+
+def test_a_variant_is_described_by_what_it_adds():
+    texts = {name: describe(make(name)) for name in ("mf-nb-true-state", "mf-nb", "knn", "wknn")}
+    assert shortened(texts) == texts | {
+        "mf-nb-true-state": "Like mf-nb. Is told the true door state instead."
+    }
+    rows = pd.DataFrame({"method": [*"aab"], "given": [*["floor plan, other scans"] * 2, ""]})
+    assert who_had_more(rows) == ["a was given the floor plan and the other scans."]
 
 
 def test_each_built_in_method_has_its_own_description():

@@ -19,16 +19,16 @@ def results():
     }
 
 
-@pytest.mark.parametrize("write", [write_comparison, write_sweep])
-def test_an_earlier_report_is_replaced_only_by_force(results, write, tmp_path):
-    write(results[write], str(tmp_path))
-    (other,) = (result for writer, result in results.items() if writer is not write)
-    for again in write, dw.write_report:
-        with pytest.raises(FileExistsError, match="force=True"):
-            again(results[write], tmp_path)
-    dw.write_report(other, tmp_path, force=True)
-    is_sweep = "states" in pd.read_csv(tmp_path / "results.csv")
-    assert is_sweep == (write is write_comparison) != (tmp_path / "errors.csv.gz").exists()
+def test_an_earlier_report_is_replaced_only_by_force(results, tmp_path):
+    write_comparison(results[write_comparison], str(tmp_path))
+    for write, result in results.items():
+        for again in write, dw.write_report:
+            with pytest.raises(FileExistsError, match="force=True"):
+                again(result, tmp_path)
+    assert (tmp_path / "errors.csv.gz").exists()
+    dw.write_report(results[write_sweep], tmp_path, force=True)
+    assert "states" in pd.read_csv(tmp_path / "results.csv")
+    assert not (tmp_path / "errors.csv.gz").exists()
 
 
 @pytest.mark.parametrize("result", [None, pd.DataFrame({"method": ["wknn"]})])
@@ -40,11 +40,11 @@ def test_other_things_have_no_report(result, tmp_path):
 
 def test_users_text_stays_text_in_latex():
     lines = tabular(
-        ["Method", "95%"], [[r"[a_b] & \input{x}", "1 ± 2"]], [False, True]
+        ["Method", "95%"], [[r"[a_b] & \input{x}", "-1 ± 2"]], [False, True]
     ).splitlines()
     assert lines[1] == r"\begin{tabular}{lr}"
     assert lines[3] == r"Method & 95\% \\"
-    assert lines[5] == r"{[}a\_b] \& \textbackslash{}input\{x\} & 1 $\pm$ 2 \\"
+    assert lines[5] == r"{[}a\_b] \& \textbackslash{}input\{x\} & $-$1 $\pm$ 2 \\"
 
 
 def test_a_table_wider_than_a_page_is_cut_and_repeats_its_labels():

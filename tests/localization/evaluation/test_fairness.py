@@ -81,6 +81,16 @@ def test_floors_that_are_numbered_otherwise_are_remarked(world):
         compare(on_floors(world(GRID), [0, 1]), on_floors(world(GRID + 0.1), [1, 2]), ["knn"])
 
 
+def test_door_probabilities_of_the_wrong_shape_are_reported(world):
+    class OneDoor(Choosy):
+        def locate_bursts(self, scans):
+            return replace(super().locate_bursts(scans), door_probability=np.ones((len(scans), 1)))
+
+    doors = {"door_open": GRID > 4, "doors": ("a", "b")}
+    row = compare(world(GRID, **doors), world(GRID + 0.5, **doors), [OneDoor()]).summary().iloc[0]
+    assert row.status == "failed" and "shape (100, 1), not (100, 2)" in row.detail
+
+
 def test_a_stray_row_harms_no_method(world):
     survey, test = world(GRID), world(GRID + 0.1)
     survey.xy[44] = test.xy[3] = 4000, 4

@@ -15,7 +15,7 @@ CELLS = 4000  # smooth at a page's width, and about 100 kB for each access point
 MAX_SHOWN_ACCESS_POINTS = 16
 CANDIDATE_POINTS = 200  # reference points among which the link is sought
 MAX_SCANS = 3600  # RPCA's square of 60 by 60, as in the MF-NB paper
-WELL_HEARD_DBM = -80.0  # under this, missed readings hide the door's step
+WELL_HEARD_DBM = -65.0  # under this, missed readings hide the door's step
 CLEAR_STEP_DB = 10.0  # a larger step is no easier to see
 DROPS_WORTH_DB = 4.0  # how much of a step is given up for a link that shows drops too
 MIN_STATE_SHARE = 0.1  # of the trace, in each of a door's two states
@@ -24,7 +24,7 @@ MIN_STATE_SHARE = 0.1  # of the trace, in each of a door's two states
 @dataclass(frozen=True)
 class Showcase:
     radio_map: RadioMap
-    """On a grid, for a spread of the access points."""
+    """Traced on a grid, for some access points that are spread over the building."""
     spacing: float
     ap: int
     """The link's access point, among those of `radio_map`."""
@@ -50,10 +50,12 @@ def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
     both = trace(shown, np.vstack([cells, points]))
     at_points = both.take(np.arange(len(points)) + len(cells))
 
-    door_open = survey["door_open"].to_numpy()
+    # Naming the scheduler saves Dask from importing `distributed` to look for a cluster.
+    labels = survey[["door_open", "drop_rate"]].compute(scheduler="threads")
+    door_open = labels["door_open"].to_numpy()
     step_db, door = _largest_door_effects(at_points, door_open)
     weakness_db = (WELL_HEARD_DBM - at_points.rss_array(scenario.door_state())[0]).clip(min=0)
-    has_drops = survey["drop_rate"].to_numpy() > 0
+    has_drops = labels["drop_rate"].to_numpy() > 0
     merit = step_db.clip(max=CLEAR_STEP_DB) + DROPS_WORTH_DB * has_drops - weakness_db
     merit += step_db / 100  # settles ties
     point, ap = np.unravel_index(merit.argmax(), merit.shape)
@@ -65,7 +67,7 @@ def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
         points[point],
         scenario.door_names[felt] if felt >= 0 else None,
         survey["time"].to_numpy() / 3600,
-        survey["rss"][point, :, ap].to_numpy(),
+        survey["rss"][point, :, ap].compute(scheduler="threads").to_numpy(),
         door_open[:, felt] if felt >= 0 else np.zeros(len(door_open), bool),
     )
 
