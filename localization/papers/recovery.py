@@ -6,7 +6,6 @@ their time in set-up. So both are kernels here, and the tests compare them with 
 
 import math
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
@@ -120,8 +119,7 @@ def _longest_row_squared(matrix: Floats, start: int, stop: int) -> float:
 def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
     """One-sided Jacobi, which leaves S Vᵀ and Uᵀ y; then the division by S. Returns the rank."""
     rows, columns = matrix.shape
-    rank: Any = np.intp(0)  # a literal 0 would compile the callee a second time
-    negligible = NEGLIGIBLE_LENGTH**2 * _longest_row_squared(matrix, rank, rows)
+    negligible = NEGLIGIBLE_LENGTH**2 * _longest_row_squared(matrix, 0, rows)
     for _ in range(MAX_JACOBI_SWEEPS):
         rotated = False
         for p in range(rows):
@@ -129,7 +127,8 @@ def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
                 rotated |= _rotate_rows(matrix, target, p, q, negligible)
         if not rotated:
             break
-    least = RANK_TOLERANCE**2 * _longest_row_squared(matrix, rank, rows)
+    rank = 0
+    least = RANK_TOLERANCE**2 * _longest_row_squared(matrix, 0, rows)
     for i in range(rows):
         squares = _longest_row_squared(matrix, i, i + 1)
         if squares > least:
@@ -138,7 +137,7 @@ def _orthonormalize_rows(matrix: Floats, target: Floats) -> int:
             for j in range(columns):
                 matrix[rank, j] = scale * matrix[i, j]
             rank += 1
-    return int(rank)
+    return rank
 
 
 @fast_inline

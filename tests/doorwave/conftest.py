@@ -14,3 +14,14 @@ def browser():
     with playwright.sync_playwright() as driver:
         flags = ["--disable-background-networking", *["--no-sandbox"] * as_root]
         yield driver.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Reports get empty figure files, for tests in which drawing is not the point."""
+
+    def touch(figure, *paths):
+        for path in paths:
+            path.touch()
+
+    monkeypatch.setattr("doorwave.report.page.save_picture", touch)

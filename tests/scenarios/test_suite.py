@@ -126,7 +126,11 @@ def test_your_own_track_scores_as_compare_does(tmp_path, pytestconfig):
 
 
 def test_a_report_is_written_when_nothing_finished(small, tmp_path):
-    failed = dw.bench([DummyRegressor(strategy="constant")], tracks=["quiet", "three-months"])
+    class OneAnswer(dw.MFNB):
+        def locate_bursts(self, scans):
+            return dw.Estimate(np.zeros((1, 2)))
+
+    failed = dw.bench([OneAnswer()], tracks=["quiet", "three-months"], in_process=True)
     dw.write_report(failed, tmp_path)
     assert set(pd.read_csv(tmp_path / "results.csv")["status"]) == {"failed"}
 

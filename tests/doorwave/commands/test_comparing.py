@@ -41,7 +41,8 @@ def ran(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     labs = scenarios.load("two-labs").replace(**BRIEF, name=r"<i>$\x$</i>")
     (folder / "labs.toml").write_text(labs.to_toml())
-    return folder, doorwave("run", folder / "labs.toml", "-m", "joint", "-m", "wknn", "-o", folder)
+    options = "-m", "joint", "-m", "wknn", "--in-process"
+    return folder, doorwave("run", folder / "labs.toml", *options, "-o", folder)
 
 
 def test_run_writes_data_results_and_a_report_that_says_who_had_the_plan(ran):
@@ -78,34 +79,35 @@ def test_run_needs_no_doors_walls_or_output_folder(tmp_path, monkeypatch):
     (tmp_path / "a.toml").write_text(
         'survey = {hours = 0.001}\naccess_points = [{name = "a", position = [0, 0, 2]}]'
     )
-    doorwave("run", "a.toml", "-m", "wknn")
+    doorwave("run", "a.toml", "-m", "wknn", "--in-process")
     assert results(tmp_path / "doorwave-run-2").loc["wknn", "status"] == "ok"
 
 
-def test_tables_and_a_users_own_class_agree_with_the_run(ran, tmp_path, monkeypatch):
+def test_tables_and_a_users_own_class_agree_with_the_run(ran, tmp_path, monkeypatch, undrawn):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [path for path in sys.path if path not in ("", ".")])
     (tmp_path / "my_methods.py").write_text(MINE)
     data = open_dataset(ran[0] / "dataset.zarr")
     for group in "survey", "test":
         write_table(scans_frame(to_scans(data, group)), tmp_path / f"{group}.csv")
-    methods = "my_methods:Crash", "my_methods:Near:n_neighbors=2", "wknn"
+    methods = "my_methods:Near:n_neighbors=2", "wknn", "my_methods:Crash"
     doorwave("compare", "survey.csv", "test.csv", *(f"--method={m}" for m in methods), "-o", "out")
     table = results(tmp_path / "out")
-    assert table["status"].tolist() == ["failed", "ok", "ok"]
+    assert table["status"].tolist() == ["ok", "ok", "failed"]
     expected = results(ran[0]).loc["wknn", "mean_error_m"]
     assert table.loc["wknn", "mean_error_m"] == pytest.approx(expected)
 
 
-def test_a_scenario_gives_new_data_for_each_seed(ran, tmp_path):
-    doorwave("compare", ran[0] / "labs.toml", "-m", "wknn", "--seeds", 2, "-o", tmp_path)
+def test_a_scenario_gives_new_data_for_each_seed(ran, tmp_path, undrawn):
+    options = "-m", "wknn", "--seeds", 2, "--in-process"
+    doorwave("compare", ran[0] / "labs.toml", *options, "-o", tmp_path)
     first, second = pd.read_csv(tmp_path / "tables/by-seed.csv")["mean_error_m"]
     assert second != first == pytest.approx(results(ran[0]).loc["wknn", "mean_error_m"])
 
 
 @pytest.mark.parametrize("choice", ["--doors=2,0", "--vary=walls.material=brick,Glass"])
-def test_sweep_writes_its_columns_and_clears_up(ran, tmp_path, choice):
-    doorwave("sweep", ran[0] / "labs.toml", choice, "-m", "mf-nb", "-o", tmp_path)
+def test_sweep_writes_its_columns_and_clears_up(ran, tmp_path, choice, undrawn):
+    doorwave("sweep", ran[0] / "labs.toml", choice, "-m", "mf-nb", "--in-process", "-o", tmp_path)
     table = pd.read_csv(tmp_path / "results.csv")
     assert table["doors"].tolist() == ([0, 2] if "doors" in choice else [2, 2])
     assert table[["mean_error_m", "seconds_per_query", "model_bytes"]].gt(0).all(axis=None)

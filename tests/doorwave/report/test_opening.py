@@ -8,6 +8,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 import doorwave as dw
+from doorwave.figures.sweep import trend
 from doorwave.report.opening import shortened, who_had_more, who_won
 from doorwave.report.sweep_findings import findings
 from localization.descriptions import describe
@@ -62,7 +63,7 @@ def test_every_figure_and_table_downloads_from_the_page_alone(compared, browser)
         assert saved.value.path().read_bytes() == files[name].read_bytes()
 
 
-def test_a_report_on_tables_names_them(tmp_path):
+def test_a_report_on_tables_names_them(tmp_path, undrawn):
     tables = [dw.read_scans(f"docs/samples/{name}.csv") for name in ("survey", "test")]
     dw.write_report(dw.compare(tables, ["knn"], in_process=True), tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -128,3 +129,10 @@ def test_a_sweep_draws_its_budget_and_reports_from_its_own_csv(tmp_path):
     dw.write_table(table, tmp_path / "kept.csv")
     dw.write_report(pd.read_csv(tmp_path / "kept.csv"), tmp_path)
     assert "memory budget, 250 MB" in (tmp_path / "figures/model-size.svg").read_text("utf-8")
+
+
+def test_a_sweep_over_words_puts_them_on_its_axis():
+    rows = pd.DataFrame({"walls.material": ["brick", "glass"], "method": "m", "status": "ok"})
+    figure = trend(rows.assign(fit_seconds=[1, 2]), "fit_seconds", "Fit time", str, {})
+    figure.draw_without_rendering()
+    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ["brick", "glass"]

@@ -9,6 +9,8 @@ from doorwave.report.latex import tabular
 from doorwave.report.sweep import write_sweep
 from doorwave_base.output import new_folder
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 
 @pytest.fixture(scope="module")
 def results():

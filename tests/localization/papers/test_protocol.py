@@ -10,11 +10,12 @@ from localization import methods
 
 BRIEF = {"mlp": "mlp:steps=300,hidden=(32,)", "extra-trees": "extra-trees:trees=10"}
 NAMES = [BRIEF.get(name, name) for name in methods.METHODS if not name.startswith("joint")]
+ONE_OF_EACH_CLASS = {type(model): model for model in map(methods.make, reversed(NAMES))}
 each_method = pytest.mark.parametrize("name", NAMES)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@parametrize_with_checks([methods.make(name) for name in NAMES])
+@parametrize_with_checks(list(ONE_OF_EACH_CLASS.values()))
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import scenarios
 from doorwave.cli import app
-from scenarios.papers import conditions, study_mf_nb, study_rssd_cs
+from scenarios.papers import conditions, run_study, study_mf_nb, study_rssd_cs
 from scenarios.papers.mfnb_signals import door_maps, door_steps, noisiest_link, typical_step_db
 from scenarios.papers.study import Effect, claim, gain
 from scenarios.variants import with_each
@@ -78,8 +78,34 @@ def test_access_points_move_to_the_doors_and_away(small):
     assert distances("by the doors").max() < 2.5 and distances("far off").min() > 6
 
 
-def test_the_state_is_worth_what_the_doors_change(small):
-    study = study_mf_nb(small, seeds=[0])
+@pytest.fixture
+def by_command(small, tmp_path, monkeypatch):
+    """Runs `doorwave study` and checks its files. Returns the study and its steps of progress."""
+
+    def run(paper, figure):
+        studies, steps = [], []
+
+        def recorded(*arguments, seeds, progress):
+            studies.append(run_study(*arguments, seeds=seeds, progress=lambda *s: steps.append(s)))
+            return studies[0]
+
+        monkeypatch.setattr("scenarios.papers.run_study", recorded)
+        plan, folder = tmp_path / "plan.toml", tmp_path / "out"
+        plan.write_text(small.replace(name="<b>$x$").to_toml())
+        arguments = ["study", paper, "--scenario", str(plan), "--seeds", "1", "-o", str(folder)]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        claims = pd.read_csv(folder / "results.csv")
+        assert all(text in result.stdout for text in claims["claim"])
+        assert "&lt;b&gt;$x$" in (folder / "report.html").read_text(encoding="utf-8")
+        assert (folder / "figures" / f"{figure}.pdf").stat().st_size > 1000
+        assert isinstance(CliRunner().invoke(app, arguments).exception, FileExistsError)
+        return studies[0], steps
+
+    return run
+
+
+def test_the_state_is_worth_what_the_doors_change(by_command):
+    study, _ = by_command("mf-nb", "figure-9")
     worth = study.tables["conditions"].set_index("setting")["true_state_percent"]
     assert abs(worth["1 dB"]) < 10 < 15 < worth["metal"]
     table = study.tables["errors"].set_index(["matcher", "database"])
@@ -88,9 +114,8 @@ def test_the_state_is_worth_what_the_doors_change(small):
     assert study.claims.set_index("published")["ours"][24].iloc[0] == pytest.approx(ours)
 
 
-def test_recovery_is_exact_on_clean_reference_points_and_ignores_the_gap(small):
-    steps = []
-    study = study_rssd_cs(small, seeds=[0], progress=lambda *step: steps.append(step))
+def test_recovery_is_exact_on_clean_reference_points_and_ignores_the_gap(by_command):
+    study, steps = by_command("RSSD-CS", "figure-5")
     table = study.tables["conditions"].set_index(["varied", "setting"])
     assert table.loc[("queries", "on them, no noise"), "exact_with_10_percent"] == 100
     rise = table.loc["device gap", "20 dB"] - table.loc["device gap", "0 dB"]
@@ -118,16 +143,3 @@ def test_a_building_in_which_nothing_is_heard_is_refused(small):
 def test_a_survey_too_large_to_hold_is_refused(small):
     with pytest.raises(ValueError, match="lower the survey's hours"):
         study_mf_nb(small.replace(survey={"hours": 10_000}))
-
-
-@pytest.mark.parametrize(("paper", "figure"), [("mf-nb", "figure-9"), ("RSSD-CS", "figure-5")])
-def test_the_command_writes_a_report_once(small, tmp_path, paper, figure):
-    plan, folder = tmp_path / "plan.toml", tmp_path / "out"
-    plan.write_text(small.replace(name="<b>$x$", test={"count": 6}).to_toml())
-    arguments = ["study", paper, "--scenario", str(plan), "--seeds", "1", "-o", str(folder)]
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    claims = pd.read_csv(folder / "results.csv")
-    assert all(text in result.stdout for text in claims["claim"])
-    assert "&lt;b&gt;$x$" in (folder / "report.html").read_text(encoding="utf-8")
-    assert (folder / "figures" / f"{figure}.pdf").stat().st_size > 1000
-    assert isinstance(CliRunner().invoke(app, arguments).exception, FileExistsError)

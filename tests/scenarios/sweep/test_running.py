@@ -26,7 +26,8 @@ def office():
 
 def test_mf_nb_enumerates_until_its_budget_and_is_projected_beyond(office):
     methods = ["mf-nb:states=all", "mf-nb"]
-    table = sweep("doors", [40, 0, 9, 10], methods, scenario=office, budget=Budget(60, 0.5))
+    options = {"scenario": office, "budget": Budget(60, 0.5), "in_process": True}
+    table = sweep("doors", [40, 0, 9, 10], methods, **options)
     paper, seen = (table[table["method"] == name].set_index("doors") for name in methods)
     assert paper["status"].to_dict() == {0: "ok", 9: "ok", 10: "ok", 40: "projected"}
     assert paper["states"].tolist() == [1, 512, 1024, 2**40]
@@ -42,14 +43,14 @@ def test_an_interrupted_sweep_resumes_to_the_same_table(office, tmp_path):
         if done == 1:
             raise KeyboardInterrupt
 
-    options = {"methods": ["wknn"], "scenario": office, "resume": tmp_path}
+    options = {"methods": ["wknn"], "scenario": office, "resume": tmp_path, "in_process": True}
     with pytest.raises(KeyboardInterrupt):
         sweep("doors", [1, 2], **options, progress=interrupt)
     (kept,) = tmp_path.iterdir()
     first_fit = json.loads(kept.read_text())["run"]["fit_seconds"]
     resumed = sweep("doors", [1, 2], **options)
     assert resumed["fit_seconds"][0] == first_fit
-    afresh = sweep("doors", [1, 2], ["wknn"], scenario=office)
+    afresh = sweep("doors", [1, 2], ["wknn"], scenario=office, in_process=True)
     pd.testing.assert_frame_equal(resumed[REPEATABLE], afresh[REPEATABLE])
     other_seed = sweep("doors", [1], **options, seed=1)
     assert other_seed["mean_error_m"][0] != resumed["mean_error_m"][0]
@@ -76,7 +77,7 @@ def test_a_cluster_of_processes_gives_the_same_table(office):
     distributed = pytest.importorskip("distributed")
     office = office.replace(test={"count": 80})  # enough for the gains to show through the noise
     arguments = "population.offset_db", [0, 12], ["wknn"]
-    here = sweep(*arguments, scenario=office)
+    here = sweep(*arguments, scenario=office, in_process=True)
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
     options |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
