@@ -8,11 +8,12 @@ import pandas as pd
 from doorwave.figures.bench import breakdown, ranking
 from doorwave.figures.errors import error_over_time
 from doorwave.report import ERRORS, FILES
-from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_had_more, who_won
+from doorwave.report.opening import joined, method_lists, seeds_text, who_had_more, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.output import new_folder
+from doorwave_base.wording import counted
 from localization.evaluation.results import costs_by_method
 from scenarios.suite import Bench
 from scenarios.suite.tracks import QUIET, ROOMS, TRACKS

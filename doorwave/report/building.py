@@ -8,8 +8,8 @@ import xarray as xr
 from doorwave.figures.building import campaign, link_trace, shown_map
 from doorwave.figures.showcase import Showcase, showcase
 from doorwave.report.doors import DoorsView, power_range
-from doorwave.report.opening import counted
 from doorwave.report.page import Part, Picture, Section
+from doorwave_base.wording import counted
 from simulator import Scenario
 
 MAX_DRAWN_FLOORS = 6

@@ -8,10 +8,11 @@ import pandas as pd
 
 from doorwave.figures.errors import error_cdfs, error_over_time, mean_errors
 from doorwave.report import ERRORS, FILES
-from doorwave.report.opening import counted, joined, method_lists, seeds_text, who_had_more, who_won
+from doorwave.report.opening import joined, method_lists, seeds_text, who_had_more, who_won
 from doorwave.report.page import Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
 from doorwave_base.output import new_folder
+from doorwave_base.wording import counted
 from localization.evaluation import Comparison
 from localization.evaluation.provenance import Provenance
 from localization.evaluation.results import ACCURACY, COSTS

@@ -9,10 +9,6 @@ from doorwave.report.page import Method, MethodList
 MAX_LISTED_SEEDS = 4
 
 
-def counted(count: float, noun: str, plural: str = "") -> str:
-    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
-
-
 def joined(words: Iterable[str]) -> str:
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last

@@ -6,9 +6,10 @@ import pandas as pd
 
 from doorwave.figures import studies as figures
 from doorwave.report.comparison import cdf_pictures
-from doorwave.report.opening import counted, joined, seeds_text
+from doorwave.report.opening import joined, seeds_text
 from doorwave.report.page import Method, MethodList, Part, Picture, Section, Table, write_page
 from doorwave.tables import write_table
+from doorwave_base.wording import counted
 from localization.descriptions import describe
 from localization.methods import make
 from scenarios.papers import Study

@@ -6,7 +6,8 @@ from itertools import groupby
 import pandas as pd
 
 from doorwave.report.cells import size
-from doorwave.report.opening import counted, joined
+from doorwave.report.opening import joined
+from doorwave_base.wording import counted
 from localization.evaluation.trials import DATABASES_SHARE
 
 AHEAD, LEVEL, BEHIND = "ahead of", "level with", "behind"

@@ -135,4 +135,5 @@ def test_a_sweep_over_words_puts_them_on_its_axis():
     rows = pd.DataFrame({"walls.material": ["brick", "glass"], "method": "m", "status": "ok"})
     figure = trend(rows.assign(fit_seconds=[1, 2]), "fit_seconds", "Fit time", str, {})
     figure.draw_without_rendering()
-    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ["brick", "glass"]
+    ticks = {tick.get_position()[0]: tick.get_text() for tick in figure.axes[0].get_xticklabels()}
+    assert ticks == {0: "brick", 1: "glass"}
