@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
@@ -55,6 +55,7 @@ MAX_NAMED_OPEN_DOORS = 4  # in a title; more are counted
 KEY_INCHES = 1.15  # the width of one entry of a legend
 PATH_KEY_INCHES = 2.3
 MAX_PIXELS = 2000  # along one side
+MIN_FILLED_SHARE = 0.02  # of the pixels; a long slanted building fills more than this
 MANY_PIECES = 300  # a floor plan with more is drawn with thinner lines
 
 
@@ -199,19 +200,22 @@ def _aspect(scenario: Scenario) -> float:
 
 
 def draw_radio_map(
-    ax: Axes, radio_map: "RadioMap", values: ArrayLike, floor: int = 0, **image: Any
-) -> AxesImage:
-    """One value for each point of a map that was traced on a grid. `image` goes to `imshow`."""
+    ax: Axes, radio_map: "RadioMap", values: ArrayLike, floor: int = 0, **scale: Any
+) -> ScalarMappable:
+    """One value for each point: as pixels if the points lie on a grid, and otherwise as dots."""
+    ax.use_sticky_edges = False  # or the outer walls would be cut off at the image's edges
     here = radio_map.scenario.floor_at(radio_map.points[:, 2]) == floor
     xy = radio_map.points[here, :2]
     low, size = xy.min(axis=0), np.ptp(xy, axis=0)
     steps = np.concatenate([np.diff(np.unique(axis.round(4))) for axis in xy.T])
     step = max(steps.min() if len(steps) else 1.0, size.max() / MAX_PIXELS)
     column, row = ((xy - low) / step).round().astype(int).T
+    if len(xy) < MIN_FILLED_SHARE * (row.max() + 1) * (column.max() + 1):
+        return ax.scatter(*xy.T, c=np.asarray(values)[here], s=16, linewidths=0, **scale)
     pixels = np.full((row.max() + 1, column.max() + 1), np.nan)
     pixels[row, column] = np.asarray(values)[here]
     (left, bottom), (right, top) = low - step / 2, low + size + step / 2
-    return ax.imshow(pixels, origin="lower", extent=(left, right, bottom, top), **image)
+    return ax.imshow(pixels, origin="lower", extent=(left, right, bottom, top), **scale)
 
 
 def _panels(scenario: Scenario, count: int) -> tuple[Figure, list[Axes]]:

@@ -12,7 +12,8 @@ from simulator.plan.floors import floor_area, grid
 
 FINEST_SPACING = 0.25  # half the width over which the engine averages reflections
 CELLS = 4000  # smooth at a page's width, and about 100 kB for each access point
-MAX_SHOWN_ACCESS_POINTS = 16
+MIN_SHOWN_ACCESS_POINTS, MAX_SHOWN_ACCESS_POINTS = 4, 16
+MAX_ACCESS_POINTS_TIMES_DOORS = 1000  # the time to trace and the page's size both grow with it
 CANDIDATE_POINTS = 200  # reference points among which the link is sought
 MAX_SCANS = 3600  # RPCA's square of 60 by 60, as in the MF-NB paper
 WELL_HEARD_DBM = -65.0  # under this, missed readings hide the door's step
@@ -38,8 +39,7 @@ class Showcase:
 
 def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
     """The link is well heard, and feels a door and suffers drops if any link does."""
-    count = min(len(scenario.access_points), MAX_SHOWN_ACCESS_POINTS)
-    shown = with_setting(scenario, "access_points", count)
+    shown = with_setting(scenario, "access_points", _shown_count(scenario))
     area = floor_area(scenario)
     spacing = max(FINEST_SPACING, round(float(np.sqrt(area / CELLS)), 2))
     cells = grid(scenario, spacing, scenario.survey.height)
@@ -70,6 +70,12 @@ def showcase(scenario: Scenario, survey: xr.Dataset) -> Showcase:
         survey["rss"][point, :, ap].compute(scheduler="threads").to_numpy(),
         door_open[:, felt] if felt >= 0 else np.zeros(len(door_open), bool),
     )
+
+
+def _shown_count(scenario: Scenario) -> int:
+    affordable = MAX_ACCESS_POINTS_TIMES_DOORS // max(len(scenario.doors), 1)
+    count = min(max(affordable, MIN_SHOWN_ACCESS_POINTS), MAX_SHOWN_ACCESS_POINTS)
+    return min(count, len(scenario.access_points))
 
 
 def _largest_door_effects(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
 
 from doorwave_base.kernels import cores
 from doorwave_base.scans import Scans
@@ -106,11 +107,14 @@ class NeuralNetwork(_ScanRegressor):
         network = MLPRegressor(hidden_layer_sizes=self.hidden, batch_size=BATCH_SIZE, shuffle=False)
         network.set_params(random_state=rng, learning_rate_init=LEARNING_RATE)
         total, snapshots = self.steps * BATCH_SIZE, []
-        for done in range(0, total, SCANS_AT_ONCE):
-            rows = rng.randint(len(features), size=min(SCANS_AT_ONCE, total - done))
-            network.partial_fit(self._perturbed(features[rows], rng), targets[rows])
-            if done + len(rows) > (1 - AVERAGED_SHARE) * total:
-                snapshots.append(deepcopy([*network.coefs_, *network.intercepts_]))
+        # On matrices this small, BLAS threads mostly wait for each other, and on a busy machine
+        # they make training many times slower.
+        with threadpool_limits(1, "blas"):
+            for done in range(0, total, SCANS_AT_ONCE):
+                rows = rng.randint(len(features), size=min(SCANS_AT_ONCE, total - done))
+                network.partial_fit(self._perturbed(features[rows], rng), targets[rows])
+                if done + len(rows) > (1 - AVERAGED_SHARE) * total:
+                    snapshots.append(deepcopy([*network.coefs_, *network.intercepts_]))
         for layer, weights in enumerate([*network.coefs_, *network.intercepts_]):
             weights[:] = np.mean([snapshot[layer] for snapshot in snapshots], axis=0)
         return network

@@ -1,10 +1,12 @@
+import numpy as np
 import pytest
 from matplotlib.transforms import Bbox
 
 import doorwave as dw
 from doorwave.figures.building import campaign, shown_map
-from doorwave.figures.plan import door_state_suffix
+from doorwave.figures.plan import door_state_suffix, draw_radio_map
 from doorwave.figures.showcase import showcase
+from doorwave.figures.style import new_figure
 
 
 def test_titles_and_legends_lie_within_their_figures():
@@ -30,3 +32,10 @@ def test_a_title_says_which_doors_are_open(opened, text):
     office = dw.load("office")
     names = sorted(office.door_names)[:opened]
     assert door_state_suffix(office, office.door_state(names)) == f", {text}"
+
+
+def test_points_off_any_grid_are_drawn_as_dots():
+    points = np.random.default_rng(0).uniform(1, 2.5, (30, 3))
+    ax = new_figure().subplots()
+    dots = draw_radio_map(ax, dw.trace(dw.load("two-labs"), points), np.arange(30))
+    np.testing.assert_allclose(dots.get_offsets(), points[:, :2])
