@@ -218,11 +218,12 @@ def draw_radio_map(
     return ax.imshow(pixels, origin="lower", extent=(left, right, bottom, top), **scale)
 
 
-def _panels(scenario: Scenario, count: int) -> tuple[Figure, list[Axes]]:
+def _panels(scenario: Scenario, count: int, plan_inches: float) -> tuple[Figure, list[Axes]]:
+    """The panels share a width of `plan_inches`. In a lower figure, titles would be cut off."""
     aspect = _aspect(scenario)
     columns = 1 if count == 1 or aspect < 0.3 else 2
     rows = math.ceil(count / columns)
-    figure = new_figure(rows * (5.6 * aspect / columns + 0.8), PAGE_INCHES)
+    figure = new_figure(rows * (plan_inches * aspect / columns + 0.8), PAGE_INCHES)
     axes = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
     return figure, axes
 
@@ -259,7 +260,7 @@ def map_figure(
     """A panel for each floor that has points. Without a `transmitter`, it is the strongest's."""
     scenario = radio_map.scenario
     floors = np.unique(scenario.floor_at(radio_map.points[:, 2])).tolist()
-    figure, axes = _panels(scenario, len(floors))
+    figure, axes = _panels(scenario, len(floors), PAGE_INCHES - 1.4)  # less the colour bar
     top = float(rss_dbm.max())
     bottom = min(max(float(rss_dbm.min()), -100), top - 1)
     for ax, floor in zip(axes, floors, strict=True):
@@ -279,7 +280,7 @@ def paths_figure(
     scenario: Scenario, floor: int, paths: Sequence["Path"], door_open: ArrayLike, title: str
 ) -> Figure:
     """One link's paths, thicker where they are stronger."""
-    figure, (ax,) = _panels(scenario, 1)
+    figure, (ax,) = _panels(scenario, 1, PAGE_INCHES - 0.4)
     draw_plan(ax, scenario, floor, door_open)
     for number, path in enumerate(paths):
         label = f"{path.power_dbm:.1f} dBm, {path.mechanism.replace('_', ' ')}"

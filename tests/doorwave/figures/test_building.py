@@ -4,7 +4,7 @@ from matplotlib.transforms import Bbox
 
 import doorwave as dw
 from doorwave.figures.building import campaign, shown_map
-from doorwave.figures.plan import door_state_suffix, draw_radio_map
+from doorwave.figures.plan import door_state_suffix, draw_radio_map, paths_figure
 from doorwave.figures.showcase import showcase
 from doorwave.figures.style import new_figure
 
@@ -13,7 +13,12 @@ def test_titles_and_legends_lie_within_their_figures():
     labs = dw.load("two-labs").replace(survey={"hours": 0.01, "spacing": 4}, test={"count": 2})
     data = dw.generate(labs)
     show = showcase(labs, data["survey"].to_dataset())
-    for figure in campaign(labs, data, 0), shown_map(show, (-90, -20), doors_open=True):
+    office = dw.load("office")
+    for figure in (
+        campaign(labs, data, 0),
+        shown_map(show, (-90, -20), doors_open=True),
+        paths_figure(office, 0, [], office.door_state(), "title"),
+    ):
         figure.draw_without_rendering()
         whole = Bbox.union([figure.get_tightbbox(), figure.bbox_inches])
         assert whole.extents == pytest.approx(figure.bbox_inches.extents, abs=0.01)
