@@ -211,7 +211,7 @@ def draw_radio_map(
     step = max(steps.min() if len(steps) else 1.0, size.max() / MAX_PIXELS)
     column, row = ((xy - low) / step).round().astype(int).T
     if len(xy) < MIN_FILLED_SHARE * (row.max() + 1) * (column.max() + 1):
-        return ax.scatter(*xy.T, c=np.asarray(values)[here], s=16, linewidths=0, **scale)
+        return ax.scatter(xy[:, 0], xy[:, 1], 16, np.asarray(values)[here], linewidths=0, **scale)
     pixels = np.full((row.max() + 1, column.max() + 1), np.nan)
     pixels[row, column] = np.asarray(values)[here]
     (left, bottom), (right, top) = low - step / 2, low + size + step / 2
