@@ -1,14 +1,11 @@
 """The joint localizer as a scikit-learn estimator."""
 
-import math
-from collections.abc import Iterator
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +17,7 @@ from localization.bursts import numbered
 from localization.estimator import Estimate, Localizer
 from localization.joint import storage
 from localization.joint.adaptation import adapt_to_scans
+from localization.joint.batches import batches
 from localization.joint.prior import Prior
 from localization.joint.queries import Answers
 from localization.joint.scoring import BurstMeans, average_bursts
@@ -28,7 +26,6 @@ from localization.joint.walk import follow
 from localization.parameters import Number, OneOf
 
 PARTS = "doors", "gain", "hearing", "holdout", "pooling", "similarity", "trend", "weights", "zones"
-MAX_BURSTS_PER_BATCH = 20_000  # ample to adapt to, and 40 MB for each table of 500 access points
 _SAVED = "n_features_in_", "n_outputs_", "has_floors_", "epsg_", "_single_output"
 
 
@@ -141,27 +138,19 @@ class JointLocalizer(Localizer):
     def locate_bursts(self, scans: Scans) -> Estimate:
         assert scans.burst is not None
         self._check_labels(scans)
-        first = np.unique(scans.burst, return_index=True)[1]
-        device = np.zeros(len(first), np.int64)
-        if scans.device is not None:
-            device = numbered(scans.device[first])
-        if self.walk and scans.time is not None:
-            order = np.lexsort((scans.time[first], device))
-        else:
-            order = device.argsort(kind="stable")
-
+        total, done = int(scans.burst.max()) + 1, 0
         fields: dict[str, Any] = {}
-        done = 0
-        for batch, rows, burst in _batches(scans.burst, order):
-            bursts = average_bursts(scans.rss[rows].take(self.model_.ap_column, axis=1), burst)
-            answers = self._answer(bursts, scans.take(first[batch]), device[batch])
+        for batch in batches(scans, in_time_order=self.walk):
+            rss = scans.rss[batch.rows].take(self.model_.ap_column, axis=1)
+            bursts = average_bursts(rss, batch.burst_of_row)
+            answers = self._answer(bursts, scans.take(batch.first_rows))
             for name, values in self._describe(bursts, answers).items():
                 if name not in fields:
-                    fields[name] = np.empty((len(first), *values.shape[1:]))
-                fields[name][batch] = values
-            done += len(batch)
+                    fields[name] = np.empty((total, *values.shape[1:]))
+                fields[name][batch.bursts] = values
+            done += len(batch.bursts)
             if self.progress:
-                self.progress(done, len(first))
+                self.progress(done, total)
         return Estimate(**fields)
 
     def _check_labels(self, scans: Scans) -> None:
@@ -171,12 +160,13 @@ class JointLocalizer(Localizer):
         if self.true_state and len(self.model_.door_column) not in (0, doors):
             raise InputError("true_state needs the state of each door with the scans")
 
-    def _answer(self, bursts: BurstMeans, labels: Scans, device: NDArray[np.int64]) -> Answers:
+    def _answer(self, bursts: BurstMeans, labels: Scans) -> Answers:
         """`labels` holds the first scan of each burst."""
         model, scorer = self.model_, self.model_.scorer
         if not scorer.cells.level_dbm.flags.writeable:  # as joblib maps it, in a parallel search
             scorer = deepcopy(scorer)  # far quicker than compiling again for read-only arrays
         queries = scorer.queries(bursts, model.tuning)
+        device = numbered(np.zeros(len(labels)) if labels.device is None else labels.device)
         if self.true_state and len(model.door_column):
             queries.open_probability[:, model.door_column] = labels.door_open
         if "gain" in self.parts_left_out:
@@ -259,20 +249,3 @@ class JointLocalizer(Localizer):
         if "survey_names_" in notes:
             fitted.survey_names_ = tuple(map(tuple, notes["survey_names_"]))
         return fitted
-
-
-def _batches(
-    burst: NDArray[np.int64], order: NDArray[np.int64]
-) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]]:
-    """Cut the bursts, in `order`, into equal batches that bound the memory.
-
-    Yields a batch's bursts, the rows of their scans, and each row's index into those bursts.
-    """
-    rank = order.argsort()[burst]
-    rows_by_rank = rank.argsort(kind="stable")
-    start = 0
-    for batch in np.array_split(order, math.ceil(len(order) / MAX_BURSTS_PER_BATCH)):
-        ends = np.searchsorted(rank, [start, start + len(batch)], sorter=rows_by_rank)
-        rows = rows_by_rank[slice(*ends)]
-        yield batch, rows, rank[rows] - start
-        start += len(batch)

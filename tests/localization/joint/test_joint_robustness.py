@@ -8,7 +8,7 @@ import pytest
 
 from doorwave_base.errors import InputWarning
 from localization import JointLocalizer, methods
-from localization.joint import localizer
+from localization.joint import batches
 from localization.joint.reference_points import group_scans
 
 
@@ -95,7 +95,7 @@ def test_batches_keep_the_order_of_the_bursts(monkeypatch, test, fitted):
     model, reports = copy(fitted).set_params(adapt=False), []
     scans = test.take(np.random.default_rng(0).permutation(len(test)))
     whole = model.locate(scans.rss, burst=scans.burst)
-    monkeypatch.setattr(localizer, "MAX_BURSTS_PER_BATCH", 100)
+    monkeypatch.setattr(batches, "MAX_BURSTS_PER_BATCH", 100)
     model.progress = lambda done, total: reports.append((done, total))
     batched = model.locate(scans.rss, burst=scans.burst, device=scans.burst % 7)
     np.testing.assert_array_equal(batched.xy, whole.xy)
