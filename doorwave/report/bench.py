@@ -157,7 +157,7 @@ def _in_metres(name: str, table: pd.DataFrame, caption: str) -> Table:
 
 
 def _plus_minus(value: pd.Series, low: pd.Series, high: pd.Series, sign: str = "") -> pd.Series:
-    text = value.map(f"{{:{sign}.2f}}".format).where(value.notna(), "")
+    text = value.map(f"{{:{sign}z.2f}}".format).where(value.notna(), "")
     return text + ((high - low) / 2).map(" ± {:.2f}".format).where(low.notna(), "")
 
 

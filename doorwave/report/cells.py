@@ -77,7 +77,7 @@ def cell(column: str, value: object) -> str:
     if words[-1] in ("share", "accuracy") or column == "floor_hit_rate":
         return f"{100 * amount:.1e}%" if 0 < amount < 1e-3 else f"{amount:.1%}"
     if (words[-1] == "m" or words[0] == "ratio") and abs(amount) < 1e5:
-        return f"{amount:.2f}"
+        return f"{amount:z.2f}"
     return str(value) if isinstance(value, int) else number(amount)
 
 

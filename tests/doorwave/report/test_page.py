@@ -39,6 +39,7 @@ def test_a_cdf_tops_out_at_the_share_located():
     ("column", "value", "text"),
     [
         ("mean_error_m", 1.005e1, "10.05"),
+        ("difference_m", -0.001, "0.00"),
         ("model_bytes", 999_900.0, "1 MB"),
         ("model_bytes", 2.0**80, "1.2e+24 B"),
         ("seconds_per_query", 2.5e-5, "25 µs"),
