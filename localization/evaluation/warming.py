@@ -42,7 +42,7 @@ def _try_out(names: set[str]) -> None:
 def _tiny_survey(side: int = 4, scans: int = 48) -> Scans:
     """A square of reference points, an access point at each corner, and a door that moves."""
     random = np.random.default_rng(0)
-    points = 2.0 * np.indices((side, side)).reshape(2, -1).T
+    points = 2 * np.indices((side, side)).reshape(2, -1).T.astype(float)
     xy, corners = points.repeat(scans, axis=0), points[[0, side - 1, -side, -1]]
     door_open = random.random((len(xy), 1)) < 0.5
     distance = np.linalg.norm(xy[:, None] - corners, axis=2)
