@@ -82,7 +82,8 @@ def _parameters(value: Any) -> str:
     """Without annotations: the text below says what each one takes."""
     given = inspect.signature(value).parameters.values()
     plain = [each.replace(annotation=each.empty) for each in given if each.name != "self"]
-    return str(inspect.Signature(plain))
+    # A function's own text has its address, which differs from run to run.
+    return re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(plain)))
 
 
 def _markdown(docstring: str) -> str:
