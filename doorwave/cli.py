@@ -14,6 +14,7 @@ import typer
 
 from doorwave.commands.flags import with_flags
 from doorwave_base.errors import InputError
+from doorwave_base.memory import collect_rarely
 
 COMMANDS = {
     "run": "run",
@@ -108,6 +109,7 @@ def _message(error: Exception) -> str | None:
 
 def main() -> None:
     """Run a command. A fault in the input is a message; `DOORWAVE_DEBUG=1` keeps its traceback."""
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names that its encoding lacks
     # A job queue's polite kill clears up as Ctrl-C does.

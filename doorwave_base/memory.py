@@ -1,8 +1,18 @@
-"""Handing freed memory back to the operating system."""
+"""When garbage is collected, and when freed memory goes back to the operating system."""
 
+import atexit
 import ctypes
 import gc
 import platform
+
+
+def collect_rarely() -> None:
+    """For a process of our own. Python would scan the libraries' objects over and over.
+
+    That takes a seventh of a short command's time, while they load and again as the process ends.
+    """
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
 
 
 def release_memory() -> None:

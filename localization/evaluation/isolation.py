@@ -25,6 +25,7 @@ MAX_SETUP_SECONDS = 180.0  # starting and compiling are free up to this; all ker
 # Not multiprocessing: that reruns the caller's script, and a Dask worker may not use it.
 _BOOT = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
+    "from doorwave_base.memory import collect_rarely; collect_rarely(); "
     "from localization.evaluation.worker import serve; serve()"
 )
 
