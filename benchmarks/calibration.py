@@ -43,6 +43,7 @@ SITES = {
     ),
 }
 SEEDS = range(2)
+SCANS = 40  # at each point of a synthetic table, as `augment` has by default
 MIN_BIN_LINKS = 200  # with fewer, chance alone moves a share by more than 3 points
 
 
@@ -117,7 +118,10 @@ def speed() -> dict[str, object]:
     result = dw.calibrate(scenario, survey)
     times = {"seconds": time.perf_counter() - start, "CPU": time.process_time() - cpu_start}
     pairs = zip(result.scenario.access_points, truth.access_points, strict=True)
+    triples = zip(scenario.walls, result.scenario.walls, truth.walls, strict=True)
+    wall_db = {wall.construction: found.loss_db - true.loss_db for wall, found, true in triples}
     errors = {
+        "walls, dB": rms(list(wall_db.values())),
         "powers, dB": rms([found.power_dbm - true.power_dbm for found, true in pairs]),
         "wrongly moved": len(result.moved_m),
     }
@@ -142,9 +146,8 @@ def maps(scenario: dw.Scenario, survey: dw.Scans, offset: int) -> None:
     design = np.dstack([np.tile(np.eye(len(given)), (len(points), 1, 1)), np.log10(distance)])
     levels = {"log-distance": design @ np.linalg.lstsq(design[known], mean[known], rcond=None)[0]}
     fitted = result.scenario
-    levels["physics"] = dw.trace(fitted.without_residual(), points).rss_array(fitted.door_state())[
-        0
-    ]
+    radio_map = dw.trace(fitted.without_residual(), points)
+    levels["physics"] = radio_map.rss_array(fitted.door_state())[0]
     residual = residual_db(fitted.residual, fitted.ap_names, points)
     levels["physics and residual"] = levels["physics"] + residual
     rows = [{"model": name, "RMSE, dB": rms((m - mean)[scored])} for name, m in levels.items()]
@@ -200,7 +203,7 @@ def learner_errors(training: dw.Scans, test: dw.Scans) -> dict[str, float]:
     }
 
 
-def gaussian_process(survey: dw.Scans, like: dw.Scans, scans: int = 20) -> dw.Scans:
+def gaussian_process(survey: dw.Scans, like: dw.Scans) -> dw.Scans:
     """No floor plan: a process for each access point, sampled where and as `augment` does."""
 
     def located(table: dw.Scans) -> np.ndarray:
@@ -211,7 +214,7 @@ def gaussian_process(survey: dw.Scans, like: dw.Scans, scans: int = 20) -> dw.Sc
     number = point_numbers(survey)
     points, targets = (
         located(survey)[np.unique(number, return_index=True)[1]],
-        located(like)[::scans],
+        located(like)[::SCANS],
     )
     by_point = pd.DataFrame(survey.rss).groupby(number)
     share = (by_point.count().T / by_point.size()).T.to_numpy()
@@ -229,15 +232,15 @@ def gaussian_process(survey: dw.Scans, like: dw.Scans, scans: int = 20) -> dw.Sc
     # Its own variance includes the jumps to silence, so the heard links' error sets the scale.
     error_db = rms((left_out - mean)[share > 0])
     predicted = Prediction(level + centre, (error_db * sd / np.median(sd)) ** 2, probability)
-    rss = draw_readings(predicted, scans, 0, np.arange(len(centre)), np.random.default_rng(0))
+    rss = draw_readings(predicted, SCANS, 0, np.arange(len(centre)), np.random.default_rng(0))
     return replace(like, rss=rss.reshape(like.rss.shape).round().astype(np.float32))
 
 
-def without_survey(scenario: dw.Scenario, like: dw.Scans, scans: int = 20) -> dw.Scans:
+def without_survey(scenario: dw.Scenario, like: dw.Scans) -> dw.Scans:
     """The scenario as it was imported, at the same points."""
-    first = like.take(slice(None, None, scans))
+    first = like.take(slice(None, None, SCANS))
     points = points_in(scenario, first).tolist()
-    campaign = {"survey": {"points": points, "scans": scans}, "test": {"count": 0}}
+    campaign = {"survey": {"points": points, "scans": SCANS}, "test": {"count": 0}}
     return dw.to_scans(dw.generate(scenario.replace(**campaign)))
 
 
@@ -245,7 +248,7 @@ def transfer(scenario: dw.Scenario, survey: dw.Scans, test: dw.Scans, offset: in
     tables = {"the whole survey": survey}
     for name, every in ("fifth", 5), ("tenth", 10):
         part = tables[f"a {name}"] = survey.take(point_numbers(survey) % every == offset)
-        augmented = tables[f"a {name}, augmented"] = dw.augment(scenario, part)
+        augmented = tables[f"a {name}, augmented"] = dw.augment(scenario, part, scans=SCANS)
         if every == 5:
             tables["a fifth, Gaussian process"] = gaussian_process(part, augmented)
             tables["no survey"] = without_survey(scenario, augmented)

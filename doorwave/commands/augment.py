@@ -28,7 +28,7 @@ def command(
         float | None,
         typer.Option(metavar="METRES", help="Of the grid.", show_default="by the survey's size"),
     ] = None,
-    scans: Annotated[int, typer.Option(min=1, metavar="N", help="Scans at each point.")] = 20,
+    scans: Annotated[int, typer.Option(min=1, metavar="N", help="Scans at each point.")] = 40,
     seed: Seed = 0,
     workers: Workers = None,
     force: Force = False,

@@ -10,6 +10,7 @@ from doorwave_base.errors import InputError
 from doorwave_base.kernels import blocks
 from doorwave_base.progress import Progress, part_of
 from doorwave_base.scans import Scans
+from simulator.calibration.alignment import MAX_OUTSIDE_M
 from simulator.calibration.doors import MIN_LEVEL_DBM
 from simulator.calibration.fitting import Options, SurveyFit, fit_survey
 from simulator.calibration.multi_wall import positions
@@ -24,8 +25,9 @@ from simulator.scenario.radios import radio_of
 from simulator.scenario.residual import storey_height
 from simulator.scenario.scenario import Scenario
 
-POINTS_PER_SURVEYED = 8  # brings a tenth of a survey back to about its whole density
-POINT_COUNT_RANGE = 600, 1500  # by default; learners gain little from more, and slow down
+# The default grid. A finer one holds nothing more that the survey knows, and leaves a learner's
+# nearest neighbours too close together to average out a scan's noise.
+POINTS_PER_SURVEYED, POINT_COUNT_RANGE = 2.5, (450, 2500)
 MAX_BUILDING_SPACING_M = 2.0  # by default, as for `generate`
 DEVICE_GAIN_DB = 2.0  # between one holding of a phone and the next, or two phones of a kind
 FLOOR_OFFSET_M = 0.002  # still there once positions are rounded to millimetres
@@ -40,7 +42,7 @@ def augment(
     *,
     whole_building: bool = False,
     spacing: float | None = None,
-    scans: int = 20,
+    scans: int = 40,
     seed: int = 0,
     workers: int | None = None,
     progress: Progress = None,
@@ -62,8 +64,8 @@ def augment(
     whole_building : bool, default False
         Lay the grid over every floor, surveyed or not.
     spacing : float, optional
-        Of the grid, in metres. The default gives 600 to 1,500 points, by the survey's size.
-    scans : int, default 20
+        Of the grid, in metres. The default gives 450 to 2,500 points, by the survey's size.
+    scans : int, default 40
         Scans at each point.
     seed : int, default 0
         Seed of all random numbers.
@@ -83,7 +85,7 @@ def augment(
     >>> survey = dw.to_scans(dw.generate(scenario))
     >>> table = dw.augment(scenario, survey, points=[[2, 3], [9, 4]])
     >>> table.rss.shape
-    (40, 10)
+    (80, 10)
     """
     if not isinstance(survey, Scans):
         raise InputError("`survey` must be a Scans, as read_scans returns")
@@ -93,15 +95,15 @@ def augment(
         raise InputError("`scans` and `spacing` must be above 0")
     _check_size(scans * len(survey.access_points))
     columns = None if points is None else _point_columns(points)
-    # Every level is fitted again below, beside the trace of the new points.
+    # A quick fit will do: `_synthesize` regresses every level again on an exact trace.
     options = Options(is_final=False)
     fit = fit_survey(scenario, survey, options, workers, part_of(progress, 0, 0.9))
     fitted = fit.calibration.scenario
     if columns is None:
         targets = _grid(fitted, fit.links.points, whole_building, spacing)
     else:
-        height = float(np.median(fit.links.points[:, 2] % fitted.ceiling_height))
-        targets = table_points(fitted, *columns, height=height)
+        targets = table_points(fitted, *columns, height=_usual_height(fitted, fit.links.points))
+        _check_near(fitted, fit.links.points, targets)
     if not len(targets):
         raise InputError("the grid has no points; give a smaller `spacing`")
     _check_size(len(targets) * scans * len(survey.access_points))
@@ -134,6 +136,19 @@ def _check_size(readings: int) -> None:
         )
 
 
+def _check_near(scenario: Scenario, surveyed: NDArray, targets: NDArray) -> None:
+    """Points far from both the building and its survey are a slip, or in other units."""
+    corners = np.vstack([surveyed[:, :2], np.reshape(scenario.bounds, (2, 2))])
+    beyond = np.maximum(corners.min(axis=0) - targets[:, :2], targets[:, :2] - corners.max(axis=0))
+    is_far = beyond.max(axis=1) > MAX_OUTSIDE_M
+    if is_far.any():
+        point = is_far.argmax()
+        raise InputError(
+            f"point {point + 1} of `points`, {targets[point, :2].tolist()}, lies "
+            f"{beyond[point].max():,.0f} m outside the building; use the survey's coordinates"
+        )
+
+
 def _point_columns(points: Any) -> tuple[ArrayLike, ArrayLike | None, ArrayLike | None]:
     """xy, z and floor."""
     if hasattr(points, "columns"):
@@ -155,10 +170,15 @@ def _grid(
     if not whole_building:
         return surveyed_grid(scenario, surveyed, count, spacing)
     spacing = spacing or min(np.sqrt(floor_area(scenario) / count), MAX_BUILDING_SPACING_M)
-    points = grid(scenario, spacing, float(np.median(surveyed[:, 2] % scenario.ceiling_height)))
+    points = grid(scenario, spacing, _usual_height(scenario, surveyed))
     # Floors share no (x, y), since many learners take that for the name of a point.
     points[:, 0] += FLOOR_OFFSET_M * (scenario.floor_at(points[:, 2]) - scenario.floors[0])
     return points.round(3)
+
+
+def _usual_height(scenario: Scenario, surveyed: NDArray[np.float64]) -> float:
+    """Of the survey's points, above their own floor."""
+    return float(np.median(surveyed[:, 2] % scenario.ceiling_height))
 
 
 def _synthesize(

@@ -9,6 +9,7 @@ from scipy.special import expit, log_softmax, logit
 from simulator.calibration.multi_wall import log_variance_cost, positions
 from simulator.calibration.parameters import with_values
 from simulator.calibration.physics import (
+    COARSE,
     ROUGH,
     PhysicsFitter,
     Values,
@@ -44,7 +45,9 @@ class Nudger:
     ) -> None:
         """Traces batch after batch, from those that fit worst, until one shows no gain."""
         self.scenario, self.is_estimated = with_values(fitter.scenario, values), is_estimated
-        physics, observed = fitter.at(values, ROUGH, passes=2), fitter.observed
+        # The given positions get the finer trace. Otherwise those whose rough trace happened to err
+        # most would be tried first, and any nudge would seem to help them.
+        physics, observed = fitter.at(values, COARSE, passes=2), fitter.observed
         self.traced, self.level = physics.model.level, physics.solution().level
         self.nudges, self.log_prior = _rings(rings)
         self.unit = unit_of(self.scenario)

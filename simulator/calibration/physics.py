@@ -31,6 +31,7 @@ EXACT: dict[str, float] = {}
 MAX_POLISHING_ROUNDS = 2  # they only take up what dropping a parameter left
 MAX_ROUGH_ERROR_DB = 3.0  # beyond this, a rough trace has lost a link's paths
 SETTLED = 0.5  # of a parameter's step or standard error, whichever is more
+MIN_SECANT_STEP = 0.05  # of a probe; a shorter step has no direction worth a trace
 MIN_EVIDENCE = 1.0  # the log Bayes factor that a change to the scenario must earn
 DOOR_EVIDENCE = 3.0  # and doors without labels, to count as anything but closed
 VAGUE_STEPS = 2.0  # a parameter with a larger standard error must earn its change too
@@ -126,7 +127,8 @@ class PhysicsFitter:
             for p, value in values.items():
                 if (is_fresh and number == 0) or p.is_far(value, self.differences[p].value):
                     self._difference(values, p)
-            solution = self.settled(values, passes).solution()
+            self._correct_slopes(values, self.settled(values, passes).solution(), precision)
+            solution = self._linear(values).solution()
             is_settled = _is_settled(values, solution, 1)
             values = _stepped(values, solution.step)
             if is_settled:
@@ -178,6 +180,26 @@ class PhysicsFitter:
         self.differences[parameter] = _Difference(before, after, value, change, is_reliable)
         for guess in self.guesses:
             self.slopes.pop((parameter, guess), None)
+
+    def _correct_slopes(self, values: Values, solution: Solution, precision: Precision) -> None:
+        """Broyden's update, from one long secant in the direction of the solution's step.
+
+        The noise in rough derivatives passes for curvature, which shortens every step. In a large
+        building, a descent would then crawl, and seem to have settled far from its end.
+        """
+        probes = np.array([abs(p.probe(value, is_first=False)) for p, value in values.items()])
+        step = solution.step[: len(values)]
+        length = (abs(step) / probes).max()
+        if length < MIN_SECANT_STEP:
+            return
+        ahead = _stepped(values, step / min(length, 1))
+        secant = np.subtract(list(ahead.values()), list(values.values()))
+        slopes = np.stack([self.slopes[p, self.guess] for p in values], axis=-1)
+        surprise = np.array(self._change(self.centre, self.trace(ahead, precision)))
+        surprise -= slopes @ secant
+        shares = secant / probes**2 / np.sum((secant / probes) ** 2)
+        for p, share in zip(values, shares, strict=True):
+            self.slopes[p, self.guess] += share * surprise
 
     def _rough_centre(self, values: Values) -> tuple[RadioMap, NDArray[np.bool_]]:
         """A rough trace beside the last fine one, and the links on which the two agree."""

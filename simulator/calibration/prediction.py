@@ -31,7 +31,7 @@ FINGERPRINT_WEIGHTS = 0.0, 0.4, 0.7, 0.9  # of a dB, where a metre has the rest
 FAINT_DBM = -90.0  # differences under this say little of which room a point is in
 PASSES = 8  # of REML; each can halve or double a setting
 WEIGHT_SD = 0.3  # prior spread of the traced level's weight round 1, and of distance's round 0
-MIN_DETECTION_SD = 0.05  # keeps one stray reading far away from outweighing all the rest
+MIN_DETECTION_SD = 0.25  # keeps one stray reading far away from outweighing all the rest
 MIN_BRIER_GAIN = 0.1  # with less, misses are a matter of chance or of time, and not of place
 PEARSON_TO_DB = 6.0  # brings Pearson residuals to the size of errors that the priors expect
 

@@ -64,7 +64,7 @@ class PropagationFit:
         self._given, self._links, self._workers = given, links, workers
         self._parameters = find_parameters(given)
         precision, rings = (EXACT, len(RINGS_M)) if is_final else (COARSE, 1)
-        traces = (FIRST_ROUNDS + LAST_ROUNDS) * len(self._parameters) + 4 * rings * RING_SIZE
+        traces = FIRST_ROUNDS * len(self._parameters) + 2 * rings * RING_SIZE
         tick = _ticker(progress, traces)
         fitter = partial(
             PhysicsFitter, labels=labels, precision=precision, workers=workers, tick=tick
@@ -92,7 +92,10 @@ class PropagationFit:
         self._nudger = Nudger(powers, {}, is_estimated, can_move, rings)
         self._move(observed)
         powers.scenario = self._scenario()
-        self.physics = powers.at({}, COARSE if is_final else ROUGH)
+        if (self.sources == positions(given)).all():
+            self.physics = powers.settled({}, passes=1)
+        else:
+            self.physics = powers.at({}, COARSE if is_final else ROUGH)
 
     @property
     def values(self) -> Values:

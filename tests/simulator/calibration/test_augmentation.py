@@ -74,7 +74,7 @@ def test_given_points_and_the_seed(building, survey):
     scenario = building(propagation=QUICK)
     points = pd.DataFrame({"x": [1, 17.5], "y": [2.0, 11]})
     first, other = (dw.augment(scenario, survey, points, seed=seed) for seed in (1, 2))
-    assert first.xy.tolist() == points.to_numpy().repeat(20, axis=0).tolist()
+    assert first.xy.tolist() == points.to_numpy().repeat(40, axis=0).tolist()
     assert not np.array_equal(first.rss, other.rss, equal_nan=True)
 
 
@@ -117,13 +117,14 @@ def test_floors_keep_the_surveys_numbers_and_share_no_position(survey_of):
         ({"points": [[1, 2]], "whole_building": True}, "not both"),
         ({"points": [1, 2, 3, 4]}, "must have shape"),
         ({"points": [[1, np.nan]]}, "not finite"),
+        ({"points": [[1, 2], [500, 2]]}, "point 2 .* 482 m outside the building"),
         ({"spacing": -1}, "above 0"),
         ({"scans": 10**8}, "the limit is"),
     ],
 )
 def test_refusals(building, survey, options, message):
     with pytest.raises(dw.InputError, match=message):
-        dw.augment(building(), survey, **options)
+        dw.augment(building(propagation=QUICK), survey, **options)
 
 
 def test_kriging_is_a_gaussian_process():
