@@ -1,8 +1,9 @@
 """Scan tables and other flat tables, read as people save them and written safely.
 
 `reading` turns any file into a tidy frame, by way of `delimited`, `excel` or `matlab`. `scans` and
-`points` give its columns their `roles`. For scans, `forms` finds the readings in wide or long form,
-and `summary` tells the user what was read. `writing` goes the other way.
+`points` give its columns their roles, with `doorwave_base.columns`. For scans, `forms` finds the
+readings in wide or long form, and `summary` tells the user what was read. `writing` goes the other
+way.
 """
 
 from doorwave.tables.points import read_access_points, read_points

@@ -8,9 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables import cells
-from doorwave.tables.roles import DEGREES, PIXELS, POSITION_ROLES, column_option, quoted, split_unit
 from doorwave_base import positions
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import (
+    DEGREES,
+    PIXELS,
+    POSITION_ROLES,
+    column_option,
+    quoted,
+    split_unit,
+)
 from doorwave_base.errors import InputError
 from doorwave_base.units import METRES_PER_UNIT, length_unit
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from doorwave.tables import layout, limits
-from doorwave.tables.roles import has_role
+from doorwave_base.columns.roles import has_role
 from doorwave_base.errors import InputError
 
 IsCoarse = Callable[[str], bool] | None

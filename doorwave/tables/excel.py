@@ -14,8 +14,8 @@ import openpyxl
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from doorwave.tables import delimited, layout, limits
-from doorwave.tables.cells import UNCALCULATED
-from doorwave.tables.roles import quoted
+from doorwave_base.columns.cells import UNCALCULATED
+from doorwave_base.columns.roles import quoted
 from doorwave_base.errors import InputError
 
 # What openpyxl lets through from its XML and zip readers.

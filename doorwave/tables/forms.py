@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from doorwave.tables import cells, long_form, readings, signals
-from doorwave.tables.roles import has_role, quoted, split_unit
+from doorwave.tables import long_form, readings, signals
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import has_role, quoted, split_unit
 from doorwave_base.errors import InputError
 from doorwave_base.names import repeated_name
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from doorwave.tables.cells import BLANKS, plain, values_by_mark
-from doorwave.tables.roles import has_role, is_unit
+from doorwave_base.columns.cells import BLANKS, plain, values_by_mark
+from doorwave_base.columns.roles import has_role, is_unit
 
 SAMPLE_ROWS = 60  # a title and notes may take most of these
 SAMPLE_COLUMNS = 64  # enough to tell names from values

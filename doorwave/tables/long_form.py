@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables import cells, limits, signals
-from doorwave.tables.roles import (
+from doorwave.tables import limits, signals
+from doorwave.tables.signals import Content
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import (
     POSITION_ROLES,
     column_option,
     find_roles,
@@ -17,7 +19,6 @@ from doorwave.tables.roles import (
     quoted,
     words,
 )
-from doorwave.tables.signals import Content
 from doorwave_base.errors import InputError
 from doorwave_base.names import MAC_ADDRESS, name_key
 

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from doorwave.tables import limits
 from doorwave.tables.delimited import Cells
 from doorwave.tables.matrices import MAX_POSITION_COLUMNS, numbered_access_points, position_columns
-from doorwave.tables.roles import POSITION_ROLES, has_role, quoted
 from doorwave.tables.signals import holds_dbm
+from doorwave_base.columns.roles import POSITION_ROLES, has_role, quoted
 from doorwave_base.errors import InputError
 
 Variables = dict[str, NDArray[Any]]

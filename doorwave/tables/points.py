@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from doorwave.tables import cells
 from doorwave.tables.coordinates import lacking, position_roles, read_positions
 from doorwave.tables.reading import naming, read_frame
-from doorwave.tables.roles import POSITION_ROLES, chosen_roles, find_roles, quoted
-from doorwave_base.errors import inform, warn
+from doorwave.tables.signals import Content, content_of
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import POSITION_ROLES, chosen_roles, find_roles, quoted
+from doorwave_base.errors import InputError, inform, warn
 from doorwave_base.wording import counted
 
 MAX_GHZ = 100  # a larger frequency is in MHz
@@ -83,6 +84,9 @@ def read_access_points(
     with naming(path):
         frame = read_frame(path, ignore, **reading)
         roles, used, values = _positions(frame, more, columns, xy_scale, project=False)
+        readings = [name for name in frame if content_of(frame[name]) is Content.READINGS]
+        if "name" not in roles and len(set(readings) - set(used.values())) > 1:
+            raise InputError("holds scans; give a table with a row for each access point")
         table = pd.DataFrame(values)
         for role in (role for role in more if role in roles):
             used[role] = roles[role]

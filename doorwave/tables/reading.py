@@ -13,10 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from doorwave.tables import cells, limits
+from doorwave.tables import limits
 from doorwave.tables.delimited import Cells, IsCoarse, is_label, read_delimited
-from doorwave.tables.roles import ROLES, has_role, matching
 from doorwave.tables.writing import FORMULA_START
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import ROLES, has_role, matching
 from doorwave_base.errors import InputError, MissingFileError
 from doorwave_base.names import clean_name, repeated_name
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables import cells
-from doorwave.tables.roles import quoted
 from doorwave.tables.signals import MAX_DBM, MAX_NEAR_DBM, MAX_TYPICAL_DBM, MIN_DBM, MIN_MARKER
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import quoted
 from doorwave_base.errors import InputError
 
 Readings = NDArray[np.float32]

@@ -12,12 +12,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from doorwave.tables import cells, long_form, matrices, readings, signals, times
+from doorwave.tables import long_form, matrices, readings, signals
 from doorwave.tables.bursts import with_distinct_bursts
 from doorwave.tables.coordinates import position_roles, read_positions
 from doorwave.tables.forms import ScanReadings, from_long_form, from_wide_form
 from doorwave.tables.reading import naming, read_frame
-from doorwave.tables.roles import (
+from doorwave.tables.summary import report_scans
+from doorwave.tables.unnamed_floors import refuse_unnamed_floors
+from doorwave.tables.writing import scans_frame
+from doorwave_base import positions as geometry
+from doorwave_base.columns import cells, times
+from doorwave_base.columns.roles import (
     POSITION_ROLES,
     ROLES,
     chosen_roles,
@@ -28,10 +33,6 @@ from doorwave.tables.roles import (
     matching,
     quoted,
 )
-from doorwave.tables.summary import report_scans
-from doorwave.tables.unnamed_floors import refuse_unnamed_floors
-from doorwave.tables.writing import scans_frame
-from doorwave_base import positions as geometry
 from doorwave_base.errors import InputError, InputWarning, listed, unknown, warn
 from doorwave_base.names import name_key, repeated_name
 from doorwave_base.scans import Scans

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables import cells
-from doorwave.tables.roles import ROLES, has_role, key, split_unit, words
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import ROLES, has_role, key, split_unit, words
 from doorwave_base.errors import InputError, warn
 from doorwave_base.names import MAC_ADDRESS
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from doorwave.tables.readings import Markers
-from doorwave.tables.roles import quoted
 from doorwave.tables.signals import Content, content_of
+from doorwave_base.columns.roles import quoted
 from doorwave_base.errors import inform, listed, warn
 from doorwave_base.positions import stray_rows
 from doorwave_base.scans import Scans

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables.roles import column_option
+from doorwave_base.columns.roles import column_option
 from doorwave_base.errors import InputError
 from doorwave_base.scans import Scans
 

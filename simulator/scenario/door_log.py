@@ -5,10 +5,10 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from doorwave_base.columns.roles import ROLES, has_role, key
 from doorwave_base.errors import InputError, MissingFileError, listed, unknown, warn
 from doorwave_base.names import name_key
 from simulator.scenario.behaviour import MAX_HOURS, MOTION_KEYS
@@ -51,33 +51,41 @@ def _read(path: Path, door_names: list[str]) -> dict[str, list[Event]]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
-    header = next((line for line in lines if re.search(r"(?i)\btime\b", line)), "")
+    header = next((line for line in lines if _time_column(re.split(r'[,;\t"]', line))), "")
     delimiter = max(",;\t", key=header.count)
-    thousands_mark = "." if delimiter == ";" else ","  # semicolons go with decimal commas
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
-    events = defaultdict(list)
+    times, records = {}, []
     try:
-        for time, door, state in _cells(rows, door_names):
+        names = next((row for row in rows if _time_column(row)), [])  # a title may stand above it
+        for time, door, state in _cells(names, rows, door_names):
             if keyword(state) not in STATES:
                 raise InputError(f"the state {state!r} is not open or closed, or 1 or 0")
-            events[door].append((_seconds(time, thousands_mark), STATES[keyword(state)]))
+            times[reader.line_num] = _number_or_text(time, delimiter)
+            records.append((reader.line_num, door, STATES[keyword(state)]))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None
-    if not events:
+    if not records:
         raise InputError(f"{path}: holds no door states")
-    times = [time for door in events.values() for time, _ in door]
-    if SERIAL_DATES[0] < min(times) <= max(times) < SERIAL_DATES[1] and min(times) % 1:
-        raise InputError(
-            f"{path}: its times look like a spreadsheet's day numbers; save them as dates"
-        )
-    origin = min(times) if min(times) >= UNIX_TIMES_FROM else 0
-    if max(times) - origin > UNIX_TIMES_FROM:
-        raise InputError(f"{path}: its times span over three years; give all as seconds or dates")
-    return {name: [(time - origin, state) for time, state in door] for name, door in events.items()}
+    try:
+        seconds = _survey_seconds(times, _time_column(names))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    events = defaultdict(list)
+    for line, door, is_open in records:
+        events[door].append((seconds[line], is_open))
+    return events
 
 
-def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[str, str, str]]:
+def _time_column(names: list[str]) -> str | None:
+    """Of `date` and `time`, it is the second."""
+    fits = (name for name in names if has_role(name, "time"))
+    return min(fits, key=lambda name: ROLES["time"].index(key(name)), default=None)
+
+
+def _cells(
+    names: list[str], rows: Iterator[list[str]], door_names: list[str]
+) -> Iterator[tuple[str, str, str]]:
     """Time, door and state, from a row for each event or from a column for each door."""
     doors = {name_key(name): name for name in door_names}
 
@@ -86,19 +94,17 @@ def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[s
             raise unknown("door", name, door_names)
         return doors[name_key(name)]
 
-    headers = ([name_key(name) for name in row] for row in rows)
-    header = next((row for row in headers if "time" in row), [])  # a title may stand above it
+    header = [name_key(name) for name in names]
     by_event = {"door", "state"} <= set(header)
     columns = {
         number: door_of(name.removeprefix("door:"))
         for number, name in enumerate(header)
         if not by_event and (name.startswith("door:") or name in doors)
     }
-    if "time" not in header or not (by_event or columns):
+    if not (time_column := _time_column(names)) or not (by_event or columns):
         raise InputError("needs the columns time, door and state, or time and one for each door")
-    unused = [
-        n for number, n in enumerate(header) if n not in ("", "time") and number not in columns
-    ]
+    others = (name for number, name in enumerate(header) if name and number not in columns)
+    unused = [name for name in others if not has_role(name, "time")]
     if unused and not by_event and not any(name.startswith("door:") for name in header):
         warn(f"left out the door log's columns that name no door: {listed(unused)}")
     if repeated := [name for name in header if name and header.count(name) > 1]:
@@ -107,28 +113,47 @@ def _cells(rows: Iterator[list[str]], door_names: list[str]) -> Iterator[tuple[s
         if any(row[len(header) :]):
             raise InputError(f"has {len(row)} cells, and the header {len(header)}")
         row += [""] * (len(header) - len(row))
-        time = row[header.index("time")]
+        time = row[names.index(time_column)]
+        if "date" in header and re.match(r"\d\d?:\d\d", time):
+            time = f"{row[header.index('date')]} {time}"
         if by_event:
             yield time, door_of(row[header.index("door")]), row[header.index("state")]
         yield from ((time, door, row[number]) for number, door in columns.items() if row[number])
 
 
-def _seconds(text: str, thousands_mark: str) -> float:
-    """A number of seconds, or an ISO date and time as Unix time."""
-    if re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands_mark}]\d{{3}}", text):
-        raise InputError(f"the time {text!r} may be in thousands; write it without a separator")
+def _number_or_text(time: str, delimiter: str) -> float | str:
+    thousands_mark = "." if delimiter == ";" else ","  # semicolons go with decimal commas
+    if re.fullmatch(rf"[1-9]\d{{0,2}}[{thousands_mark}]\d{{3}}", time):
+        raise InputError(f"the time {time!r} may be in thousands; write it without a separator")
     try:
-        seconds = float(text.replace(",", "."))
+        number = float(time.replace(",", "."))
     except ValueError:
-        try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            seconds = math.nan
-        else:  # a time without a zone is read as it stands, whatever this computer's zone
-            seconds = (moment - datetime(1970, 1, 1, tzinfo=moment.tzinfo and UTC)).total_seconds()
-    if not 0 <= seconds < math.inf:
-        raise InputError(f"the time {text!r} is not in seconds, or like 2025-03-14 09:30:00")
-    return seconds
+        return time
+    if not 0 <= number < math.inf:
+        raise InputError(f"the time {time!r} is not a number of seconds from 0 up")
+    return number
+
+
+def _survey_seconds(by_line: dict[int, float | str], header: str | None) -> dict[int, float]:
+    """Each line's time from the start of the survey, which is the earliest if they are dates."""
+    import pandas as pd  # it is slow to import, and few scenarios have a log
+
+    from doorwave_base.columns import cells, times
+
+    column = pd.Series(by_line, name=header)
+    is_text = column.map(lambda time: isinstance(time, str))
+    if is_text.nunique() > 1:
+        cause = "is not like the first time; give all as seconds or dates"
+        cells.refuse(column, is_text != is_text.iloc[0], cause)
+    seconds = times.seconds(column, remedy="write it like 2025-03-14 09:30:00")
+    first, last = seconds.min(), seconds.max()
+    if is_text.any() or first >= UNIX_TIMES_FROM:
+        seconds = seconds - first
+    elif SERIAL_DATES[0] < first <= last < SERIAL_DATES[1] and first % 1:
+        raise InputError("its times look like a spreadsheet's day numbers; save them as dates")
+    if seconds.max() > UNIX_TIMES_FROM:
+        raise InputError("its times span over three years; give all as seconds or dates")
+    return dict(zip(by_line, seconds.tolist(), strict=True))
 
 
 def _schedule(events: list[Event]) -> list[tuple[float, float]]:

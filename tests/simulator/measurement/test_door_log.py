@@ -22,6 +22,12 @@ def load(labs, folder, text, encoding="utf-8"):
         "time,x,door:lab-a,lab-b\n0,3,0,0\n600,3,1,\n900,3,1,0\n1200,3,,1\n1800,3,0,1\n",
         "time\tdoor\tstate\n2025-03-14 09:00\tlab-a\toff\n2025-03-14T09:10:00Z\tlab-a\ton\n"
         "2025-03-14 10:30:00+01:00\tlab-a\toff\n2025-03-14 09:20\tlab-b\ton\n",
+        EVENTS.replace("time", "Time (s)"),
+        '"time_min",door,state\n10,lab-a,open\n30,lab-a,closed\n20,lab-b,open\n',
+        "Timestamp;lab-a;lab-b\n14.03.2025 09:00;0;0\n14.03.2025 09:10;1;\n"
+        "14.03.2025 09:20:00;;1\n14.03.2025 09:30;0;\n",
+        "Date,Time,lab-a,lab-b\n3/14/2025,23:45,0,0\n3/14/2025,23:55,1,\n"
+        "3/15/2025,0:05,,1\n3/15/2025,0:15,0,\n",
     ],
 )
 def test_doors_follow_a_log(labs, tmp_path, text):
@@ -38,7 +44,9 @@ def test_doors_follow_a_log(labs, tmp_path, text):
     [
         (EVENTS + "5,lab-c,open\n", "line 5: unknown door 'lab-c'"),
         (EVENTS + "5,lab-a,ajar\n", "line 5: the state 'ajar'"),
-        (EVENTS + "03/04/2025,lab-a,open\n", "line 5: the time '03/04/2025'"),
+        ("time,lab-a\n3/4/2025,1\n4/4/2025,0\n", "row 2.*day or the month first; write it like"),
+        ("time,lab-a\nnoon,1\n", "row 2.*'noon' is not a time"),
+        (EVENTS + "-5,lab-a,open\n", "line 5: the time '-5'"),
         (EVENTS + "2025-03-04,lab-a,open\n", "all as seconds or dates"),
         (EVENTS + '"1,800",lab-a,open\n', "line 5: the time '1,800' may be in thousands"),
         ("time,door,state\n45730.375,lab-a,open\n", "a spreadsheet's day numbers"),

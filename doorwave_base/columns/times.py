@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from doorwave.tables import cells
-from doorwave.tables.roles import SECONDS_PER_UNIT, split_unit
+from doorwave_base.columns import cells
+from doorwave_base.columns.roles import SECONDS_PER_UNIT, split_unit
 
 SECONDS_A_DAY = 86_400
 UNIX_SECONDS = 1e9, 4.1e9  # 2001 to 2100
@@ -16,12 +16,18 @@ SPREADSHEET_DAYS = 36_526, 73_051  # 2000 to 2100
 SPREADSHEET_DAY_OF_1970 = 25_569
 MAX_DATE_LAYOUTS = 6  # in one column: with and without a time, seconds, fractions and a zone
 
+_GIVE_LAYOUT = "give its layout, as in `time_format='%d/%m/%Y %H:%M:%S'`"
 _CLOCK = r"\d{1,3}:\d\d(:\d\d(\.\d+)?)?"
 _HALF_DAY_CLOCK = r"(?i)\d\d?:\d\d(:\d\d)? ?[ap]m"
 
 
-def seconds(column: pd.Series, time_format: str | None = None) -> NDArray[np.float64]:
-    """Times in seconds: since 1970 for dates, and since midnight for a time of day."""
+def seconds(
+    column: pd.Series, time_format: str | None = None, remedy: str | None = None
+) -> NDArray[np.float64]:
+    """Times in seconds: since 1970 for dates, and since midnight for a time of day.
+
+    `remedy` is the advice for an unreadable date. The default names the options of scan tables.
+    """
     if column.isna().any():
         cells.refuse(column, column.isna(), f"is not a time; fill it in, {cells.or_ignore(column)}")
     if column.dtype.kind == "M":
@@ -33,12 +39,13 @@ def seconds(column: pd.Series, time_format: str | None = None) -> NDArray[np.flo
             return _counted_seconds(column)
         time_format = "%Y%m%d%H%M%S" + ("%f" if len(digits) > 14 else "")
     text = column.astype("str")
+    remedy = remedy or f"{_GIVE_LAYOUT}, {cells.or_ignore(text)}"
     if time_format is None and text.str.fullmatch(_HALF_DAY_CLOCK).all():
-        return _past_midnight(_dated_seconds("1970-01-01 " + text, "mixed"))
+        return _past_midnight(_dated_seconds("1970-01-01 " + text, "mixed", remedy))
     if time_format is None and text.str.fullmatch(_CLOCK).all():
         clock = text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
         return _past_midnight(pd.to_timedelta(clock).dt.total_seconds().to_numpy())
-    return _dated_seconds(text, time_format)
+    return _dated_seconds(text, time_format, remedy)
 
 
 def with_date(time: pd.Series, date: pd.Series) -> pd.Series:
@@ -73,7 +80,7 @@ def _past_midnight(clock: NDArray[np.float64]) -> NDArray[np.float64]:
     return clock + SECONDS_A_DAY * new_day.cumsum() if (new_day == (steps < 0)).all() else clock
 
 
-def _dated_seconds(text: pd.Series, time_format: str | None) -> NDArray[np.float64]:
+def _dated_seconds(text: pd.Series, time_format: str | None, remedy: str) -> NDArray[np.float64]:
     if time_format:
         tries = [_parse_as(text, time_format)]
     elif re.match(r"\d{4}-", text.iloc[0]):
@@ -82,7 +89,6 @@ def _dated_seconds(text: pd.Series, time_format: str | None) -> NDArray[np.float
         tries = [_parse_in_order(text, day_first=True)]
     else:
         tries = [_parse_in_order(text, day_first) for day_first in (True, False)]
-    remedy = f"give its layout, as in `time_format='%d/%m/%Y %H:%M:%S'`, {cells.or_ignore(text)}"
     if not (fits := [times for times in tries if not np.isnan(times).any()]):
         cells.refuse(text, min(map(np.isnan, tries), key=sum), f"is not a time; {remedy}")
     # Only intervals matter, so a survey within one day need not say which number is the month.
