@@ -3,13 +3,14 @@
 from dataclasses import replace
 from itertools import chain, count
 from os import PathLike
-from os.path import lexists, relpath
+from os.path import lexists
 from pathlib import Path
 
 from doorwave.figures import check_picture
 from doorwave.figures.imported import imported_figure
 from doorwave.figures.style import save_picture
 from doorwave.file_names import check_scenario_name
+from doorwave.picture_paths import picture_path
 from doorwave_base.output import new_file, new_files
 from doorwave_base.output.manifest import SUFFIX, foreign_file, read_manifest
 from simulator.plan.importing import Imported
@@ -45,7 +46,7 @@ def write_imported(
     check_scenario_name(path)
     figure = imported_figure(imported)
     if pictures := imported.scenario.pictures:  # a scenario file names them from its own folder
-        file = Path(relpath(imported.path.resolve(), path.resolve().parent)).as_posix()
+        file = picture_path(imported.path, path.parent)
         moved = [entry.model_dump(exclude_unset=True) | {"file": file} for entry in pictures]
         imported = replace(imported, scenario=imported.scenario.replace(pictures=moved))
     if picture is None:

@@ -51,6 +51,7 @@ def command(
     check_scenario_name(output)
     with new_file(output, force, inputs=[survey]) as path:
         import scenarios
+        from doorwave.picture_paths import for_saving_as
         from doorwave.tables import read_scans
         from doorwave.tables.reading import naming
         from simulator.calibration import calibrate
@@ -67,6 +68,6 @@ def command(
                 workers=workers,
                 progress=advance,
             )
-        path.write_text(result.scenario.to_toml(), encoding="utf-8")
+        for_saving_as(result.scenario, scenario, output).save(path)
     typer.echo(result.summary())
     console.print(f"Wrote {output}")

@@ -32,6 +32,7 @@ def command(
     check_scenario_name(output)
     with new_file(output, force) as path:
         import scenarios
+        from doorwave.picture_paths import for_saving_as
         from scenarios.placement import place
 
         with progress("Trying positions") as advance:
@@ -43,7 +44,7 @@ def command(
                 workers=workers,
                 progress=advance,
             )
-        result.scenario.save(path)
+        for_saving_as(result.scenario, scenario, output).save(path)
     typer.echo(f"{'name':<6}" + "".join(f" {f'{axis} (m)':>9}" for axis in "xyz"))
     for ap in result.scenario.access_points[-count:]:
         typer.echo(f"{ap.name:<6}" + "".join(f" {value:9.2f}" for value in ap.position))

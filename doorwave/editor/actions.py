@@ -1,7 +1,6 @@
 """What the page may ask for."""
 
 import base64
-import os
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from doorwave.editor import document, fields
 from doorwave.editor.document import Tables
 from doorwave.editor.live_map import live_map
 from doorwave.file_names import check_scenario_name
+from doorwave.picture_paths import for_saving_as
 from doorwave.report.colours import colour_scale
 from doorwave_base.errors import InputError, InputWarning
 from doorwave_base.output import fresh_path, refuse_existing
@@ -50,11 +50,9 @@ class Editor:
         elif source.is_file() and source.suffix.lower() != ".toml":
             self._start_from_picture(source, output or source.with_suffix(".toml"), scale)
         else:
-            self._start = document.as_tables(scenarios.load(source))
             self.path = output or (source if source.is_file() else fresh_path(source, ".toml"))
-            for entry in self._start.get("pictures", []):  # the output may be in another folder
-                file = os.path.relpath(source.parent / entry["file"], self.path.parent)
-                entry["file"] = Path(file).as_posix()
+            scenario = for_saving_as(scenarios.load(source), source, self.path)
+            self._start = document.as_tables(scenario)
         check_scenario_name(self.path)
         if output and not (source and output.resolve() == source.resolve()):
             refuse_existing(output, force=False)

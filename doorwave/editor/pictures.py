@@ -2,13 +2,13 @@
 
 import io
 import math
-import os
 from pathlib import Path
 
 import numpy as np
 
 from doorwave.editor.document import Tables, as_tables
 from doorwave.editor.fields import KINDS
+from doorwave.picture_paths import picture_path
 from doorwave_base.errors import InputError
 from simulator.plan.importing import import_plan
 from simulator.plan.importing.pictures.files import PICTURES, Picture, load_picture
@@ -34,8 +34,7 @@ def picture_entry(path: Path, folder: Path, scale: float | None) -> tuple[Tables
     width, height = np.multiply(picture.size, known_scale or PROVISIONAL_WIDTH / picture.size[0])
     corners = picture.origin + picture.heading * np.array([0, width, 1j * height])
     points = np.column_stack([corners.real, corners.imag]).round(4).tolist()
-    file = Path(os.path.relpath(path, folder)).as_posix()
-    return {"file": file, "points": points}, not known_scale
+    return {"file": picture_path(path, folder), "points": points}, not known_scale
 
 
 def as_png(path: Path, page: int) -> bytes:

@@ -54,3 +54,14 @@ def test_augment_writes_what_python_returns(frame, tmp_path):
     run("augment", "two-labs", survey, "--points", points, "--seed", 3, "-o", output)
     table = dw.augment(dw.load("two-labs"), dw.read_scans(survey), [[2, 3], [12, 4]], seed=3)
     assert dw.read_scans(output).rss == pytest.approx(table.rss, nan_ok=True)
+
+
+def test_a_copy_in_another_folder_still_finds_its_picture(frame, tmp_path):
+    picture = {"file": "plan.png", "points": [[0, 0], [20, 0], [0, 10]]}
+    plan, survey = tmp_path / "plan.toml", tmp_path / "survey.csv"
+    scenarios.load("two-labs").replace(pictures=[picture]).save(plan)
+    write_table(frame, survey)
+    for command in ["place", plan, "--count", 1], ["calibrate", plan, survey, "--no-align"]:
+        output = tmp_path / command[0] / "copy.toml"
+        run(*command, "-o", output)
+        assert Scenario.load(output).pictures[0].file == "../plan.png"
