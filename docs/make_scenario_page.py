@@ -99,6 +99,8 @@ assert dw.load("mine.toml") == scenario
 - A wall that is drawn twice counts once, with a warning. This happens when each room has its own
   outline. Two parallel walls are one if they are within 5 cm of each other. For thick walls, the
   distance is half the thinner one's thickness, up to 15 cm.
+- An access point that is farther from the building than the building is long, and over 20 m away,
+  gets a warning.
 - A door with `state = "open"` is open in every map, path and export.
 - Doorwave puts no reference point, test point, walker or access point in a void, furniture, a
   column or a closed area. Points that you list yourself stay where you put them.

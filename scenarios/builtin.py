@@ -31,8 +31,18 @@ def load(scenario: str | PathLike[str] = "two-labs") -> Scenario:
     """
     path = Path(scenario)
     if path.is_file():
-        return Scenario.load(path)
+        try:
+            return Scenario.load(path)
+        except InputError:
+            if path.suffix.lower() == ".toml":
+                raise
+            raise InputError(
+                f"{path}: a scenario file (.toml) belongs here. Check the order of the files, or "
+                "make a scenario from a drawing with doorwave import"
+            ) from None
     if (name := str(scenario).lower()) in BUILT_IN:
         return Scenario.load(BUILT_IN[name])
+    if path.name and (named := path.with_name(f"{path.name}.toml")).is_file():
+        raise InputError(f"{scenario}: no such file; did you mean {named}?")
     cause = "a folder, not a scenario file" if path.is_dir() else "no such file"
     raise InputError(f"{scenario}: {cause}; the built-in scenarios are {', '.join(BUILT_IN)}")

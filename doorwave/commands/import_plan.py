@@ -8,6 +8,7 @@ import typer
 from doorwave.commands import table_options
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import Reading, pairs, reading_options
+from doorwave.file_names import check_scenario_name
 from doorwave_base.errors import InputError
 
 
@@ -122,7 +123,8 @@ def command(
     from simulator.plan.importing import import_plan
 
     reading = reading_options(locals())
-    refuse_existing(output, force)  # before the long work
+    check_scenario_name(output)  # before the long work
+    refuse_existing(output, force)
     with progress(f"Importing {drawing.name}") as advance:
         imported = import_plan(
             drawing,

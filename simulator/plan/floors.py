@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from doorwave_base.errors import InputError, warn
+from doorwave_base.errors import InputError, listed, warn
 from simulator.scenario.building import Building
 
 WIDEST_GAP = 3.0  # an opening in the outline up to this wide does not make a room outdoors
@@ -17,6 +17,7 @@ FACE_CLEARANCE = 0.05  # the least from the face of a thick wall
 TIE_BREAK = 1e-5, 2e-5  # so that all points on one wall step off to the same side
 MIN_ROOM_AREA = 1.0  # square metres; less is a sliver between walls
 MIN_ENCLOSED_SHARE = 0.9  # of the outer wall's outline; the rest may be a porch
+MAX_DISTANCE_OUTSIDE = 20.0  # m from the walls, for an access point that serves the building
 MAX_GRID_POINTS = 20_000_000  # half a gigabyte of coordinates
 
 
@@ -66,6 +67,21 @@ def warn_of_open_outlines(building: Building, source: str) -> None:
                 f"the walls enclose {indoors:,.0f} of its {outline.area:,.0f} square metres; to "
                 "close it, repeat its first point at the end"
             )
+
+
+def warn_of_far_access_points(building: Building, source: str) -> None:
+    """One that is farther from the rooms than they are long has probably a mistyped position."""
+    segments = [building.wall_segments(floor) for floor in building.floors]
+    corners = np.concatenate(segments).reshape(-1, 2)
+    if not len(corners):
+        return
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    xy = np.array([ap.position[:2] for ap in building.access_points])
+    outside = np.linalg.norm(xy - xy.clip(low, high), axis=1)
+    far = np.flatnonzero(outside > max(*(high - low), MAX_DISTANCE_OUTSIDE))
+    if len(far) and any(shapely.from_wkb(_inside(s.tobytes())).area for s in segments):
+        names = listed((f"{building.ap_names[n]} by {outside[n]:,.0f} m" for n in far), 5)
+        warn(f"{source}: access points lie far outside the walls: {names}; check their positions")
 
 
 def floor_area(building: Building) -> float:

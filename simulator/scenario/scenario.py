@@ -11,7 +11,7 @@ from doorwave_base.errors import InputError, unknown
 from doorwave_base.names import find_names
 from doorwave_base.output import new_file
 from simulator.plan.doubled_walls import warn_of_doubled_walls
-from simulator.plan.floors import warn_of_open_outlines
+from simulator.plan.floors import warn_of_far_access_points, warn_of_open_outlines
 from simulator.scenario import toml_text
 from simulator.scenario.behaviour import leads
 from simulator.scenario.building import Building
@@ -124,6 +124,7 @@ class Scenario(Campaign, Building):
         scenario = cls.from_dict(toml_text.parse(text, source), source, folder)
         warn_of_doubled_walls(scenario, source)
         warn_of_open_outlines(scenario, source)
+        warn_of_far_access_points(scenario, source)
         return scenario
 
     @classmethod

@@ -16,6 +16,18 @@ def test_a_folder_is_no_scenario_and_hides_no_built_in(tmp_path, monkeypatch):
         scenarios.load("data.zarr")
 
 
+def test_another_kind_of_file_or_a_forgotten_ending_is_named(tmp_path):
+    for name in "survey.csv", "plan.png", "site.toml":
+        (tmp_path / name).write_bytes(b"\x89PNG" if name == "plan.png" else b"x,y\n")
+    for name in "survey.csv", "plan.png":
+        with pytest.raises(InputError, match=r"a scenario file \(.toml\) belongs here"):
+            scenarios.load(tmp_path / name)
+    with pytest.raises(InputError, match="not valid TOML"):
+        scenarios.load(tmp_path / "site.toml")
+    with pytest.raises(InputError, match=r"did you mean .*site\.toml"):
+        scenarios.load(tmp_path / "site")
+
+
 @pytest.mark.parametrize("name", ["three-floors", "atrium", "generated"])
 def test_walks_take_the_stairs_and_nobody_scans_in_a_void_or_furniture(name):
     scenario = scenarios.office(8, floors=3) if name == "generated" else scenarios.load(name)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from doorwave_base.errors import InputError
-from simulator.plan.floors import standing_area
+from doorwave_base.errors import InputError, listed
+from simulator.plan.floors import MAX_DISTANCE_OUTSIDE, standing_area
 from simulator.plan.heights import above_own_floor
 from simulator.plan.importing.drawing import Shape
 from simulator.plan.importing.geojson import local_metres
@@ -22,7 +22,6 @@ DEFAULT_MOUNTING_HEIGHT = 2.5  # m
 MIN_DROP_FROM_CEILING = 0.5  # m
 MOUNTING_CLEARANCE = 0.4  # m from walls: so that it is plain which room an access point is in
 CANDIDATES = 3000  # positions on a storey to choose from: a few in each square metre
-MAX_DISTANCE_OUTSIDE = 20.0  # m: access points that are all farther off are in another frame
 
 Entry = dict[str, Any]
 
@@ -67,6 +66,14 @@ def from_table(
     entries = _within(_from_rows(rows, floor_of, building.ceiling_height), building, crop)
     if left_out := len(rows) - len(entries):
         guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
+    walls = shapely.box(*building.bounds).buffer(MOUNTING_CLEARANCE)
+    if outside := [
+        e["name"] for e in entries if not shapely.contains_xy(walls, *e["position"][:2])
+    ]:
+        guesses.append(
+            f"Access points outside the building: {listed(outside, 5)}. If they belong inside, "
+            "move the drawing with `shift`."
+        )
     return entries, guesses
 
 
@@ -87,9 +94,10 @@ def _within(entries: list[Entry], building: Building, crop: Box | None) -> list[
     points = shapely.points(np.reshape([entry["position"][:2] for entry in entries], (-1, 2)))
     kept = shapely.box(*crop).covers(points) if crop else np.ones(len(entries), bool)
     if not shapely.box(*building.bounds).dwithin(points[kept], MAX_DISTANCE_OUTSIDE).any():
+        where = f", and the access points {spans(shapely.total_bounds(points))}" if entries else ""
         raise InputError(
-            f"no access point is near the walls, which span {spans(building.bounds)}; check "
-            "their units and floors, or move the drawing with `shift`"
+            f"no access point is near the walls. The walls span {spans(building.bounds)}{where}. "
+            "Check their units and floors, or move the drawing with `shift`"
         )
     return list(compress(entries, kept))
 

@@ -28,6 +28,7 @@ from simulator.plan.importing.understanding import understood
 from simulator.plan.importing.unexplained import with_adopted_walls
 from simulator.plan.importing.units import MAX_PLAN_SIZE, Scale
 from simulator.scenario.building import CONCRETE_SLAB
+from simulator.scenario.elements import MAX_THICKNESS
 from simulator.scenario.scenario import Scenario
 
 MAX_AP_COUNT = 5000  # to spread; more is a mistyped number
@@ -187,6 +188,8 @@ def _building(path: Path, table: dict[str, Any], ceiling_height: float) -> Scena
     """The scenario, with a stand-in for the access point that every scenario needs."""
     if not (walls := table.get("walls")):
         raise InputError("no line is long enough to be a wall; check the scale, and `layers`")
+    if (thickest := max(wall.get("thickness", 0) for wall in walls)) > MAX_THICKNESS:
+        raise InputError(f"a wall would be {thickest:.1f} m thick; check the scale")
     stand_in = [*walls[0]["points"][0], walls[0].get("floor", 0) * ceiling_height]
     name = "".join(filter(str.isprintable, path.name.split(".")[0])).strip()[:200] or "plan"
     settings = {"name": name, "ceiling_height": ceiling_height}

@@ -77,7 +77,7 @@ class Imported:
 
     def _outcome(self) -> list[str]:
         scenario = self.scenario
-        x0, y0, x1, y1 = scenario.bounds
+        width, depth = np.ptp([point for wall in scenario.walls for point in wall.points], axis=0)
         lengths: Counter[str] = Counter()
         for wall in scenario.walls:
             length = np.hypot(*np.diff(wall.points, axis=0).T).sum()
@@ -86,7 +86,7 @@ class Imported:
         kinds = ("doors", "windows", "columns", "furniture", "voids", "access_points")
         counts = {kind.replace("_", " "): len(getattr(scenario, kind)) for kind in kinds}
         return [
-            f"Size: {x1 - x0:.1f} x {y1 - y0:.1f} m. Floors: {len(self.sources)}. "
+            f"Size: {width:.1f} x {depth:.1f} m. Floors: {len(self.sources)}. "
             + " ".join(f"{kind.capitalize()}: {n}." for kind, n in counts.items() if n),
             f"Walls: {walls}.",
         ]

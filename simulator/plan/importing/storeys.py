@@ -121,4 +121,6 @@ def separate_parts(lines: np.ndarray, apart: float = 8.0) -> list[Box]:
     x0, y0, x1, y1 = shapely.bounds(lines).T
     boxes = shapely.box(x0 - apart / 2, y0 - apart / 2, x1 + apart / 2, y1 + apart / 2)
     parts = sorted(shapely.get_parts(shapely.union_all(boxes)), key=lambda part: -part.area)
-    return [part.bounds for part in parts]
+    frames = shapely.envelope(parts)  # a wing within another group's box cannot be cropped away
+    inner = shapely.STRtree(frames).query(frames, "contains_properly")[1]
+    return [part.bounds for index, part in enumerate(parts) if index not in inner]

@@ -85,7 +85,7 @@ def _is_door_swing(swing: Swing | None) -> bool:
 
 
 def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
-    """Give a quarter circle and its leaf, drawn among walls or windows, to the doors.
+    """Give a door's arc and its leaf, drawn among walls or windows, to the doors.
 
     Hints that are not the size of a door are dropped.
     """
@@ -94,7 +94,7 @@ def with_stray_doors(shapes: list[Shape]) -> list[Shape]:
     swings = [
         (index, swing)
         for index in built
-        if (swing := swing_of(shapes[index].points)) and swing.is_quarter and _is_door_swing(swing)
+        if (swing := swing_of(shapes[index].points)) and _is_door_swing(swing)
     ]
     if not swings:
         return shapes

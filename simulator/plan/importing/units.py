@@ -162,13 +162,11 @@ def _chosen_unit(drawing: Drawing, given: str | None) -> str:
     elif drawing.origin is not None or (sizes.is_plausible(unit) and not sizes.is_beaten(unit)):
         return unit
     else:
-        cause = (
-            f"in {UNIT_NAMES[unit]}, the walls span {sizes.extent * METRES_PER_UNIT[unit]:,.4g} m"
-        )
+        cause = f"in {UNIT_NAMES[unit]}, the walls span {_in_metres(sizes.extent, unit)}"
         if sizes.door:
-            cause += f" and a door is {sizes.door * METRES_PER_UNIT[unit]:.2g} m wide"
+            cause += f" and a door is {_in_metres(sizes.door, unit, 2)} wide"
         elif sizes.thickness:
-            cause += f" and are {sizes.thickness * METRES_PER_UNIT[unit]:.2g} m thick"
+            cause += f" and are {_in_metres(sizes.thickness, unit, 2)} thick"
         cause += ", which is implausible"
     if sizes.door and not likely:
         metres = float(f"{DEFAULT_DOOR_WIDTH / sizes.door:.3g}")
@@ -230,3 +228,8 @@ def _measure(drawing: Drawing) -> _Sizes:
         room if math.isfinite(room) else None,
         bool(tens > dozens),
     )
+
+
+def _in_metres(length: float, unit: str, digits: int = 3) -> str:
+    """To a few significant digits, but as `18,300 m` and not `1.83e+04 m`."""
+    return f"{float(f'{length * METRES_PER_UNIT[unit]:.{digits}g}'):,.10g} m"

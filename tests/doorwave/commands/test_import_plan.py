@@ -69,3 +69,28 @@ def test_a_wrong_option_is_explained_and_leaves_nothing(run, options, message):
     with pytest.raises(ValueError, match=message):
         run(f"studio.dxf -o studio.toml {options}")
     assert set(Path().iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("floor-plan.png --scale 2", "a wall would be 16.0 m thick; check the scale"),
+        ("studio.dxf --units m", "the walls span 18,300 m and a door is 900 m wide"),
+        ("studio.dxf --access-points survey.csv", "survey.csv: holds scans"),
+        ("studio.dxf --shift 100,0 --access-points access-points.csv", "the access points x 1.5"),
+    ],
+)
+def test_a_newcomers_mistakes_are_named(run, options, message):
+    with pytest.raises(ValueError, match=message):
+        run(f"{options} -o plan.toml")
+
+
+def test_a_forgotten_shift_is_noted_and_does_not_change_the_size(run):
+    printed = run("studio.dxf --shift 2,2 --access-points access-points.csv -o plan.toml").output
+    assert "Access points outside the building: reception" in printed
+    assert "Size: 18.0 x 11.0 m" in printed
+    assert "outside" not in run("studio.dxf --access-points access-points.csv -o right.toml").output
+
+
+def test_a_known_length_that_the_walls_do_not_reach_is_noted(run):
+    assert "and not 60 m" in run("floor-plan.png --known-length 60 -o feet.toml").output

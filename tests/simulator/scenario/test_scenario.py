@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 import scenarios
@@ -69,6 +71,19 @@ def test_an_outer_wall_that_does_not_close_is_named(tmp_path):
         load(tmp_path, scenario.to_toml())
     glazed = [*walls, {"points": [[0, 0], [0, 6]], "material": "glass"}]
     assert len(load(tmp_path, scenario.replace(walls=glazed).to_toml()).walls) == 3
+
+
+def test_an_access_point_far_outside_the_walls_is_named(tmp_path):
+    def text(corners, x):
+        walls = [{"points": corners, "material": "brick"}]
+        return Scenario(walls=walls, access_points=[{"name": "a", "position": [x, 1, 2]}]).to_toml()
+
+    room = [[0, 0], [10, 0], [10, 6], [0, 6], [0, 0]]
+    with pytest.warns(UserWarning, match="mine.toml: .*outside the walls: a by 85 m"):
+        load(tmp_path, text(room, 95))
+    with warnings.catch_warnings(action="error"):
+        load(tmp_path, text(room, 25))  # a neighbour's
+        load(tmp_path, text(room[:2], 95))  # a lone wall in the open
 
 
 def test_a_height_in_millimetres_is_refused_under_an_open_sky():

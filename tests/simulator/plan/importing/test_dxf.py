@@ -151,10 +151,11 @@ def test_a_double_door_is_one_door_and_may_cross_a_corridor(sheet, lines):
     assert len(rooms(lines(scenario.walls))) == 2
 
 
-def test_a_drawing_all_on_one_layer(sheet, lines):
+@pytest.mark.parametrize("degrees", [90, 60, 30])
+def test_a_drawing_all_on_one_layer(sheet, lines, degrees):
     sheet.faces(solid(ring(0, 0, 8, 6), [(0, 3), (8, 3)]) - shapely.box(2, 2.8, 2.9, 3.2), "0")
-    sheet.space.add_arc((2, 3.1), 0.9, 0, 90)
-    sheet.space.add_line((2, 3.1), (2, 4))
+    arc = sheet.space.add_arc((2, 3.1), 0.9, 0, degrees)
+    sheet.space.add_line((2, 3.1), arc.end_point)
     scenario = sheet.scenario()
     assert lines(scenario.walls).length == approx(36)
     assert [door.points for door in scenario.doors] == [((2, 3), (2.9, 3))]
@@ -241,6 +242,12 @@ def test_shift_then_crop(sheet, lines):
     assert (walls.bounds, walls.length) == ((150, 200, 158, 206), 22)
     with pytest.raises(InputError, match=r"`crop` holds no walls.*x 0\.0 to 60\.0"):
         sheet.scenario(crop=(100, 100, 200, 200))
+
+
+def test_a_core_in_a_large_hall_is_no_separate_group(sheet):
+    sheet.box(0, 0, 40, 30)
+    sheet.box(17, 12, 23, 18)
+    assert "separate groups" not in sheet.imported().summary()
 
 
 def test_guesses_reach_python_as_warnings(sheet):
