@@ -34,6 +34,12 @@ def footprint(building: Building, floor: int = 0) -> shapely.Geometry:
     return shapely.box(x0 - OPEN_SPACE, y0 - OPEN_SPACE, x1 + OPEN_SPACE, y1 + OPEN_SPACE)
 
 
+def has_rooms(building: Building) -> bool:
+    """Whether the walls of any floor enclose an area."""
+    segments = (building.wall_segments(floor).tobytes() for floor in building.floors)
+    return any(shapely.from_wkb(_inside(each)).area > MIN_ROOM_AREA for each in segments)
+
+
 @lru_cache(maxsize=64)  # it takes half a second for a few thousand rooms, and is often asked for
 def _inside(segments: bytes) -> bytes:
     """As WKB, since threads cannot share a geometry that a query has prepared."""
@@ -71,15 +77,14 @@ def warn_of_open_outlines(building: Building, source: str) -> None:
 
 def warn_of_far_access_points(building: Building, source: str) -> None:
     """One that is farther from the rooms than they are long has probably a mistyped position."""
-    segments = [building.wall_segments(floor) for floor in building.floors]
-    corners = np.concatenate(segments).reshape(-1, 2)
+    corners = np.array([point for wall in building.walls for point in wall.points])
     if not len(corners):
         return
     low, high = corners.min(axis=0), corners.max(axis=0)
     xy = np.array([ap.position[:2] for ap in building.access_points])
     outside = np.linalg.norm(xy - xy.clip(low, high), axis=1)
     far = np.flatnonzero(outside > max(*(high - low), MAX_DISTANCE_OUTSIDE))
-    if len(far) and any(shapely.from_wkb(_inside(s.tobytes())).area for s in segments):
+    if len(far) and has_rooms(building):
         names = listed((f"{building.ap_names[n]} by {outside[n]:,.0f} m" for n in far), 5)
         warn(f"{source}: access points lie far outside the walls: {names}; check their positions")
 

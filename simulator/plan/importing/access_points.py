@@ -67,9 +67,8 @@ def from_table(
     if left_out := len(rows) - len(entries):
         guesses.append(f"Access points outside the crop or levels, left out: {left_out}.")
     walls = shapely.box(*building.bounds).buffer(MOUNTING_CLEARANCE)
-    if outside := [
-        e["name"] for e in entries if not shapely.contains_xy(walls, *e["position"][:2])
-    ]:
+    outside = [e["name"] for e in entries if not shapely.contains_xy(walls, *e["position"][:2])]
+    if outside:
         guesses.append(
             f"Access points outside the building: {listed(outside, 5)}. If they belong inside, "
             "move the drawing with `shift`."

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from doorwave_base.errors import listed
+from simulator.plan.floors import has_rooms
 from simulator.plan.importing.drawing import Drawing
 from simulator.plan.importing.entries import MIN_CONCRETE_THICKNESS
 from simulator.plan.importing.storeys import separate_parts
@@ -44,6 +45,11 @@ def guesses_about(
         )
     if drawing.background and drawing.shows_gaps and not scenario.doors:
         yield "No door was found. If the picture shows some, its scale is probably wrong."
+    if not has_rooms(scenario):
+        yield (
+            "The walls enclose no room, so the outdoors is simulated too. Check the scale, and "
+            "whether the outer wall was found."
+        )
     places = defaultdict(list)
     for doubt in scenario.doubts:
         places[doubt.reason].append("({:.1f}, {:.1f})".format(*doubt.point))

@@ -92,5 +92,7 @@ def test_a_forgotten_shift_is_noted_and_does_not_change_the_size(run):
     assert "outside" not in run("studio.dxf --access-points access-points.csv -o right.toml").output
 
 
-def test_a_known_length_that_the_walls_do_not_reach_is_noted(run):
-    assert "and not 60 m" in run("floor-plan.png --known-length 60 -o feet.toml").output
+def test_a_length_in_feet_loses_the_outer_wall_and_that_is_noted(run):
+    assert (
+        "The walls enclose no room" in run("floor-plan.png --known-length 60 -o feet.toml").output
+    )
