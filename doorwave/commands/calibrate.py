@@ -69,5 +69,5 @@ def command(
                 progress=advance,
             )
         for_saving_as(result.scenario, scenario, output).save(path)
-    typer.echo(result.summary())
+    typer.echo(result.summary(findings=False))  # they were printed as notes
     console.print(f"Wrote {output}")

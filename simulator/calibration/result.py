@@ -36,7 +36,9 @@ class Calibration:
     statistics : dict
         By label: a statistic of the survey, and the same of scans that `scenario` generates.
     notes : tuple of str
-        What was found and guessed, in sentences.
+        What was fitted and guessed, in sentences.
+    findings : tuple of str
+        The faults that were found in the scenario. Each was also an `InputWarning`.
     """
 
     scenario: Scenario
@@ -47,9 +49,16 @@ class Calibration:
     moved_m: dict[str, float]
     statistics: dict[str, tuple[float, float]]
     notes: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
 
-    def summary(self) -> str:
-        """A report in plain text."""
+    def summary(self, findings: bool = True) -> str:
+        """Give a report in plain text.
+
+        Parameters
+        ----------
+        findings : bool
+            Whether to end with the `findings`.
+        """
         errors = {name: f"{rmse:6.2f}" for name, rmse in self.rmse_db.items()}
         parts = [_table("RMSE at points left out, dB", errors)]
         for title, settings in (
@@ -62,7 +71,8 @@ class Calibration:
         parts.append(_table("Access points moved, m", moved))
         pairs = {label: "{:6.1f}{:8.1f}".format(*pair) for label, pair in self.statistics.items()}
         parts.append(_table("Scans: real, simulated", pairs))
-        return "\n\n".join(filter(None, [*parts, "\n".join(self.notes)]))
+        faults = [f"{text[0].upper()}{text[1:]}." for text in self.findings if findings]
+        return "\n\n".join(filter(None, [*parts, "\n".join([*self.notes, *faults])]))
 
 
 def _change(fitted: Fitted) -> str:

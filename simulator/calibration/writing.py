@@ -92,9 +92,20 @@ def write_up(
     for finding in findings:
         warn(finding)
     notes = fit_notes(scenario, survey, links, physics.guess, rmse_db) + loss_notes(settings)
-    notes += [f"{finding[0].upper()}{finding[1:]}." for finding in findings]
-    named = {parameter.name: fitted for parameter, fitted in settings.items()}
-    return Calibration(scenario, rmse_db, named, powers, offsets, moved_m, {}, tuple(notes))
+    named = {
+        parameter.name: fitted
+        for parameter, fitted in settings.items()
+        if fitted.after is not None or not _is_for_doorways(geometry.scenario, parameter)
+    }
+    return Calibration(
+        scenario, rmse_db, named, powers, offsets, moved_m, {}, tuple(notes), tuple(findings)
+    )
+
+
+def _is_for_doorways(scenario: Scenario, parameter: Parameter) -> bool:
+    """Whether it is the loss of doors that never close."""
+    doors = (door for door in scenario.doors if door.construction in (parameter.factors or ()))
+    return parameter.table == "doors" and all(door.state == "open" for door in doors)
 
 
 def _powers(

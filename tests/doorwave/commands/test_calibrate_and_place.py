@@ -65,3 +65,14 @@ def test_a_copy_in_another_folder_still_finds_its_picture(frame, tmp_path):
         output = tmp_path / command[0] / "copy.toml"
         run(*command, "-o", output)
         assert Scenario.load(output).pictures[0].file == "../plan.png"
+
+
+def test_calibrate_says_a_finding_once_and_lists_no_loss_for_doorways(frame, tmp_path):
+    labs, plan, survey = scenarios.load("two-labs"), tmp_path / "plan.toml", tmp_path / "survey.csv"
+    labs.replace(doors=[door.model_copy(update={"state": "open"}) for door in labs.doors]).save(
+        plan
+    )
+    write_table(frame.drop(columns=["ap10", "door:lab-a", "door:lab-b"]), survey)
+    printed = run("calibrate", plan, survey, "--no-align", "-o", tmp_path / "fit.toml")
+    assert printed.lower().count("never heard") == 1
+    assert "walls:" in printed and "doors:" not in printed
