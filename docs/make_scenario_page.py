@@ -96,9 +96,10 @@ assert dw.load("mine.toml") == scenario
 - A door or window must lie within 2 cm of a wall's centre line. A doorway also passes through any
   parallel wall up to 30 cm behind it.
 - Where two walls overlap, the later one in the file counts, up to its own height.
-- A wall that is drawn twice counts once, with a warning. This happens when each room has its own
-  outline. Two parallel walls are one if they are within 5 cm of each other. For thick walls, the
-  distance is half the thinner one's thickness, up to 15 cm.
+- A wall that is drawn twice counts once. This happens when each room has its own outline, and you
+  get a warning if the overlap is 0.6 m or longer. Two parallel walls are one if they are within
+  5 cm of each other. For thick walls, the distance is half the thinner one's thickness,
+  up to 15 cm.
 - An access point that is farther from the building than the building is long, and over 20 m away,
   gets a warning.
 - A door with `state = "open"` is open in every map, path and export.

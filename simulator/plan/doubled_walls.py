@@ -20,6 +20,7 @@ from simulator.scenario.elements import DOOR_REACH, TOLERANCE, Wall
 # Two walls are one if each centre line is inside the other wall, within these bounds in metres.
 MIN_REACH = 0.05  # the slip of a hand; the two boards of a stud wall are farther apart
 MAX_REACH = 0.15  # so that no wall moves far enough to change a room
+MIN_NOTED_LENGTH = 0.6  # shorter overlaps are junctions, of which CAD drawings have many
 MAX_ROUNDS = 8  # each moves one stretch of a segment; three or four copies need as many
 
 
@@ -40,6 +41,8 @@ def warn_of_doubled_walls(building: Building, source: str) -> None:
             doubles = _find_doubles(segments, reach[wall_of])
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
+        length = lengths(segments[doubles.segment]) * (doubles.end - doubles.start)
+        doubles = Doubles._make(column[length >= MIN_NOTED_LENGTH] for column in doubles)
         if count := len(doubles.segment):
             pair = sorted(numbers[wall_of[index[0]]] + 1 for index in doubles[:2])
             x, y = segments[doubles.segment[0]].mean(axis=0)

@@ -73,6 +73,18 @@ def test_an_outer_wall_that_does_not_close_is_named(tmp_path):
     assert len(load(tmp_path, scenario.replace(walls=glazed).to_toml()).walls) == 3
 
 
+def test_walls_that_overlap_only_at_a_junction_load_without_a_warning(tmp_path):
+    def text(start):
+        lines = [[0, 0], [5, 0]], [[start, 0.04], [7, 0.04]]
+        walls = [{"points": points, "material": "brick"} for points in lines]
+        return Scenario(walls=walls, access_points=[{"name": "a", "position": [1, 1, 2]}]).to_toml()
+
+    with warnings.catch_warnings(action="error"):
+        load(tmp_path, text(4.7))
+    with pytest.warns(UserWarning, match="side by side"):
+        load(tmp_path, text(4))
+
+
 def test_an_access_point_far_outside_the_walls_is_named(tmp_path):
     def text(corners, x):
         walls = [{"points": corners, "material": "brick"}]
