@@ -241,11 +241,11 @@ def _project_query_time(table: pd.DataFrame) -> pd.DataFrame:
     """Extend `a + b * 2^H` through a method's first and last runs, if they show it clearly."""
     for _, rows in table.groupby("method"):
         ran, beyond = rows[rows["status"] == "ok"], rows[rows["status"] == "projected"]
-        states, seconds = 2.0 ** ran["doors"].to_numpy(), ran["seconds_per_query"].to_numpy()
+        states, seconds = ran["states"].to_numpy(), ran["seconds_per_query"].to_numpy()
         if len(ran) < 2 or states[-1] < MIN_PROJECTION_STATES:
             continue
         if seconds[-1] > MIN_PROJECTION_GROWTH * seconds[0]:
             each = (seconds[-1] - seconds[0]) / (states[-1] - states[0])
-            more = each * (2.0 ** beyond["doors"] - states[-1])
+            more = each * (beyond["states"] - states[-1])
             table.loc[beyond.index, "seconds_per_query"] = seconds[-1] + more
     return table

@@ -9,13 +9,15 @@ from simulator import Scenario
 from simulator.measurement.timeline import door_groups
 
 
-def survey_coverage(scenario: Scenario, survey: xr.Dataset) -> dict[str, float]:
-    """Of a data set's whole survey, however few of its scans the methods are given.
-
-    Doors that move together have the states of one door, so one of each group stands for it.
-    """
+def independent_doors(scenario: Scenario) -> NDArray[np.intp]:
+    """The doors that move. Of those that move together, the first stands for its group."""
     groups, first = np.unique(door_groups(scenario), return_index=True)
-    moving = first[groups >= 0]
+    return first[groups >= 0]
+
+
+def survey_coverage(scenario: Scenario, survey: xr.Dataset) -> dict[str, float]:
+    """Of a data set's whole survey, however few of its scans the methods are given."""
+    moving = independent_doors(scenario)
     labels = survey["door_open"].isel(door=moving).compute(scheduler="threads")
     seconds = survey["time"] + (survey["start"] if "point" in labels.dims else 0)
     hours = seconds.transpose(*labels.dims[:-1]).to_numpy().ravel() / 3600

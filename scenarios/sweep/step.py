@@ -1,6 +1,8 @@
 """One value and seed of a sweep: simulate it, run each method, and keep each trial as it ends."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,10 +10,9 @@ import simulator
 from localization.evaluation import Budget
 from localization.evaluation.isolation import Runner
 from localization.evaluation.trials import Trial, run_trial
-from localization.evaluation.truth import Truth
 from scenarios.comparison import MAX_QUICK_READINGS, simulated_truths, with_plan
 from scenarios.sweep.kept import Facts, keep, recall
-from scenarios.sweep.states import survey_coverage
+from scenarios.sweep.states import independent_doors, survey_coverage
 from scenarios.variants import moving_doors
 from simulator import Scenario
 from simulator.propagation.trace_cache import TraceCache
@@ -40,23 +41,32 @@ class Step:
             if kept := recall(path):
                 trials[label], facts = kept
         if missing := [label for label in self.files if label not in trials]:
-            truths, facts, cautions = self._simulate()
-            estimators, survey = self.estimators, truths[0].survey
-            if not estimators.keys() >= set(missing):
-                estimators = with_plan(
-                    estimators, self.scenario, survey.access_points, survey.doors
-                )
-            for label in missing:
-                trial = run_trial(label, estimators[label], truths, self.seed, self.budget, runner)
-                trials[label] = trial._replace(warnings=cautions + trial.warnings)
-                keep(self.files[label], trials[label], facts)
+            for label, trial, found in self._run_trials(missing, runner):
+                trials[label], facts = trial, found
+                keep(self.files[label], trial, facts)
         return Finished([trials[label] for label in self.files], facts)
 
-    def _simulate(self) -> tuple[list[Truth], Facts, list[str]]:
-        """Only the doors that move are labelled, so that H counts those."""
-        data = simulator.generate(self.scenario, self.seed, tracer=self.traces.trace)
-        moving = moving_doors(self.scenario)
-        truths, cautions = simulated_truths(data, MAX_QUICK_READINGS, moving)
-        scans = len(truths[0].survey) // data["survey"].sizes["point"]
-        facts = survey_coverage(self.scenario, data["survey"].to_dataset())
-        return truths, {"doors": len(moving), **facts, "survey_scans_per_point": scans}, cautions
+    def _run_trials(self, labels: list[str], runner: Runner) -> Iterator[tuple[str, Trial, Facts]]:
+        """The scans carry one label for each door or group that moves, so that H counts those.
+
+        A floor plan has an effect for each door of a group, so its rows get the labels of them all.
+        """
+        scenario, estimators = self.scenario, self.estimators
+        data = simulator.generate(scenario, self.seed, tracer=self.traces.trace)
+        labelled_with = cache(partial(simulated_truths, data, MAX_QUICK_READINGS))
+        moving = tuple(moving_doors(scenario))
+        independent = tuple(
+            scenario.door_names[door] for door in sorted(independent_doors(scenario))
+        )
+        survey = labelled_with(independent)[0][0].survey
+        facts = {
+            "doors": len(moving),
+            **survey_coverage(scenario, data["survey"].to_dataset()),
+            "survey_scans_per_point": len(survey) // data["survey"].sizes["point"],
+        }
+        if not estimators.keys() >= set(labels):
+            estimators = with_plan(estimators, scenario, survey.access_points, moving)
+        for label in labels:
+            truths, cautions = labelled_with(independent if label in self.estimators else moving)
+            trial = run_trial(label, estimators[label], truths, self.seed, self.budget, runner)
+            yield label, trial._replace(warnings=cautions + trial.warnings), facts

@@ -89,7 +89,7 @@ def test_a_cluster_of_processes_gives_the_same_table(office):
 
 @pytest.mark.parametrize(("last", "expected"), [(1 + 1024 / 100, 1 + 2**20 / 100), (1.2, np.nan)])
 def test_query_time_is_projected_only_from_clear_growth(last, expected):
-    columns = {"doors": [0, 10, 20], "seconds_per_query": [1.01, last, np.nan]}
+    columns = {"states": [1, 2.0**10, 2.0**20], "seconds_per_query": [1.01, last, np.nan]}
     table = pd.DataFrame({"method": "m", "status": ["ok", "ok", "projected"], **columns})
     assert _project_query_time(table)["seconds_per_query"][2] == pytest.approx(
         expected, nan_ok=True
@@ -116,7 +116,9 @@ def test_doors_that_move_together_count_as_one(office):
         for number, door in enumerate(office.doors)
     ]
     grouped = office.replace(doors=doors, survey={"hours": 8, "rate_hz": 0.005})
-    (row,) = sweep("doors", [40], ["wknn"], scenario=grouped, in_process=True).itertuples()
+    methods = ["mf-nb:states=all"]
+    (row,) = sweep("doors", [40], methods, scenario=grouped, in_process=True).itertuples()
+    assert row.status == "ok"  # it builds four databases, and not 2^40
     assert (row.doors, row.states, row.states_seen) == (40, 4, 4)
     assert row.survey_hours_needed < 8
 
