@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from rich.cells import cell_len
 
 from doorwave.figures.labels import wrapped
+from doorwave.figures.names import write_name
 from doorwave.figures.style import (
     COLOURS,
     COLUMN_INCHES,
@@ -48,7 +49,6 @@ AREA_LOOKS: dict[str, dict[str, Any]] = {
     "columns": {"label": "Column", "facecolor": "#5c6670", "edgecolor": WALL},
 }
 LOW_WALL_DASHES = (0, (3, 1.2))
-BACKING = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.7, "linewidth": 0}
 LETTERS_PER_SQUARE_INCH = 10  # in the names of one kind; more would hide the floor plan
 MAX_NARROW_LETTERS = 70  # in all the names on a floor; more need the width of a page
 MAX_NAMED_OPEN_DOORS = 4  # in a title; more are counted
@@ -157,7 +157,7 @@ def _draw_access_points(
             ax.plot(*ap.position[:2], "^", markersize=8, color=TRANSMITTER, markeredgecolor=WALL)
     if _names_fit(ax, [ap.name for ap in aps]):
         for ap in aps:
-            _write_name(ax, ap.name, ap.position[:2], (0, 5), color=WALL, ha="center", va="bottom")
+            write_name(ax, ap.name, ap.position[:2], "above", WALL)
 
 
 def _name_doors(ax: Axes, scenario: Scenario, floor: int) -> None:
@@ -167,21 +167,13 @@ def _name_doors(ax: Axes, scenario: Scenario, floor: int) -> None:
         return
     for door in doors:
         middle, (across, up) = np.mean(door.points, axis=0), np.ptp(door.points, axis=0)
-        if up > across:
-            _write_name(ax, door.name, middle, (5, 0), color=DOOR_NAME, ha="left", va="center")
-        else:
-            _write_name(ax, door.name, middle, (0, -5), color=DOOR_NAME, ha="center", va="top")
+        write_name(ax, door.name, middle, "right" if up > across else "below", DOOR_NAME)
 
 
 def _names_fit(ax: Axes, names: Sequence[str]) -> bool:
     square_inches = ax.bbox.width * ax.bbox.height / ax.figure.dpi**2
     room = max(MAX_NARROW_LETTERS, LETTERS_PER_SQUARE_INCH * square_inches)
     return len(names) == 1 or cell_len("".join(names)) <= room
-
-
-def _write_name(ax: Axes, name: str, xy: Any, offset_points: tuple[int, int], **look: Any) -> None:
-    look |= {"fontsize": 7, "bbox": BACKING, "textcoords": "offset points"}
-    ax.annotate(wrapped(name, 16), xy, offset_points, **look).set_in_layout(False)
 
 
 def plan_figure(scenario: Scenario, extra_inches: float = 0) -> tuple[Figure, Axes]:
