@@ -83,6 +83,8 @@ def locate(
             raise InputError(f"{feature} is for the joint localizer, and not for {method}")
     if save and Path(save).suffix.lower() != ".npz":
         raise InputError(f"`save` {save}: a model's name must end in .npz")
+    if not isinstance(scans, Scans) and Path(scans).suffix.lower() == ".npz":
+        raise InputError(f"{scans} is a saved model; give it first, and then the scans to locate")
     if is_saved and plan:
         raise InputError(f"{survey} is already fitted; give `plan` with the survey")
 

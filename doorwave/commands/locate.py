@@ -9,6 +9,8 @@ from doorwave.commands import table_options
 from doorwave.commands.options import Force
 from doorwave.commands.table_options import reading_options
 
+LENGTH_DECIMALS = 6  # a millimetre, even if the survey is in kilometres
+
 
 def command(
     survey: Annotated[
@@ -62,7 +64,7 @@ def command(
     options = {"plan": plan, "walk": walk, "save": save, "force": force, **reading}
     with new_file(output, force, inputs=[survey, scans]) as path, progress("Locating") as advance:
         table = locate(survey, scans, method, progress=advance, **options)
-        write_table(table, path)
+        write_table(table.round(dict.fromkeys(["x", "y", "radius"], LENGTH_DECIMALS)), path)
     located = int(table["x"].notna().sum())
     kind = "bursts" if "burst" in table else "scans"
     console.print(f"Located {located:,} of {len(table):,} {kind}: {output}")

@@ -113,3 +113,8 @@ def test_a_model_of_release_0_1_0_answers_the_same_once_it_is_saved_again(tmp_pa
     model.save(tmp_path / "again.npz")
     again = JointLocalizer.load(tmp_path / "again.npz")
     np.testing.assert_equal(*(asdict(methods.locate(each, scans)) for each in (model, again)))
+
+
+def test_a_model_in_place_of_the_scans_is_named(saved, survey):
+    with pytest.raises(ValueError, match="is a saved model; give it first"):
+        locate(survey, saved)
