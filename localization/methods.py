@@ -8,6 +8,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -78,7 +79,7 @@ def make(spec: str) -> Any:
     else:
         raise InputError(
             f"unknown method {spec!r}; choose from {', '.join(METHODS)}, "
-            "or name a regressor as package.module:Class"
+            "or name your own as module:Class, such as mine:Model for a class in mine.py"
         )
     parameters = _parse_settings(spec, settings)
     try:
@@ -86,13 +87,18 @@ def make(spec: str) -> Any:
     except TypeError as error:
         cause = re.sub(r"^\S+\(\) ", "", str(error))  # the name of a constructor helps nobody
         ours = factory is METHODS.get(name)
-        known = f"; it takes {', '.join(factory().get_params())}" if ours else ""
+        names = factory().get_params() if ours else _parameter_names(factory)
+        known = f"; it takes {', '.join(names)}" if names else ""
         raise InputError(f"method {spec!r}: {cause}{known}") from None
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
         raise InputError(f"method {spec!r}: {class_name} needs a fit and a predict method")
     if hasattr(estimator, "check_parameters"):
         estimator.check_parameters()
     return estimator
+
+
+def _parameter_names(factory: Any) -> list[str]:
+    return list(signature(factory).parameters) if isinstance(factory, type) else []
 
 
 def _import_class(spec: str, module: str, class_name: str) -> Callable[..., Any]:

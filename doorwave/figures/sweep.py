@@ -39,7 +39,7 @@ def trend(
     measured = known.loc[known["status"] == "ok", column]
     if column == "mean_error_m":
         ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
-    elif column == "door_accuracy":
+    elif column.endswith("door_accuracy"):
         ax.set_ylim(min(0.45, measured.min() - 0.02), 1)
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     elif (known[column] > 0).any():

@@ -80,8 +80,9 @@ def _what_was_done(result: Bench) -> Iterator[str]:
             "geometric mean of the tracks' mean horizontal errors."
         )
     if own:
-        role = "They are not part of the ranking" if tracks else "They give the overall error"
-        yield f"The methods ran on scan tables that the user supplied: {joined(own)}. {role}."
+        ran = "The methods also ran" if tracks else "The methods ran"
+        role = "do not count towards the ranking" if tracks else "give the overall error"
+        yield f"{ran} on scan tables that the user supplied: {joined(own)}. These tables {role}."
 
 
 def _sections(result: Bench, summary: pd.DataFrame, overall: pd.DataFrame) -> Iterator[Section]:

@@ -21,6 +21,7 @@ HEADINGS = {
     "ipin_score_m": "IPIN (m)",
     "floor_hit_rate": "Floor right",
     "door_accuracy": "Doors right",
+    "sensed_door_accuracy": "Sensed doors right",
     "located_share": "Located",
     "same_device_error_m": "Same device (m)",
     "other_devices_error_m": "Other devices (m)",

@@ -15,10 +15,17 @@ from doorwave_base.output import new_folder
 from doorwave_base.wording import counted
 from localization.evaluation import Comparison
 from localization.evaluation.provenance import Provenance
-from localization.evaluation.results import ACCURACY, COSTS
+from localization.evaluation.results import ACCURACY, COSTS, DOOR_ACCURACY
+from localization.evaluation.sensed_doors import MIN_EFFECT_DB
 
 DEVICE_GROUPS = {"same": "The survey's device", "other": "Other devices"}
-BRIEF = ["mean_error_m", "low_m", "high_m", "median_error_m", "p95_error_m", "door_accuracy"]
+BRIEF = ["mean_error_m", "low_m", "high_m", "median_error_m", "p95_error_m", "sensed_door_accuracy"]
+DOORS_RIGHT = (
+    "How often a method judged a door's state right. A guess is right half of the time. In a large "
+    "building most doors have no effect on a given scan, and no method can judge those. "
+    f"A query senses a door if that door changed a link by {MIN_EFFECT_DB:g} dB or more at the "
+    "nearest reference point."
+)
 SPLITS = {
     "device": "device",
     "door_state": "door state",
@@ -141,7 +148,7 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
         "error-cdf", panels, "The share of queries whose error is at most a given distance."
     )
     floors = errors["floor"].nunique() > 1 or errors["floor_error"].fillna(0).any()
-    hidden = {"queries"} if floors else {"queries", "floor_hit_rate"}
+    hidden = {"queries", *DOOR_ACCURACY} | (set() if floors else {"floor_hit_rate"})
     yield Table(
         "accuracy",
         scored[["method", *ACCURACY]],
@@ -150,6 +157,8 @@ def _accuracy(comparison: Comparison, scored: pd.DataFrame) -> Iterator[Part]:
         "the share of queries that got a position. The others count as at least 100 m.",
         ["method", *(name for name in ACCURACY if name not in hidden)],
     )
+    if len(judged := scored.dropna(subset="door_accuracy")):
+        yield Table("doors", judged[["method", *DOOR_ACCURACY]], DOORS_RIGHT)
 
 
 def cdf_pictures(name: str, tables: Mapping[str, pd.DataFrame], caption: str) -> Iterator[Picture]:

@@ -64,6 +64,7 @@ def method_lists(summary: pd.DataFrame, errors_m: pd.Series, measure: str) -> It
     """Each method with its error, best first. Those that were given more stand apart."""
     methods = summary.drop_duplicates("method").set_index("method", drop=False)
     methods = methods.assign(error_m=errors_m.astype(float)).sort_values("error_m", kind="stable")
+    stopped = summary[summary["status"] != "ok"].groupby("method")["status"].first()
     descriptions = shortened(methods["description"].to_dict())
     titles = {
         False: f"{measure.capitalize()}, from the survey alone",
@@ -72,6 +73,7 @@ def method_lists(summary: pd.DataFrame, errors_m: pd.Series, measure: str) -> It
     for was_helped, title in titles.items():
         lines = []
         for row in methods[(methods["given"] != "") == was_helped].itertuples():
-            result = "see below" if pd.isna(row.error_m) else f"{row.error_m:.2f} m"
+            no_error = stopped.get(row.method, "see below")
+            result = no_error if pd.isna(row.error_m) else f"{row.error_m:.2f} m"
             lines.append(Method(row.method, result, descriptions[row.method]))
         yield MethodList(title, lines)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from doorwave.figures.sweep import hours_needed, states_seen, trend
 from doorwave.report.cells import cell
+from doorwave.report.comparison import DOORS_RIGHT
 from doorwave.report.opening import joined, seeds_text, shortened, who_had_more
 from doorwave.report.page import Method, MethodList, Part, Picture, Section, Table, write_page
 from doorwave.report.sweep_findings import findings
@@ -15,11 +16,11 @@ from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_folder
-from localization.evaluation.results import PAIRED
+from localization.evaluation.results import DOOR_ACCURACY, PAIRED
 from localization.evaluation.trials import DATABASES_SHARE
 
 STATES = ["doors", "states", "states_seen", "states_seen_share", "survey_hours_needed"]
-MEASURES = ["mean_error_m", "door_accuracy", "fit_seconds", "seconds_per_query", "model_bytes"]
+MEASURES = ["mean_error_m", *DOOR_ACCURACY, "fit_seconds", "seconds_per_query", "model_bytes"]
 CONTEXT = ["scenario", "seeds", "budget_seconds", "budget_bytes", "reference", "description"]
 SWEPT = {"doors": "the number of doors that move", "access_points": "the number of access points"}
 
@@ -83,14 +84,12 @@ def _trend(
 
 def _accuracy(results: pd.DataFrame) -> list[Part]:
     errors = "The mean horizontal error, over all devices. The bands are 95% intervals."
-    doors = (
-        "The share of moving doors whose state a method judged right. A door far from the "
-        "receiver leaves no mark on its scans, so there every method can only guess."
-    )
+    sensed = "The same, among the doors that a query senses."
     return [
         *who_had_more(results),
         *_trend("accuracy", results, "mean_error_m", "Mean error (m)", errors),
-        *_trend("door-accuracy", results, "door_accuracy", "Doors judged right", doors),
+        *_trend("door-accuracy", results, "door_accuracy", "Doors judged right", DOORS_RIGHT),
+        *_trend("sensed-doors", results, "sensed_door_accuracy", "Sensed doors right", sensed),
     ]
 
 
@@ -122,8 +121,9 @@ def _states(results: pd.DataFrame) -> list[Part]:
         "Where the survey saw every state, this is when the last one first appeared. Elsewhere "
         "it is projected from the rate at which new states appeared."
     )
+    seen = "H doors have 2^H states, if no two move together. A survey sees only some."
     return [
-        Picture("states", states_seen(states), "H doors have 2^H states. A survey sees only some."),
+        Picture("states", states_seen(states), seen),
         Picture("survey-hours", hours_needed(states), hours),
         Table("states", states, "Door states, and how many of them the survey saw."),
     ]

@@ -72,11 +72,15 @@ def _limit(rows: pd.DataFrame) -> str:
         return f"{first.method} did not finish {_at(stopped)} ({first.status}: {first.detail})."
     so_far = f"still fits {_at(ran.tail(1))}, but " if len(ran) else ""
     limit = DATABASES_SHARE * first.budget_bytes
-    excess = f"take {size(first.model_bytes)}, where {size(limit)} is allowed"
-    if first.model_bytes <= limit:
+    taken = f"take {size(first.model_bytes)}"
+    if first.model_bytes > limit:
+        excess = f"{taken}, where {size(limit)} is allowed"
+    elif first.fit_seconds > first.budget_seconds:
         excess = (
             f"take {first.fit_seconds:,.0f} s to build, where {first.budget_seconds:g} s is allowed"
         )
+    else:
+        excess = f"{taken}, and pass its own max_bytes or max_seconds"
     return (
         f"{first.method} {so_far}is over its budget {_at(stopped)}: its databases would {excess}. "
         "From there on, its costs are projections."

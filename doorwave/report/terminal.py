@@ -35,8 +35,11 @@ def print_summary(comparison: Comparison) -> None:
     else:
         columns += ["median_error_m"]
     columns += [name for name in ("floor_hit_rate", "located_share") if (ranked[name] < 1).any()]
-    print_table(ranked, [*columns, "walk_error_m", "seconds_per_query"])
+    if len(scored := ranked.dropna(subset="mean_error_m")):
+        print_table(scored, [*columns, "walk_error_m", "seconds_per_query"])
     for row in ranked[ranked["status"] != "ok"].itertuples():
         print(f"{row.method}: {row.status}: {row.detail}")
+    if (ranked["status"] == "failed").any():
+        print("To get the traceback of an exception in a method, add --in-process.")
     for note in *who_had_more(ranked), *comparison.notes:
         print(note)

@@ -109,4 +109,5 @@ def accuracy(queries: Mapping[str, NDArray[Any]]) -> dict[str, float]:
         "floor_hit_rate": mean(floors_off == 0) if floors_known else np.nan,
         "ipin_score_m": ipin_score(error, floors_off),
         "door_accuracy": mean(queries["door_accuracy"][scored]),
+        "sensed_door_accuracy": mean(queries["sensed_door_accuracy"][scored]),
     }

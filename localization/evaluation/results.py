@@ -12,10 +12,11 @@ from localization.evaluation.metrics import accuracy, mean, mean_interval
 from localization.evaluation.provenance import Provenance
 from localization.evaluation.trials import Trial
 
+DOOR_ACCURACY = ["door_accuracy", "sensed_door_accuracy"]
 ACCURACY = [
     *("mean_error_m", "low_m", "high_m", "median_error_m", "rmse_m"),
     *("p75_error_m", "p80_error_m", "p95_error_m", "max_error_m"),
-    *("floor_hit_rate", "ipin_score_m", "door_accuracy", "located_share", "queries"),
+    *("floor_hit_rate", "ipin_score_m", *DOOR_ACCURACY, "located_share", "queries"),
 ]
 COSTS = ["fit_seconds", "seconds_per_query", "model_bytes", "peak_memory_bytes"]
 PAIRED = {
@@ -25,7 +26,7 @@ PAIRED = {
 }
 TEXTS = ["description", "detail"]  # last in a table, since they are long
 SPLITS = ["device_group", "device", "door_state", "floor", "day", "time", "seed"]
-_SCORED = ["error_m", "located", "floor", "floor_error", "door_accuracy", "point"]
+_SCORED = ["error_m", "located", "floor", "floor_error", *DOOR_ACCURACY, "point"]
 PERIODS_SECONDS = (1, 60, 600, 3600, 86_400)  # that a split by time may go by
 MAX_PERIODS = 24  # a day by the hour
 

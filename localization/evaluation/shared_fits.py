@@ -20,6 +20,7 @@ class SharedFit(NamedTuple):
 
     def model_for(self, estimator: Any) -> Any:
         """The model, as if `estimator` itself had been fitted."""
+        estimator.check_parameters()
         parameters = {name: getattr(estimator, name) for name in _query_parameters(estimator)}
         return pickle.loads(self.pickled).set_params(**parameters)
 

@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
 from itertools import chain, count
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -85,7 +85,19 @@ def label_methods(methods: Methods | None) -> dict[str, Any]:
             raise InputError(f"{method.__name__} is a class; give an instance: {method.__name__}()")
         elif not (hasattr(method, "fit") and hasattr(method, "predict")):
             raise InputError(f"method {label!r} needs a fit and a predict method")
+        _check_stored_parameters(labelled[label])
     return labelled
+
+
+def _check_stored_parameters(estimator: Any) -> None:
+    """scikit-learn finds a parameter by its name, and cannot even print an estimator otherwise."""
+    try:
+        getattr(estimator, "get_params", dict)()
+    except AttributeError as error:
+        raise InputError(
+            f"{type(estimator).__name__}.__init__ must store each parameter under its own name, "
+            f"as in self.{error.name} = {error.name}"
+        ) from None
 
 
 def with_reference(estimators: dict[str, Any], reference: str | None) -> tuple[dict[str, Any], str]:
@@ -101,6 +113,8 @@ def _label(method: Any, taken: Collection[str]) -> str:
     """Estimators that print alike may still differ, so each gets a label of its own."""
     if isinstance(method, str):
         return method.strip()
+    if not isinstance(method, type):
+        _check_stored_parameters(method)
     label = re.sub(r"^<(?:\S*\.)?(\w+) object at \w+>$", r"\1", " ".join(repr(method).split()))
     labels = chain([label], (f"{label} #{number}" for number in count(2)))
     return next(label for label in labels if label not in taken)
@@ -204,7 +218,15 @@ def _given(estimator: Any) -> list[str]:
     from localization.wrappers import innermost
 
     localizer = innermost(estimator)
+    if _adapts_by_default(localizer):
+        localizer = copy(localizer).set_params(adapt=False)  # as `_configure` will
     return [name for name, flag in GIVEN.items() if getattr(localizer, flag, False)]
+
+
+def _adapts_by_default(localizer: Any) -> bool:
+    from localization import Localizer
+
+    return isinstance(localizer, Localizer) and getattr(localizer, "adapt", None) == "auto"
 
 
 def _fit_and_locate(job: _Job, survey: Scans | None, tests: Sequence[Scans]) -> _Answer:
@@ -232,8 +254,10 @@ def _fit_and_locate(job: _Job, survey: Scans | None, tests: Sequence[Scans]) -> 
         start = clock()
         estimates = [registry.locate(fitted, scans) for scans in tests]
         query_seconds = clock() - start
-    if not all(hasattr(estimate, "xy") for estimate in estimates):
-        raise InputError("locate_bursts must return an Estimate")
+    for estimate in estimates:
+        if not hasattr(estimate, "xy"):
+            kind = type(estimate).__name__
+            raise InputError(f"locate_bursts must return an Estimate, dw.Estimate(xy), not {kind}")
 
     queries, model_bytes = sum(len(estimate.xy) for estimate in estimates), _pickled_size(fitted)
     facts = {
@@ -267,14 +291,14 @@ def _projected_costs(refusal: TooManyStates) -> dict[str, Any]:
 
 def _configure(estimator: Any, seed: int, budget: Budget) -> None:
     """Settle what the user left open, alike in every comparison."""
-    from localization import MFNB, Localizer
+    from localization import MFNB
     from localization.wrappers import innermost
 
     for name, value in getattr(estimator, "get_params", dict)().items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             estimator.set_params(**{name: seed % 2**32})
     localizer = innermost(estimator)
-    if isinstance(localizer, Localizer) and getattr(localizer, "adapt", None) == "auto":
+    if _adapts_by_default(localizer):
         localizer.set_params(adapt=False)  # no other method learns from the test scans
     if isinstance(localizer, MFNB):
         limits = {

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from doorwave_base.names import find_names
 from doorwave_base.scans import Scans
 from localization.bursts import number_bursts, numbered
 from localization.evaluation.metrics import horizontal_error
+from localization.evaluation.sensed_doors import sensed_doors
 from localization.score import decline_penalty
 
 if TYPE_CHECKING:
@@ -23,6 +27,7 @@ MAX_BURST_RADIUS_M = 1.0  # an arm's reach: scans farther from their burst's cen
 SECONDS_A_DAY = 86_400
 MIN_SESSION_GAP_SECONDS = 6 * 3600  # longer than a break, and shorter than a night
 MAX_SAMPLED_SCANS = 1000  # to see whether test scans are in the survey
+MAX_ROUNDING = 1e-3  # by which a sum of probabilities may pass 0 or 1
 MAX_SHARE_IN_SURVEY = 0.05  # by chance, far fewer repeat a survey scan at its own position
 
 
@@ -103,12 +108,17 @@ class Truth:
             located=located,
             error_m=np.where(self._answerable, np.where(located, error, self._penalty_m), np.nan),
             floor_error=self._floor_error(estimate.floor),
-            door_accuracy=self._door_accuracy(estimate.door_probability),
+            **self._door_accuracies(estimate.door_probability),
         )
 
     def cautions(self) -> list[str]:
         """What makes this test set's figures mean less than they seem to."""
         cautions = []
+        if _is_named(self.survey, "test") and _is_named(self.test, "survey|train"):
+            cautions.append(
+                f"{self.survey.source} was used as the survey, and {self.test.source} as the test "
+                "set. Their names suggest that they are swapped."
+            )
         if (share := self._share_in_survey()) > MAX_SHARE_IN_SURVEY:
             cautions.append(
                 f"{share:.0%} of the test scans are in the survey too, so the errors are lower "
@@ -206,18 +216,35 @@ class Truth:
         error = np.asarray(floor, float) - self._floor
         return np.where(np.isfinite(error), error, max(span, 1))  # declined: the farthest floor
 
-    def _door_accuracy(self, probability: Any) -> NDArray[np.float64] | float:
+    @cached_property
+    def _sensed(self) -> NDArray[np.bool_]:
+        return sensed_doors(self.survey, self._xy, self._floor)
+
+    def _door_accuracies(self, probability: Any) -> dict[str, Any]:
+        """Among all doors that move, and among those that each query can sense."""
         columns = find_names(self._doors, self.survey.doors)
         shared = columns >= 0
         if probability is None or not shared.any():
-            return np.nan
+            return {"door_accuracy": np.nan, "sensed_door_accuracy": np.nan}
         shape, expected = np.shape(probability), (len(self._xy), len(self.survey.doors))
         if shape != expected:
             raise InputError(f"it gave door probabilities of shape {shape}, not {expected}")
         believed = np.asarray(probability, float)[:, columns[shared]]
+        if (is_outside := np.abs(believed - 0.5) > 0.5 + MAX_ROUNDING).any():
+            value = believed[is_outside][0]
+            raise InputError(f"it gave a door probability of {value:.3g}, and not one from 0 to 1")
         # A NaN fails both comparisons, and so counts as wrong.
         right = np.where(self._door_open[:, shared], believed >= 0.5, believed < 0.5)
-        return right.mean(axis=1)
+        among_sensed = np.ma.array(right, mask=~self._sensed[:, columns[shared]]).mean(axis=1)
+        return {
+            "door_accuracy": right.mean(axis=1),
+            "sensed_door_accuracy": among_sensed.filled(np.nan),
+        }
+
+
+def _is_named(scans: Scans, pattern: str) -> bool:
+    """Whether a word in the name of the scans' file starts with the pattern."""
+    return bool(re.search(f"(?<![a-z])({pattern})", Path(scans.source or "").name.lower()))
 
 
 def _check_positions(scans: Scans, name: str) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ import pandas as pd
 from doorwave_base.output import new_file
 from localization.evaluation.trials import Trial
 
-FORMAT_VERSION = 4  # trials of another version are run again
+FORMAT_VERSION = 5  # trials of another version are run again
 # What Python adds to a class of its own accord, some of it only once the class is used.
 BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 Facts = dict[str, float]

@@ -45,6 +45,7 @@ def test_a_phones_first_screen_says_what_was_done_and_who_won(compared, browser)
         "Answers with the middle of the survey.",
     ):
         assert page.get_by_text(words).first.bounding_box()["y"] < 740
+    assert f"{best:.2f}\N{NO-BREAK SPACE}m. That is" in page.inner_text("body")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     inches = page.evaluate("[...document.images].map(image => image.naturalWidth / 96)")
     assert inches == pytest.approx([3.5] * 3)
@@ -116,6 +117,8 @@ def test_a_sweep_says_where_a_method_falls_behind_and_where_it_stops_fitting():
     )
     assert "fits at 12 doors, but is over its budget at 16 doors" in limit
     assert "3 GB, where 1 GB is allowed" in limit
+    ample = table.assign(budget_bytes=9e9, fit_seconds=0.1, budget_seconds=120)
+    assert "3 GB, and pass its own max_bytes" in list(findings(ample.reset_index(drop=True)))[-1]
 
 
 def test_a_sweep_draws_its_budget_and_reports_from_its_own_csv(tmp_path):

@@ -11,7 +11,8 @@ from localization.evaluation.metrics import accuracy, horizontal_error, ipin_sco
 def figures(error, floor_error=0.0):
     error = np.array(error, float)
     zeros = np.zeros(len(error))
-    labels = {"floor": zeros, "door_accuracy": zeros * np.nan, "point": np.arange(len(error))}
+    labels = {"floor": zeros, "point": np.arange(len(error))}
+    labels |= dict.fromkeys(["door_accuracy", "sensed_door_accuracy"], zeros * np.nan)
     answers = {"error_m": error, "located": ~np.isnan(error), "floor_error": zeros + floor_error}
     return accuracy(labels | answers)
 

@@ -63,3 +63,9 @@ def test_each_method_is_charged_for_the_fit_that_it_reuses(world, sandbox):
     assert second.peak_memory_bytes >= first.peak_memory_bytes
     assert "second: a doubt" in result.warnings
     assert too_slow.status == "timeout"
+
+
+def test_a_wrong_parameter_is_refused_although_the_fit_is_reused(world):
+    scans, misspelt = world([(0, 0), (1, 1)]), localization.MFNB(classifier="mixtur")
+    with pytest.raises(ValueError, match="classifier must be one of"):
+        dw.compare((scans, scans), ["mf-nb", misspelt], in_process=True)

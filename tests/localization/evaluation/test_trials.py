@@ -174,3 +174,33 @@ def test_in_process_raises_a_methods_own_exception(world):
 
     with pytest.raises(KeyError, match="mine"):
         compare((world(GRID), world(BETWEEN)), [Broken()], in_process=True)
+
+
+def test_a_parameter_that_is_stored_under_another_name_is_named(world):
+    class Renamed(Localizer):
+        def __init__(self, sigma=3):
+            self.width = sigma
+
+    for methods in [Renamed()], {"mine": Renamed()}:
+        with pytest.raises(ValueError, match=r"self\.sigma = sigma"):
+            compare((world(GRID), world(BETWEEN)), methods, in_process=True)
+
+
+def test_a_method_that_failed_is_not_said_to_have_used_other_scans(world, sandbox):
+    class Fails(Localizer):
+        uses_other_scans = property(lambda self: bool(self.adapt))
+
+        def __init__(self, adapt="auto"):
+            self.adapt = adapt
+
+    row = compare((world(GRID), world(BETWEEN)), [Fails()], sandbox=sandbox).summary().iloc[0]
+    assert (row.status, row.given) == ("failed", "")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cautions"),
+    [("a-Test.csv", "a-train.csv", 1), ("survey.csv", "test.csv", 0), ("latest", "survey-2", 0)],
+)
+def test_tables_whose_names_look_swapped_get_a_caution(world, first, second, cautions):
+    truth = Truth(replace(world(GRID), source=first), replace(world(BETWEEN), source=second))
+    assert sum("swapped" in text for text in truth.cautions()) == cautions
