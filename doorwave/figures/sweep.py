@@ -69,6 +69,7 @@ def states_seen(states: pd.DataFrame) -> Figure:
     x = _setting_axis(ax, states["doors"])
     ax.semilogy(x, states["states"], "o-", markersize=4, color=INK, label="all, 2^H")
     ax.semilogy(x, states["states_seen"], "o-", markersize=4, label="seen in the survey")
+    ax.update_datalim([(x.min(), 1), (x.min(), 10)])  # less than a decade may hold no tick
     ax.legend()
     _finish(ax, "Door states")
     return figure
