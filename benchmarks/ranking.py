@@ -20,7 +20,7 @@ from scipy.stats import gmean, spearmanr
 import doorwave as dw
 from benchmarks import datasets
 from benchmarks.timing import show
-from localization.evaluation.trials import DEFAULT_METHODS
+from localization.evaluation.selection import DEFAULT_METHODS
 from scenarios.suite.running import DEFAULT_BENCH_METHODS, simulate
 from scenarios.suite.tracks import QUIET, ROOMS
 

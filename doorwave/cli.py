@@ -67,6 +67,10 @@ def _for_the_terminal(name: str, command: Callable[..., None]) -> Callable[..., 
         except InputError as error:
             error.args = (in_flags(str(error)),)
             raise
+        except KeyboardInterrupt:
+            hint = " Run the same command again to resume." if name == "sweep" else ""
+            typer.echo(f"Stopped.{hint}", err=True)
+            raise
 
     return run
 

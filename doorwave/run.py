@@ -14,7 +14,7 @@ from doorwave_base.output import RESULTS, new_folder
 from doorwave_base.progress import Progress, part_of
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import open_runner
-from localization.evaluation.trials import Methods, label_methods
+from localization.evaluation.selection import Methods, label_methods
 from localization.evaluation.warming import warming_up
 from scenarios.comparison import (
     MAX_HELD_READINGS,

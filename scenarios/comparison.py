@@ -19,13 +19,8 @@ from localization import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, open_runner
 from localization.evaluation.provenance import Provenance
-from localization.evaluation.trials import (
-    DEFAULT_METHODS,
-    Methods,
-    Trial,
-    label_methods,
-    run_trials,
-)
+from localization.evaluation.selection import DEFAULT_METHODS, Methods, label_methods
+from localization.evaluation.trials import Trial, run_trials
 from localization.evaluation.truth import Truth
 from scenarios.scans import group_scans
 from simulator import Scenario

@@ -16,8 +16,8 @@ from doorwave.report.terminal import print_table
 from doorwave.tables import write_table
 from doorwave_base.errors import InputError
 from doorwave_base.output import new_folder
+from localization.evaluation.job import DATABASES_SHARE
 from localization.evaluation.results import DOOR_ACCURACY, PAIRED
-from localization.evaluation.trials import DATABASES_SHARE
 
 STATES = ["doors", "states", "states_seen", "states_seen_share", "survey_hours_needed"]
 MEASURES = ["mean_error_m", *DOOR_ACCURACY, "fit_seconds", "seconds_per_query", "model_bytes"]

@@ -8,7 +8,7 @@ import pandas as pd
 from doorwave.report.cells import size
 from doorwave.report.opening import joined
 from doorwave_base.wording import counted
-from localization.evaluation.trials import DATABASES_SHARE
+from localization.evaluation.job import DATABASES_SHARE
 
 AHEAD, LEVEL, BEHIND = "ahead of", "level with", "behind"
 

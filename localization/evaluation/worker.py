@@ -10,12 +10,14 @@ import time
 import traceback
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import IO, Any
 
 import cloudpickle
 import psutil
 from numba.core import event
 
+from doorwave_base.errors import PACKAGES, InputError
 from doorwave_base.memory import release_memory
 
 
@@ -83,9 +85,19 @@ def _resting_bytes() -> int:
 
 
 def _describe(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{frame.filename.rpartition(os.sep)[2]}, line {frame.lineno}"
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]} ({where})"
+    """The error, and the last line of the user's own code that led to it, if there is one."""
+    message = " ".join(str(error).split())[:400]
+    if not isinstance(error, InputError):
+        message = f"{type(error).__name__}: {message}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        path = Path(frame.f_code.co_filename)
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        is_library = package in (*PACKAGES, *sys.stdlib_module_names)
+        if not (is_library or "site-packages" in path.parts):
+            # Code from a script or notebook arrives without the name of its file.
+            where = frame.f_code.co_name if path.name.startswith("<") else path.name
+            return f"{message} ({where}, line {line})"
+    return message
 
 
 def serve() -> None:

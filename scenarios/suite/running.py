@@ -10,15 +10,13 @@ from doorwave_base.progress import Progress, part_of
 from doorwave_base.scans import Scans
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import open_runner
-from localization.evaluation.trials import (
+from localization.evaluation.selection import (
     DEFAULT_METHODS,
     Methods,
-    Trial,
     label_methods,
-    run_trial,
-    run_trials,
     with_reference,
 )
+from localization.evaluation.trials import Trial, run_trial, run_trials
 from localization.evaluation.truth import Truth
 from scenarios.comparison import FOLLOWS_WALKS, held_scans, is_pair, simulated_truth
 from scenarios.suite.results import Bench

@@ -22,7 +22,7 @@ from doorwave_base.progress import Progress
 from doorwave_base.scheduler import use_scheduler
 from localization.evaluation import Budget, Comparison
 from localization.evaluation.isolation import Runner, Sandbox, open_runner
-from localization.evaluation.trials import Methods, label_methods, with_reference
+from localization.evaluation.selection import Methods, label_methods, with_reference
 from scenarios.comparison import WITH_PLAN, takes_plan
 from scenarios.sweep.kept import checksum
 from scenarios.sweep.step import Finished, Step

@@ -37,7 +37,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without notice")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_command_leaves_nothing(monkeypatch, tmp_path, number):
+def test_a_stopped_command_leaves_nothing(monkeypatch, capsys, tmp_path, number):
     monkeypatch.setattr(
         "simulator.propagation.sionna._write_scene", lambda *_: signal.raise_signal(number)
     )
@@ -47,6 +47,7 @@ def test_a_stopped_command_leaves_nothing(monkeypatch, tmp_path, number):
     finally:
         signal.signal(signal.SIGINT, previous)
     assert not list(tmp_path.iterdir())
+    assert "Stopped." in capsys.readouterr().err
 
 
 def test_a_name_that_the_terminal_cannot_show_is_spelt_out(monkeypatch, tmp_path):

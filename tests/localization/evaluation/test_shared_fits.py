@@ -8,8 +8,8 @@ import doorwave as dw
 import localization
 from doorwave_base.errors import warn
 from localization import methods
+from localization.evaluation.selection import label_methods
 from localization.evaluation.shared_fits import group_by_fit
-from localization.evaluation.trials import label_methods
 
 VARIANTS = [
     *("mf-nb", "joint", "rssd-cs", "mf-nb-mixture", "joint-adaptive", "rssd-cs-nonneg"),

@@ -204,3 +204,20 @@ def test_a_method_that_failed_is_not_said_to_have_used_other_scans(world, sandbo
 def test_tables_whose_names_look_swapped_get_a_caution(world, first, second, cautions):
     truth = Truth(replace(world(GRID), source=first), replace(world(BETWEEN), source=second))
     assert sum("swapped" in text for text in truth.cautions()) == cautions
+
+
+def test_a_failure_cites_the_users_own_line_and_never_ours(world, sandbox):
+    class Mistaken(Localizer):
+        def fit_survey(self, survey):
+            np.linalg.inv(np.zeros((2, 2)))
+
+    class Unfinished(Localizer):
+        pass
+
+    methods = {"mistaken": Mistaken(), "unfinished": Unfinished()}
+    result = compare((world(GRID), world(BETWEEN)), methods, sandbox=sandbox)
+    mistaken, unfinished = result.runs["detail"]
+    line = Mistaken.fit_survey.__code__.co_firstlineno + 1
+    assert mistaken.startswith("LinAlgError: Singular matrix (")
+    assert mistaken.endswith(f", line {line})")
+    assert unfinished.endswith("must define fit_survey(survey)")
