@@ -9,7 +9,7 @@ import numpy as np
 import simulator
 from doorwave_base.arrays import distinct_rows
 from doorwave_base.errors import InputError
-from doorwave_base.memory import release_memory
+from doorwave_base.memory import release_memory, trim_memory
 from doorwave_base.output import RESULTS, new_folder
 from doorwave_base.progress import Progress, part_of
 from localization.evaluation import Budget, Comparison
@@ -118,6 +118,7 @@ def _simulate(
         _trace_at_once(traces, scenario, data, spacing, part_of(progress, 0, 0.6))
     write_dataset(data, path, progress=part_of(progress, 0.6 * wants_plan, 0.9))
     if wants_plan:
+        trim_memory()
         names = scenario.ap_names, scenario.door_names
         estimators = with_plan(estimators, scenario, *names, spacing=spacing, tracer=traces.trace)
     return open_dataset(path), estimators

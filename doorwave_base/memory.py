@@ -16,7 +16,12 @@ def collect_rarely() -> None:
 
 
 def release_memory() -> None:
-    """The C library on Linux keeps what was freed, which then counts against the process."""
+    """Collect garbage, and hand the freed memory back."""
     gc.collect()
+    trim_memory()
+
+
+def trim_memory() -> None:
+    """The C library on Linux keeps what was freed, which then counts against the process."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import cloudpickle
 
 from doorwave_base.errors import InputError, InputWarning
+from doorwave_base.memory import trim_memory
 from doorwave_base.scans import Scans
 from localization import methods as registry
 from localization.evaluation.isolation import Budget
@@ -99,6 +100,7 @@ def fit_and_locate(job: Job, survey: Scans | None, tests: Sequence[Scans]) -> An
     }
     fit = None
     if job.keep_fit and not job.shared and model_bytes <= MAX_SHARED_BYTES:
+        trim_memory()  # the copy would otherwise come on top of the fit's own peak
         fit = SharedFit(cloudpickle.dumps(fitted), fit_seconds, fit_warnings)
     messages = list(dict.fromkeys(fit_warnings + _messages(caught)))
     return Answer(estimates, facts, messages[:MAX_WARNINGS], fit)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from doorwave_base.memory import trim_memory
 from doorwave_base.progress import Progress
 from localization.descriptions import describe
 from localization.evaluation.isolation import Budget, InProcess, Outcome, Runner
@@ -47,6 +48,7 @@ def run_trials(
         shared = None
         for label in labels:
             job = Job(estimators[label], seed, budget, shared, keep_fit=label != labels[-1])
+            trim_memory()  # of what loading the data or the last method left
             outcome, shared = _run_job(job, truths, runner)
             trials[label] = _scored(label, job, outcome, truths)
             if progress:

@@ -1,5 +1,6 @@
 """Compiling the localizers' kernels early, on a core that would otherwise be idle."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ def _try_out(names: set[str]) -> None:
     for name in WITH_KERNELS:
         if name in names:
             methods.locate(methods.fit(getattr(localization, name)(), survey), survey)
+    gc.collect()
+    gc.freeze()  # so that collecting between calls skips what Numba has loaded
 
 
 def _tiny_survey(side: int = 4, scans: int = 48) -> Scans:
