@@ -95,7 +95,7 @@ def read_scans(
     --------
     >>> survey = dw.read_scans("survey.csv")
     >>> survey.rss.shape  # scan, access point
-    (900, 6)
+    (880, 6)
     """
     if (rss_unit := rss_unit.lower()) not in readings.RSS_UNITS:
         raise InputError(f"`rss_unit`: {unknown('unit', rss_unit, readings.RSS_UNITS)}")
