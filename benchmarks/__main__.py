@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from benchmarks.calibration import SITES
+
 folder = sys.argv[1:]
 runs = [
     ["interfaces"],
@@ -14,6 +16,11 @@ runs = [
     ["editor"],
 ]
 runs += [["localizers", *folder], ["joint", *folder]]
-runs += [[name, *folder] for name in ("realism", "ranking", "calibration") if folder]
+if folder:
+    runs += [["realism", *folder], ["ranking", *folder]]
+    runs += [["calibration", *folder, part] for part in ("recovery", "speed")]
+    runs += [
+        ["calibration", *folder, part, site] for part in ("maps", "transfer") for site in SITES
+    ]
 for name, *arguments in runs:
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], check=True)

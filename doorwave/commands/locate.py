@@ -64,7 +64,9 @@ def command(
     options = {"plan": plan, "walk": walk, "save": save, "force": force, **reading}
     with new_file(output, force, inputs=[survey, scans]) as path, progress("Locating") as advance:
         table = locate(survey, scans, method, progress=advance, **options)
-        write_table(table.round(dict.fromkeys(["x", "y", "radius"], LENGTH_DECIMALS)), path)
+        for name in {"x", "y", "radius"} & set(table):  # one at a time, to copy no more than that
+            table[name] = table[name].round(LENGTH_DECIMALS)
+        write_table(table, path)
     located = int(table["x"].notna().sum())
     kind = "bursts" if "burst" in table else "scans"
     console.print(f"Located {located:,} of {len(table):,} {kind}: {output}")
