@@ -54,11 +54,11 @@ def test_other_settings_and_subclasses_are_fitted_apart():
 
 
 def test_each_method_is_charged_for_the_fit_that_it_reuses(world, sandbox):
-    scans = world([(0, 0), (1, 1)])
-    dw.compare((scans, scans), ["knn:k=1"], sandbox=sandbox)  # its imports would use up the budget
+    scans = world([(0, 0), (1, 1)]), world([(0, 1), (1, 0)])
+    dw.compare(scans, ["knn:k=1"], sandbox=sandbox)  # its imports would use up the budget
     estimators = {"first": Slow(), "second": Slow(0.01), "too slow": Slow(1.5)}
     with pytest.warns(dw.InputWarning):
-        result = dw.compare((scans, scans), estimators, budget=dw.Budget(2), sandbox=sandbox)
+        result = dw.compare(scans, estimators, budget=dw.Budget(2), sandbox=sandbox)
     first, second, too_slow = result.runs.itertuples()
     assert second.fit_seconds == first.fit_seconds >= 0.6
     assert second.peak_memory_bytes >= first.peak_memory_bytes
